@@ -36,12 +36,12 @@ type Batch struct {
 	Steps   []Step
 	// KeepGoing runs the remaining steps after one has failed.
 	KeepGoing bool
-	// Harmless vouches that no step changes anything (a dry run, say), though
+	// ReadOnly vouches that no step changes anything (a dry run, say), though
 	// [IsKnownRead] does not know it. The batch is then treated as a read.
-	Harmless bool
+	ReadOnly bool
 	// Body, if set, is sent as it is in place of a body built from the fields
 	// above. Project and the ID and Action of Steps must describe it, and only
-	// Harmless makes it a read. If it has no steps (a recipe) or is queued as a
+	// ReadOnly makes it a read. If it has no steps (a recipe) or is queued as a
 	// job, the only result is the service's whole reply.
 	Body jsontext.Value
 }
@@ -77,7 +77,7 @@ func (c *Client) Run(ctx context.Context, b Batch) ([]Result, error) {
 			b.Steps[i].ID = fmt.Sprintf("s%d", i+1)
 		}
 	}
-	isWrite := !b.Harmless && (b.Body != nil || !b.onlyKnownReads())
+	isWrite := !b.ReadOnly && (b.Body != nil || !b.onlyKnownReads())
 	if isWrite {
 		if err := c.beforeWrite(ctx, b.Project); err != nil {
 			return nil, err

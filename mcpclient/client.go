@@ -95,7 +95,7 @@ type Client struct {
 	bookmarks *lru.Cache[rowKey, Query]
 
 	// What the service has shown about itself.
-	generation   atomic.Int32
+	apiVersion   atomic.Int32
 	stepsRoute   atomic.Bool // it has answered there, so a 404 is about what was asked
 	toolsRoute   atomic.Bool
 	noFinalSlash atomic.Bool
@@ -115,7 +115,7 @@ func New(o Options) (*Client, error) {
 	}
 	c := &Client{options: o, base: base, http: &http.Client{Transport: o.Transport, CheckRedirect: checkRedirect}}
 	c.cache = newCache(c)
-	c.bookmarks, _ = lru.New[rowKey, Query](mostBookmarks) // fails only for a size of 0
+	c.bookmarks, _ = lru.New[rowKey, Query](maxBookmarks) // fails only for a size of 0
 	return c, nil
 }
 
@@ -143,32 +143,32 @@ func (c *Client) HTTPClient() *http.Client {
 // Cache returns the client's read cache.
 func (c *Client) Cache() *Cache { return c.cache }
 
-// A Generation is a version of the service, as far as a client must care.
-type Generation int32
+// An APIVersion is a generation of the service, as far as a client must care.
+type APIVersion int32
 
 // The generations. A service is Classic only once it has said that it does not
 // know projects.get_data: no other failure may lead to whole-document writes.
 const (
-	UnknownGeneration Generation = iota
+	UnknownAPI APIVersion = iota
 	Current
 	Classic
 )
 
-func (g Generation) String() string { return [...]string{"unknown", "current", "classic"}[g] }
+func (g APIVersion) String() string { return [...]string{"unknown", "current", "classic"}[g] }
 
-// Generation returns what the calls so far have shown.
-func (c *Client) Generation() Generation { return Generation(c.generation.Load()) }
+// APIVersion returns what the calls so far have shown.
+func (c *Client) APIVersion() APIVersion { return APIVersion(c.apiVersion.Load()) }
 
 // UsesToolsRoute reports whether the service has turned out to lack the steps route.
 func (c *Client) UsesToolsRoute() bool { return c.toolsRoute.Load() }
 
-func (c *Client) learnGeneration(action string, err error) {
+func (c *Client) learnAPIVersion(action string, err error) {
 	switch {
 	case action != ActionGetData:
 	case err == nil:
-		c.generation.Store(int32(Current))
+		c.apiVersion.Store(int32(Current))
 	case IsUnknownAction(err):
-		c.generation.Store(int32(Classic))
+		c.apiVersion.Store(int32(Classic))
 	}
 }
 

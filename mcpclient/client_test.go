@@ -157,22 +157,22 @@ func TestFailuresHaveTheirKindAndSentence(t *testing.T) {
 }
 
 func TestOnlyAnUnknownActionMakesTheServiceClassic(t *testing.T) {
-	for said, want := range map[string]mcpclient.Generation{
+	for said, want := range map[string]mcpclient.APIVersion{
 		`"error":"Unknown action: projects.get_data"`:                    mcpclient.Classic,
 		`"error":"HTTP 404: Tool 'projects.get_data' not found"`:         mcpclient.Classic,
 		`"error":"no","error_code":"action_not_found"`:                   mcpclient.Classic,
 		`"error":"no","error_code":"unknown_action"`:                     mcpclient.Classic,
 		`"error":"Unsupported action projects.get_data"`:                 mcpclient.Classic,
-		`"error":"HTTP 404: Project not found"`:                          mcpclient.UnknownGeneration,
-		`"error":"Action projects.get_data failed: path not found"`:      mcpclient.UnknownGeneration,
-		`"error":"unknown error in action projects.get_data"`:            mcpclient.UnknownGeneration,
-		`"error":"HTTP 500: unknown action"`:                             mcpclient.UnknownGeneration,
-		`"error":"unknown action for this key","error_code":"forbidden"`: mcpclient.UnknownGeneration,
+		`"error":"HTTP 404: Project not found"`:                          mcpclient.UnknownAPI,
+		`"error":"Action projects.get_data failed: path not found"`:      mcpclient.UnknownAPI,
+		`"error":"unknown error in action projects.get_data"`:            mcpclient.UnknownAPI,
+		`"error":"HTTP 500: unknown action"`:                             mcpclient.UnknownAPI,
+		`"error":"unknown action for this key","error_code":"forbidden"`: mcpclient.UnknownAPI,
 		`"result":{"value":1}`:                                           mcpclient.Current,
 	} {
 		client := answering(t, 200, `{"steps":[{"id":"s1",`+said+`}]}`)
 		_, _ = client.Call(t.Context(), harbor, mcpclient.ActionGetData, nil)
-		if got := client.Generation(); got != want {
+		if got := client.APIVersion(); got != want {
 			t.Errorf("%s makes it %s, want %s", said, got, want)
 		}
 	}

@@ -8,10 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// CodeShrinkBlocked is the [Error.Code] of a write that the service holds back
-// because it makes a text much shorter. [Patch.AllowShrink] lets it through.
-const CodeShrinkBlocked = "content_shrink_blocked"
-
 // DataQuery reads the part of a project's data at path, within the service's
 // usual budget. No key in path may be empty or hold a dot.
 func DataQuery(project ProjectID, path []string) Query {
@@ -62,8 +58,8 @@ func ParseData(payload jsontext.Value) (Data, error) {
 	}
 	data := Data{Value: value.Raw, CutShort: o.cutShort() || (!value.Exists() && o.has("keys", "items", "text"))}
 	// Inside the value only an unmistakable marker counts, since the rest is the user's.
-	const largestOutline = 1 << 20
-	if !data.CutShort && len(value.Raw) < largestOutline {
+	const maxOutlineBytes = 1 << 20
+	if !data.CutShort && len(value.Raw) < maxOutlineBytes {
 		inner := members(value)
 		data.CutShort = inner["_truncated"].Type == gjson.True || inner.has("_outline", "$outline", "__outline__") ||
 			members(inner["shape"])["mode"].Str == "outline" && inner.has("keys", "truncated")
@@ -143,69 +139,4 @@ func outlineKeys(o object, value gjson.Result) (keys []string) {
 		return true
 	})
 	return keys
-}
-
-// A Patch replaces or deletes one node of a project's data.
-type Patch struct {
-	Path  []string       // no key may be empty or hold a dot
-	Value jsontext.Value // nil deletes the node
-	// DryRun changes nothing, and answers with the node's digest.
-	DryRun bool
-	// Expected is the digest that the node must still have, if not empty.
-	Expected    string
-	AllowShrink bool
-}
-
-// Step returns the patch as a step.
-func (p Patch) Step() Step {
-	params := Params{"path": strings.Join(p.Path, "."), "write_mode": "delete"}
-	if p.Value != nil {
-		params["write_mode"], params["value"] = "replace", p.Value
-	}
-	if p.DryRun {
-		params["dry_run"] = true
-	}
-	if p.Expected != "" {
-		params["expected_sha256"] = p.Expected
-	}
-	if p.AllowShrink {
-		params["allow_shrink"] = true
-	}
-	return Step{Action: ActionPatchData, Params: params}
-}
-
-// Patched is an answer to projects.patch_data.
-type Patched struct {
-	// Before and After are the node's digests, or "" where the service gives none.
-	Before, After string
-	// Withheld is set if the service says that it wrote nothing.
-	Withheld bool
-	// Sandboxed is set if the answer names a sandbox that took the write.
-	Sandboxed bool
-}
-
-// ParsePatched reads the payload of projects.patch_data.
-func ParsePatched(payload jsontext.Value) Patched {
-	o := members(gjson.ParseBytes(payload))
-	applied := members(o["write"])["applied"].Raw
-	return Patched{
-		Before:    o["previous_sha256"].Str,
-		After:     o["leaf_sha256"].Str,
-		Withheld:  o["dry_run"].Bool() || o["preview_only"].Bool() || applied == "false" || applied == "0",
-		Sandboxed: o.namesSandbox() || members(o["generation"]).namesSandbox(),
-	}
-}
-
-func (o object) namesSandbox() bool {
-	said := o.first("env_uuid", "generation_env_uuid", "sandbox", "sandboxed", "forked")
-	return said.Exists() && said.Type != gjson.False
-}
-
-// SandboxStep asks whether a project diverts writes into a sandbox. [Sandboxed] reads the answer.
-func SandboxStep() Step { return Step{Action: "generation.settings.get"} }
-
-// Sandboxed reads the payload of [SandboxStep].
-func Sandboxed(payload jsontext.Value) bool {
-	mode := Record{JSON: string(payload)}.Text("auto_generation_mode", "settings.auto_generation_mode", "data.auto_generation_mode")
-	return !slices.Contains([]string{"", "false", "0", "off", "none", "disabled", "manual"}, strings.ToLower(mode))
 }

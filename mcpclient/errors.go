@@ -76,8 +76,8 @@ func Errorf(kind Kind, format string, args ...any) *Error {
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.cause }
 
-// Passing reports whether the fault may clear by itself, and how long the service asked to be left alone.
-func (e *Error) Passing() (passing bool, wait time.Duration) { return e.transient, e.retryAfter }
+// Retryable reports whether the fault may clear by itself, and how long the service asked to be left alone.
+func (e *Error) Retryable() (passing bool, wait time.Duration) { return e.transient, e.retryAfter }
 
 // Unreachable reports whether no working service was found at the base URL.
 func (e *Error) Unreachable() bool {

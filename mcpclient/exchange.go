@@ -134,7 +134,7 @@ func httpError(response *http.Response, body, action string) *Error {
 	status := response.StatusCode
 	if status/100 == 3 {
 		e := Errorf(Network, "The service redirects (%d) to %s. That is not followed, so that your key stays where it belongs. If the address is right, make it the base URL.",
-			status, Line(response.Header.Get("Location"), longestReason))
+			status, Line(response.Header.Get("Location"), maxReasonLength))
 		e.Status, e.ambiguous = status, status == http.StatusSeeOther
 		return e
 	}
@@ -146,7 +146,7 @@ func httpError(response *http.Response, body, action string) *Error {
 	e := r.asError(action)
 	e.TraceID = traceID(response.Header, holder)
 	if (status == http.StatusNotFound || status == http.StatusMethodNotAllowed) && !e.unknownAction {
-		e.Kind, e.noRoute, e.Message = NotFound, true, Line(MessageEndpointNotFound+" "+r.reason, longestReason)
+		e.Kind, e.noRoute, e.Message = NotFound, true, Line(MessageEndpointNotFound+" "+r.reason, maxReasonLength)
 	}
 	return e
 }

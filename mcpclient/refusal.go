@@ -17,7 +17,7 @@ import (
 	"agentstack-sidecar/mcpclient/redact"
 )
 
-const longestReason = 400
+const maxReasonLength = 400
 
 // A refusal is what the service said about a failure, in any of its forms.
 type refusal struct {
@@ -135,7 +135,7 @@ func (r refusal) asError(action string) *Error {
 	if r.status >= http.StatusInternalServerError {
 		kind = Service // whatever the body says, it is no verdict on the request
 	}
-	e := &Error{Kind: kind, Code: Line(r.code, longestReason), Status: r.status, retryAfter: r.retryAfter}
+	e := &Error{Kind: kind, Code: Line(r.code, maxReasonLength), Status: r.status, retryAfter: r.retryAfter}
 	if slices.Contains([]Kind{NotFound, Invalid, Service}, kind) && r.status < http.StatusInternalServerError &&
 		(noSuchAction().MatchString(strings.ReplaceAll(r.code, "_", " ")) || noSuchAction().MatchString(r.reason)) {
 		e.Kind, e.unknownAction = NotFound, true
@@ -144,7 +144,7 @@ func (r refusal) asError(action string) *Error {
 		slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, r.status)
 	e.transient = busy || (kind == RateLimited && !r.quotaSpent)
 	e.ambiguous = kind == Timeout || r.status >= http.StatusInternalServerError || r.code == "internal_error"
-	e.Message = Line(r.opening(e.Kind, action)+" "+r.reason, longestReason)
+	e.Message = Line(r.opening(e.Kind, action)+" "+r.reason, maxReasonLength)
 	if e.Message == "" {
 		e.Message = fmt.Sprintf("The service refused the request (%s).", cmp.Or(e.Code, "no reason given"))
 	}

@@ -29,11 +29,11 @@ func (c *Client) send(ctx context.Context, b Batch, credential string, isRead bo
 		}
 	}
 	if failure != nil {
-		c.learnGeneration(soleAction(b.Steps), failure)
+		c.learnAPIVersion(soleAction(b.Steps), failure)
 	}
 	if len(results) == len(b.Steps) {
 		for i, result := range results {
-			c.learnGeneration(b.Steps[i].Action, result.Err)
+			c.learnAPIVersion(b.Steps[i].Action, result.Err)
 		}
 	}
 	return results, failure

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-const mostBookmarks = 512
+const maxBookmarks = 512
 
 type rowKey struct {
 	project    ProjectID
@@ -14,7 +14,7 @@ type rowKey struct {
 
 // Bookmark notes the pages on which p met rows, so that [Client.Row] looks there first.
 func (c *Client) Bookmark(p *Pager, rows []Record) {
-	for _, row := range rows[:min(len(rows), mostBookmarks)] {
+	for _, row := range rows[:min(len(rows), maxBookmarks)] {
 		if page := p.seen[row.ID]; page > 0 {
 			c.bookmarks.Add(rowKey{p.project, p.list.Action, row.ID}, p.pages[page-1])
 		}

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-const mostRedirects = 5
+const maxRedirects = 5
 
 // ParseBaseURL checks a base URL and returns it in one spelling: no default port,
 // no final slash, and /mcp where it has no path.
@@ -104,7 +104,7 @@ func newTransport(base *url.URL, o Options) (*http.Transport, error) {
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	status := next.Response.StatusCode
 	keepsBody := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
-	if !keepsBody || Origin(next.URL) != Origin(via[0].URL) || len(via) > mostRedirects {
+	if !keepsBody || Origin(next.URL) != Origin(via[0].URL) || len(via) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -119,7 +119,7 @@ func TransportError(host string, err error) *Error {
 		return Errorf(Network, "The certificate of %s is not trusted. If your network re-signs TLS, set caFile to its CA. (%w)", host, err)
 	}
 	e := Errorf(Network, "Cannot reach %s: %w.", host, err)
-	e.Message = Line(e.Message, longestReason)
+	e.Message = Line(e.Message, maxReasonLength)
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
 	e.transient = !isLookup || !lookup.IsNotFound
 	return e

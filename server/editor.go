@@ -18,9 +18,9 @@ import (
 
 const (
 	// An editor without prompts gets a short choice as the buttons of a message.
-	mostButtons = 8
+	maxButtons = 8
 	// How long an editor may take over a request that needs no person.
-	editorPatience = 10 * time.Second
+	editorTimeout = 10 * time.Second
 )
 
 // editor is the editor's way of asking and showing. Any request to it may fail.
@@ -47,7 +47,7 @@ func (e *editor) call(ctx context.Context, method string, params, result any) er
 
 // callBriefly is call for a request that needs no person.
 func (e *editor) callBriefly(ctx context.Context, method string, params, result any) error {
-	brief, cancel := context.WithTimeout(ctx, editorPatience)
+	brief, cancel := context.WithTimeout(ctx, editorTimeout)
 	defer cancel()
 	err := e.call(brief, method, params, result)
 	if err != nil && ctx.Err() == nil {
@@ -83,7 +83,7 @@ func (e *editor) Pick(ctx context.Context, question wire.PickParams) (string, er
 }
 
 func (e *editor) pickByButton(ctx context.Context, question wire.PickParams) (string, error) {
-	if len(question.Items) > mostButtons {
+	if len(question.Items) > maxButtons {
 		return "", session.ErrCannotAsk
 	}
 	ids := map[string]string{}

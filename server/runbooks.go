@@ -17,8 +17,8 @@ import (
 const (
 	// How long a request waits for the network before it answers from what is at
 	// hand. The catalog is waited for once; a schema, once for each action.
-	catalogPatience = time.Second
-	schemaPatience  = 300 * time.Millisecond
+	catalogTimeout = time.Second
+	schemaTimeout  = 300 * time.Millisecond
 	// How many of the best completions get their schemas fetched, for their snippets.
 	likelyActions = 5
 )
@@ -61,7 +61,7 @@ func runbookEnv(conn *session.Connection) runbook.Env {
 func (s *server) withCatalog(ctx context.Context) *session.Connection {
 	conn := s.session.Connection()
 	if conn.SignedIn() {
-		conn.Catalog.Await(ctx, catalogPatience)
+		conn.Catalog.Await(ctx, catalogTimeout)
 	}
 	return conn
 }
@@ -74,13 +74,13 @@ func (s *server) completeRunbook(ctx context.Context, b buffer, at protocol.Posi
 			wanted = append(wanted, action.ID)
 		}
 	}
-	conn.Catalog.AwaitSchemas(ctx, schemaPatience, wanted...)
+	conn.Catalog.AwaitSchemas(ctx, schemaTimeout, wanted...)
 	return file.Complete(runbookEnv(conn), at, s.editor.capabilities.Get("textDocument.completion.completionItem.snippetSupport").Bool())
 }
 
 func (s *server) hoverRunbook(ctx context.Context, b buffer, at protocol.Position) *protocol.Hover {
 	file, conn := s.runbooks.parsed(b), s.withCatalog(ctx)
-	conn.Catalog.AwaitSchemas(ctx, schemaPatience, file.ActionAt(at))
+	conn.Catalog.AwaitSchemas(ctx, schemaTimeout, file.ActionAt(at))
 	return file.Hover(runbookEnv(conn), at)
 }
 
@@ -88,7 +88,7 @@ func (s *server) hoverRunbook(ctx context.Context, b buffer, at protocol.Positio
 func (s *server) titleEnv(ctx context.Context, file *runbook.File) (*session.Connection, runbook.Env) {
 	conn := s.withCatalog(ctx)
 	if project := file.Target(runbookEnv(conn)); project != 0 && conn.SignedIn() {
-		brief, cancel := context.WithTimeout(ctx, schemaPatience)
+		brief, cancel := context.WithTimeout(ctx, schemaTimeout)
 		defer cancel()
 		conn.Named(brief, project)
 	}

@@ -117,7 +117,7 @@ func member(object, key string) (raw string) {
 }
 
 func (r *renderer) dataRoot(project mcpclient.ProjectID) (mcpclient.Data, error) {
-	if r.options.Client.Generation() != mcpclient.Classic {
+	if r.options.Client.APIVersion() != mcpclient.Classic {
 		if answer := r.get(mcpclient.DataQuery(project, nil)); !mcpclient.IsUnknownAction(answer.Err) {
 			return readData(answer)
 		}

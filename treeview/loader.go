@@ -59,7 +59,7 @@ func (l *loader) prefetch(account Account, project mcpclient.ProjectID) {
 	if project != 0 {
 		sections = sectionQueries(project)
 		// The data can be large, so only the Data node keeps it fresh.
-		if data := mcpclient.DataQuery(project, nil); !l.isCached(data) && l.client.Generation() != mcpclient.Classic {
+		if data := mcpclient.DataQuery(project, nil); !l.isCached(data) && l.client.APIVersion() != mcpclient.Classic {
 			sections = append(sections, data)
 		}
 	}
@@ -87,7 +87,7 @@ func (l *loader) finish(project mcpclient.ProjectID) {
 		for i := range Sections {
 			needed = append(needed, l.secondPage(&Sections[i], project)...)
 		}
-		if l.client.Generation() == mcpclient.Classic {
+		if l.client.APIVersion() == mcpclient.Classic {
 			needed = append(needed, projectQuery(project))
 		}
 	}

@@ -121,20 +121,20 @@ const (
 )
 
 const (
-	longestLabel   = 120
-	longestMessage = 500
+	maxLabelLength   = 120
+	maxMessageLength = 500
 	// rowsPerPage bounds the children of one answer: editors stall on thousands.
 	rowsPerPage = mcpclient.PageSize
 )
 
-func label(text string) string { return mcpclient.Line(text, longestLabel) }
+func label(text string) string { return mcpclient.Line(text, maxLabelLength) }
 
 // Placeholder ids end in a segment that no escaped key or row id can be.
 func placeholderID(parent string, kind Kind) string { return parent + "/~" + string(kind) }
 
 func errorNode(parent string, err error) Node {
 	n := Node{ID: placeholderID(parent, KindError), Kind: KindError, Icon: IconError, State: Leaf, Err: err}
-	n.Label = mcpclient.Line(err.Error(), longestMessage)
+	n.Label = mcpclient.Line(err.Error(), maxMessageLength)
 	n.Tooltip = n.Label
 	n.Open = NewCommand("refreshEcosystem", "Try Again", "node", parent)
 	if mcpclient.KindOf(err) == mcpclient.Unauthorized {

@@ -14,7 +14,7 @@ import (
 )
 
 // The children of parents beyond this many are forgotten.
-const mostViews = 512
+const maxViews = 512
 
 // A Project is a project's id and, if known, its name.
 type Project struct {
@@ -91,7 +91,7 @@ func stampOf(a mcpclient.Answer) stamp { return stamp{a.Revision, a.Outdated} }
 // New returns a tree. It reads nothing until it is asked for children.
 func New(o Options) *Tree {
 	t := &Tree{options: o, forgotten: map[string]bool{}, pages: map[string]int{}, loader: loader{client: o.Client}}
-	t.views, _ = simplelru.NewLRU[string, *view](mostViews+1, nil) // fails only for a size of 0
+	t.views, _ = simplelru.NewLRU[string, *view](maxViews+1, nil) // fails only for a size of 0
 	if o.Client != nil {
 		o.Client.Cache().OnChange(t.recheck)
 	}
@@ -125,7 +125,7 @@ func (t *Tree) keep(id string, v *view, epoch int) {
 	t.mu.Lock()
 	t.views.Add(id, v)
 	delete(t.forgotten, id)
-	if t.views.Len() > mostViews {
+	if t.views.Len() > maxViews {
 		oldest, _, _ := t.views.RemoveOldest()
 		t.forgotten[oldest] = true
 	}

@@ -21,7 +21,7 @@ const documentHelp = "DOCUMENT is data, settings, a name such as data/config.ban
 	"or a URI such as agentstack:/project/4107/data.json."
 
 // The limit on a message from an editor holds for a file too.
-const largestFile = 128 << 20
+const maxFileBytes = 128 << 20
 
 func (a *app) documentCommands() []*cobra.Command {
 	return []*cobra.Command{a.editCommand(), a.getCommand(), a.putCommand()}
@@ -141,11 +141,11 @@ func (a *app) readDocumentFile(path string) (string, error) {
 		}
 		defer file.Close()
 	}
-	content, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return "", err
-	} else if len(content) > largestFile {
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, largestFile>>20)
+	} else if len(content) > maxFileBytes {
+		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
 	return jsonc.Decode(content)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/documents/rawjson"
 	"agentstack-sidecar/server/session"
 )
 

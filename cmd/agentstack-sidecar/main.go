@@ -141,7 +141,7 @@ func (a *app) runner() *commands.Runner {
 }
 
 func (a *app) caller() session.Caller {
-	return session.Caller{UI: a.terminal(), Confirmed: a.yes, Script: true}
+	return session.Caller{UI: a.terminal(), Confirmed: a.yes, IsCLI: true}
 }
 
 func (a *app) begin(ctx context.Context) (*session.Request, error) {

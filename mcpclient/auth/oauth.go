@@ -156,7 +156,7 @@ func (o OAuth) Await(ctx context.Context, code DeviceCode) (Credential, error) {
 		}
 		failure := o.explain(err)
 		var passing bool
-		passing, askedWait = failure.Passing()
+		passing, askedWait = failure.Retryable()
 		switch answer := oauthCode(err); {
 		case answer == "slow_down", failure.Status == http.StatusTooManyRequests && passing && askedWait == 0:
 			code.interval += slowDownStep

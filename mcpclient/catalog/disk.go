@@ -20,7 +20,7 @@ import (
 const filePrefix = "catalog-v1-"
 
 // Each new sign-in or key leaves a copy behind, so the oldest are removed.
-const mostCopies = 8
+const maxCopies = 8
 
 type savedCopy struct {
 	ETag    string   `json:"etag"`
@@ -77,7 +77,7 @@ func removeOldCopies(folder string) error {
 		}
 	}
 	slices.SortFunc(copies, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, old := range copies[min(len(copies), mostCopies):] {
+	for _, old := range copies[min(len(copies), maxCopies):] {
 		err = errors.Join(err, os.Remove(filepath.Join(folder, old.Name())))
 	}
 	return err

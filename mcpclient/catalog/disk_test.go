@@ -22,12 +22,12 @@ func TestOldCopiesGoAndOtherVersionsStay(t *testing.T) {
 	if c, _ := readCopy(folder, "catalog-v2-a.json"); c != nil {
 		t.Error("a damaged copy was read")
 	}
-	for token := range mostCopies + 3 {
+	for token := range maxCopies + 3 {
 		if err := writeCopy(folder, held{catalog: Builtin(), file: fileName("https://example.com/mcp", strconv.Itoa(token))}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if left, _ := os.ReadDir(folder); len(left) != mostCopies+1 || left[mostCopies].Name() != "catalog-v2-a.json" {
+	if left, _ := os.ReadDir(folder); len(left) != maxCopies+1 || left[maxCopies].Name() != "catalog-v2-a.json" {
 		t.Errorf("what is left is %v", left)
 	}
 }

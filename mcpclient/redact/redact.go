@@ -17,7 +17,7 @@ const (
 	// A shorter secret would match ordinary words.
 	shortestSecret = 6
 	// Rotating tokens must not grow the list for ever.
-	mostRemembered = 256
+	maxRemembered = 256
 )
 
 var remembered struct {
@@ -35,7 +35,7 @@ func Remember(secret string) {
 	remembered.Lock()
 	defer remembered.Unlock()
 	others := slices.DeleteFunc(remembered.secrets, func(s string) bool { return s == secret })
-	remembered.secrets = append(others[max(0, len(others)-mostRemembered):], secret)
+	remembered.secrets = append(others[max(0, len(others)-maxRemembered):], secret)
 }
 
 // A shape is one way in which a credential looks. Its first group is the secret.

@@ -33,7 +33,7 @@ func (c *call) searchActions(ctx context.Context) (string, error) {
 	})
 	var lines []string
 	for _, action := range found[:min(len(found), actionsInAnswer)] {
-		lines = append(lines, mcpclient.Line(fmt.Sprintf("%s (%s) %s", action.ID, known.Risk(action.ID), action.Summary), longestCell))
+		lines = append(lines, mcpclient.Line(fmt.Sprintf("%s (%s) %s", action.ID, known.Risk(action.ID), action.Summary), maxCellLength))
 	}
 	if len(found) == 0 {
 		lines = append(lines, "No action matches. Try fewer or other words.")
@@ -77,7 +77,7 @@ func (c *call) getProjects(ctx context.Context) (string, error) {
 	for _, record := range records {
 		if id, err := mcpclient.ParseProjectID(record.ID); err == nil && c.policy.checkProject(id) == nil {
 			projects = append(projects, listedProject{
-				ID: jsontext.Value(id.String()), Name: mcpclient.Line(record.Name(), longestCell), Description: mcpclient.Line(record.Text("description"), longestCell),
+				ID: jsontext.Value(id.String()), Name: mcpclient.Line(record.Name(), maxCellLength), Description: mcpclient.Line(record.Text("description"), maxCellLength),
 				Inactive: treeview.ProjectList.DescribeRow(record).Off, Selected: selected != nil && selected.ID == id.String(),
 			})
 		}

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	mostOpenQuestions = 64
-	approvalInput     = "approval"
+	maxOpenQuestions = 64
+	approvalInput    = "approval"
 
 	instructions = "Tools for the user's AgentStack backend, whose data is live. Find an action with agentstack_search_actions, " +
 		"look up its parameters with agentstack_describe_action, then run it with agentstack_execute. " +
@@ -47,7 +47,7 @@ type round struct {
 
 // ServeMCP serves the tools on in and out until the client goes away or ctx ends.
 func (b *Toolbox) ServeMCP(ctx context.Context, in io.Reader, out io.WriteCloser) error {
-	open, _ := lru.New[string, round](mostOpenQuestions) // the size is positive
+	open, _ := lru.New[string, round](maxOpenQuestions) // the size is positive
 	br := bridge{b, open}
 	server := mcp.NewServer(
 		&mcp.Implementation{Name: "agentstack-sidecar", Title: "AgentStack", Version: b.runner.Session.Version},

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	largestInput = 1 << 20
-	mostVersions = 256
+	maxInputBytes = 1 << 20
+	maxVersions   = 256
 )
 
 // A Policy is what the person who connected a model has settled beforehand.
@@ -46,7 +46,7 @@ type Toolbox struct {
 
 // NewToolbox returns the tools of a runner.
 func NewToolbox(runner *commands.Runner, policy Policy) *Toolbox {
-	versions, _ := lru.New[string, documentVersion](mostVersions) // the size is positive
+	versions, _ := lru.New[string, documentVersion](maxVersions) // the size is positive
 	return &Toolbox{runner, policy, versions}
 }
 
@@ -78,7 +78,7 @@ func failure(err error) wire.ToolResult {
 	if errors.Is(err, session.ErrBackedOut) {
 		err = refuse("The user did not approve this, so nothing was sent. Do not try again unless they ask you to.")
 	}
-	return wire.ToolResult{Text: mcpclient.Line(err.Error(), longestResult), IsError: true}
+	return wire.ToolResult{Text: mcpclient.Line(err.Error(), maxResultLength), IsError: true}
 }
 
 func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string) (string, error) {
@@ -93,7 +93,7 @@ func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string)
 	if t.readsStore {
 		b.runner.Session.Connection().ReadStore(ctx)
 	}
-	request, err := b.runner.Session.Begin(ctx, session.Caller{UI: modelUI{confirm}, Script: b.policy.Standalone})
+	request, err := b.runner.Session.Begin(ctx, session.Caller{UI: modelUI{confirm}, IsCLI: b.policy.Standalone})
 	if err != nil {
 		return "", err
 	}
@@ -103,8 +103,8 @@ func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string)
 // parse checks a call's arguments. One that is not known is refused: ignoring
 // a misplaced project_id would run the action in another project.
 func (t tool) parse(text string) (map[string]gjson.Result, error) {
-	if len(text) > largestInput {
-		return nil, refuse("The arguments are over the limit of %s.", humanize.IBytes(largestInput))
+	if len(text) > maxInputBytes {
+		return nil, refuse("The arguments are over the limit of %s.", humanize.IBytes(maxInputBytes))
 	}
 	if text = strings.TrimSpace(text); text == "" || text == "null" || text == "[]" {
 		text = "{}"
@@ -193,7 +193,7 @@ func (modelUI) Pick(_ context.Context, question wire.PickParams) (string, error)
 	for i, item := range question.Items {
 		choices[i] = fmt.Sprintf("%s (%s)", item.Label, item.ID)
 	}
-	return "", refuse("No project is selected, and none is guessed. Put project_id in params, one of: %s.", mcpclient.Line(strings.Join(choices, ", "), longestFailure))
+	return "", refuse("No project is selected, and none is guessed. Put project_id in params, one of: %s.", mcpclient.Line(strings.Join(choices, ", "), maxFailureLength))
 }
 
 func (modelUI) Input(context.Context, wire.InputParams) (string, error) {
@@ -217,7 +217,7 @@ func quote(text string) string { return `"` + mcpclient.Line(text, 100) + `"` }
 
 // preview writes JSON for a question, and says how much of it is not shown.
 func preview(value jsontext.Value, limit int) string {
-	text := []rune(mcpclient.Line(compact(value), largestInput))
+	text := []rune(mcpclient.Line(compact(value), maxInputBytes))
 	if len(text) <= limit {
 		return string(text)
 	}

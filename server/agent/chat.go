@@ -25,8 +25,8 @@ import (
 const (
 	rowsInAnswer = 25
 	// A list whose length the service does not tell is counted this far.
-	mostRowsCounted = 1000
-	longestFailure  = 600
+	maxRowsCounted   = 1000
+	maxFailureLength = 600
 )
 
 // The slash commands are named as in the vendor's plugin. These read a topic.
@@ -73,7 +73,7 @@ func Chat(ctx context.Context, s *session.Session, caller session.Caller, params
 	case errors.Is(err, session.ErrBackedOut):
 		return wire.ChatResult{Handled: true, Markdown: "No project was chosen. Select one, or name it: *list users in project 4107*.\n"}, nil
 	case err != nil:
-		return wire.ChatResult{Handled: true, Markdown: "**No answer.** " + asText(err.Error(), longestFailure) + "\n"}, nil
+		return wire.ChatResult{Handled: true, Markdown: "**No answer.** " + asText(err.Error(), maxFailureLength) + "\n"}, nil
 	}
 	return wire.ChatResult{Handled: true, Markdown: found.markdown()}, nil
 }
@@ -82,7 +82,7 @@ func Chat(ctx context.Context, s *session.Session, caller session.Caller, params
 // unless they repeat the command.
 func slashIntent(topic, prompt string) intent {
 	asked := understand(prompt)
-	if asked.topic == "" && len(prompt) <= longestRequest {
+	if asked.topic == "" && len(prompt) <= maxRequestLength {
 		asked.where = normalize(prompt)
 	}
 	if isAboutAccount(topic) {
@@ -180,7 +180,7 @@ func projectTable(ctx context.Context, client *mcpclient.Client, project mcpclie
 		return recordTable(section.Label, record), err
 	}
 	pager, err := client.Walk(ctx, *section.List, project, func(p *mcpclient.Pager) bool {
-		return len(p.Rows) < rowsInAnswer || (p.Total <= len(p.Rows) && len(p.Rows) < mostRowsCounted)
+		return len(p.Rows) < rowsInAnswer || (p.Total <= len(p.Rows) && len(p.Rows) < maxRowsCounted)
 	})
 	if err != nil {
 		return table{}, err

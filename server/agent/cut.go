@@ -8,7 +8,7 @@ import (
 
 const (
 	// About 8,000 tokens of JSON, which leaves a small model room to work.
-	longestResult = 24_000
+	maxResultLength = 24_000
 	// How far a cut moves back to fall between two values.
 	cutSlack = 500
 )
@@ -35,13 +35,13 @@ func (c *call) window(text, advice string) (string, error) {
 
 // fittingLength avoids cutting a number, which would look whole and be wrong.
 func fittingLength(text string) int {
-	if len(text) <= longestResult {
+	if len(text) <= maxResultLength {
 		return len(text)
 	}
-	if i := strings.LastIndexAny(text[longestResult-cutSlack:longestResult], ",\n"); i >= 0 {
-		return longestResult - cutSlack + i + 1
+	if i := strings.LastIndexAny(text[maxResultLength-cutSlack:maxResultLength], ",\n"); i >= 0 {
+		return maxResultLength - cutSlack + i + 1
 	}
-	return runeStart(text, longestResult)
+	return runeStart(text, maxResultLength)
 }
 
 func runeStart(text string, i int) int {

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/documents/rawjson"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
@@ -64,7 +64,7 @@ func (c *call) readDocument(ctx context.Context) (string, error) {
 		return "", err
 	}
 	shown := redact.JSON(jsontext.Value(document.Text))
-	isWhole := len(shown) <= longestResult && c.arguments["offset"].Int() == 0
+	isWhole := len(shown) <= maxResultLength && c.arguments["offset"].Int() == 0
 	var state string
 	switch {
 	case document.Incomplete != "":
@@ -77,7 +77,7 @@ func (c *call) readDocument(ctx context.Context) (string, error) {
 		state = "version: " + c.newVersion(at, document.Version)
 	}
 	text, err := c.window(string(shown), partsOf(at, gjson.ParseBytes(shown)))
-	return fmt.Sprintf("%s\n%s\n\n%s", mcpclient.Line(document.Title, longestFailure), mcpclient.Line(state, longestFailure), text), err
+	return fmt.Sprintf("%s\n%s\n\n%s", mcpclient.Line(document.Title, maxFailureLength), mcpclient.Line(state, maxFailureLength), text), err
 }
 
 // partsOf says how to read less than the document at a place, which holds value.
@@ -141,7 +141,7 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 	if _, err := documents.Changes(uri, string(base), edit.Text); err != nil {
 		return "", err // before the person is asked for nothing
 	}
-	change := session.Change{Project: at.Project, Summary: "save " + mcpclient.Line(strings.SplitN(uri, "/", 4)[3], longestCell), Detail: describeChanges(changes), Verb: "Save"}
+	change := session.Change{Project: at.Project, Summary: "save " + mcpclient.Line(strings.SplitN(uri, "/", 4)[3], maxCellLength), Detail: describeChanges(changes), Verb: "Save"}
 	if ctx, err = c.approve(ctx, change, savingAction(at), mentioned); err != nil {
 		return "", err
 	}
@@ -151,7 +151,7 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	return mcpclient.Line(saved.Message, longestResult) + "\nversion: " + c.newVersion(at, saved.Version), nil
+	return mcpclient.Line(saved.Message, maxResultLength) + "\nversion: " + c.newVersion(at, saved.Version), nil
 }
 
 func savingAction(at treeview.Address) string {

@@ -9,7 +9,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 )
 
-const longestCell = 200
+const maxCellLength = 200
 
 // markup matches what could start a link, a tag, an entity, emphasis, code,
 // mathematics, an icon or a table cell. Its first choice is a word such as
@@ -47,15 +47,15 @@ type table struct {
 
 func (t table) markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### %s\n", asText(t.heading, 2*longestCell))
+	fmt.Fprintf(&out, "### %s\n", asText(t.heading, 2*maxCellLength))
 	if len(t.rows) > 0 {
 		fmt.Fprintf(&out, "\n| %s | %s |\n| --- | --- |\n", t.columns[0], t.columns[1])
 	}
 	for _, row := range t.rows {
-		fmt.Fprintf(&out, "| %s | %s |\n", asText(row[0], longestCell), asText(row[1], longestCell))
+		fmt.Fprintf(&out, "| %s | %s |\n", asText(row[0], maxCellLength), asText(row[1], maxCellLength))
 	}
 	if t.footer != "" {
-		fmt.Fprintf(&out, "\n%s\n", asText(t.footer, 2*longestCell))
+		fmt.Fprintf(&out, "\n%s\n", asText(t.footer, 2*maxCellLength))
 	}
 	return out.String()
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // No plain request is longer, so a longer prompt is not even looked at.
-const longestRequest = 400
+const maxRequestLength = 400
 
 // The topics that are not in [treeview.Sections].
 const (
@@ -114,7 +114,7 @@ func grammar(courtesy string, requests ...string) *regexp.Regexp {
 // understand returns what a prompt asks for. It has no topic unless the prompt
 // is wholly a plain request.
 func understand(prompt string) intent {
-	if len(prompt) > longestRequest {
+	if len(prompt) > maxRequestLength {
 		return intent{}
 	}
 	prompt = strings.TrimPrefix(normalize(prompt), "@agentstack ")

@@ -164,7 +164,7 @@ func signOut(ctx context.Context, c *Call) (Result, error) {
 		project := c.Tree.KnownProject(c.Explicit)
 		return Result{Message: "No key of its own is stored for " + project.String() + " now."}, c.DeleteKey(ctx, c.Explicit)
 	}
-	if c.Demo && !c.Script {
+	if c.Demo && !c.IsCLI {
 		c.Session.SetDemo(false)
 		return Result{Message: "Left the demo."}, nil
 	}

@@ -18,8 +18,8 @@ import (
 
 const (
 	// An editor's own fuzzy filter copes with this many items.
-	mostPickedActions = 2000
-	mostFoundActions  = 40
+	maxPickedActions = 2000
+	maxFoundActions  = 40
 	// No action's id has a space in it.
 	anotherAction = "another action"
 )
@@ -93,12 +93,12 @@ func (c *Call) action(ctx context.Context, given string) (string, error) {
 	if domain != "" {
 		actions = slices.DeleteFunc(slices.Clone(actions), func(a *catalog.Action) bool { return a.Domain != domain })
 	}
-	if len(actions) > mostPickedActions || c.Script && len(actions) > mostFoundActions {
+	if len(actions) > maxPickedActions || c.IsCLI && len(actions) > maxFoundActions {
 		query, err := c.text(ctx, "action", "", wire.InputParams{Prompt: "Find an action by its id, or by what it does"}, nil)
 		if err != nil {
 			return "", err
 		}
-		actions = known.Search(query, mostFoundActions)
+		actions = known.Search(query, maxFoundActions)
 	}
 	items := make([]wire.PickItem, 0, len(actions)+1)
 	for _, action := range actions {
@@ -154,7 +154,7 @@ func (c *Call) describe(ctx context.Context, action string, builtIn bool) *catal
 
 // CatalogWithSchemas returns all that the service will say about these actions.
 func CatalogWithSchemas(ctx context.Context, r *session.Request, names ...string) *catalog.Catalog {
-	ctx, cancel := context.WithTimeout(ctx, catalogPatience)
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
 	r.Catalog.Fresh(ctx)
 	return r.Catalog.WithSchemas(ctx, names...)

@@ -16,7 +16,7 @@ import (
 )
 
 // More matches than this are no choice, and open as a document.
-const mostChoices = 500
+const maxChoices = 500
 
 func findCommands() []Command {
 	return []Command{{
@@ -46,7 +46,7 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 		return Result{}, err
 	}
 	matches := found.matches
-	if len(matches) > 1 && len(matches) <= mostChoices && !c.Script {
+	if len(matches) > 1 && len(matches) <= maxChoices && !c.IsCLI {
 		chosen, err := c.pick(ctx, "query", section, matches)
 		if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); err == nil {
 			matches = []mcpclient.Record{chosen}
@@ -58,7 +58,7 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 	if len(matches) == 1 {
 		match := matches[0]
 		message := "Found " + quote(section.DescribeRow(match).Label) + "." + found.caveat
-		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == &treeview.ProjectList && !c.Script {
+		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == &treeview.ProjectList && !c.IsCLI {
 			return c.selectAndSay(treeview.Project{ID: id, Name: match.Name()}), nil
 		}
 		if section.RowDocuments && match.ID != "" {
@@ -231,7 +231,7 @@ func (c *Call) row(ctx context.Context, sectionName, name string, given wire.ID)
 		if rows = found.matches; err != nil {
 			return 0, mcpclient.Record{}, err
 		}
-		if len(rows) > mostChoices {
+		if len(rows) > maxChoices {
 			return 0, mcpclient.Record{}, mcpclient.Errorf(mcpclient.Invalid, "%s match %s. Narrow the search.", treeview.Count(len(rows), section.Noun), quote(query))
 		}
 	}

@@ -50,7 +50,7 @@ func openLink(ctx context.Context, c *Call, args linkArguments) (Result, error) 
 func demoCommands() []Command {
 	setDemo := func(on bool, message string) handler {
 		return plain(func(_ context.Context, c *Call) (Result, error) {
-			if c.Script {
+			if c.IsCLI {
 				return Result{}, mcpclient.Errorf(mcpclient.Invalid, "On the command line, give --demo to any command.")
 			}
 			c.Session.SetDemo(on)

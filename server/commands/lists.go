@@ -37,7 +37,7 @@ func listCommand(name, title string, section *treeview.Section) Command {
 			// Editors report a document that fails to open badly, so a refusal is
 			// looked for here. A page that the tree holds settles that at no cost.
 			first, _ := section.Query(project)
-			if known, _ := c.Client.Cache().Peek(first); (known.Value == nil || known.Err != nil) && !c.Script {
+			if known, _ := c.Client.Cache().Peek(first); (known.Value == nil || known.Err != nil) && !c.IsCLI {
 				if err := c.Client.Read(ctx, first)[0].Err; err != nil {
 					return Result{}, err
 				}

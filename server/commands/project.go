@@ -80,7 +80,7 @@ func switchProject(ctx context.Context, c *Call) (Result, error) {
 // selectAndSay says nothing in an editor, where the tree and the status show it.
 func (c *Call) selectAndSay(project treeview.Project) Result {
 	c.Select(project)
-	if c.Script {
+	if c.IsCLI {
 		return Result{Message: "Selected " + project.String() + "."}
 	}
 	return Result{}

@@ -16,7 +16,7 @@ import (
 )
 
 // A run goes on without the catalog after this long. What is not built in then counts as a write.
-const catalogPatience = 10 * time.Second
+const catalogTimeout = 10 * time.Second
 
 // CatalogFor returns a catalog by which to judge these actions. It asks the
 // service only if one of them is not built in.
@@ -27,7 +27,7 @@ func CatalogFor(ctx context.Context, r *session.Request, names ...string) *catal
 	}) {
 		return r.Catalog.Current()
 	}
-	ctx, cancel := context.WithTimeout(ctx, catalogPatience)
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
 	return r.Catalog.Fresh(ctx)
 }
@@ -35,7 +35,7 @@ func CatalogFor(ctx context.Context, r *session.Request, names ...string) *catal
 // RunbookEnv returns what a request reads a runbook against. explicit is the
 // project that its arguments name, or 0.
 func RunbookEnv(r *session.Request, known *catalog.Catalog, explicit mcpclient.ProjectID) runbook.Env {
-	if r.Script {
+	if r.IsCLI {
 		// A script has no selection to change, so the flag or the environment is its word.
 		explicit = cmp.Or(explicit, r.ConfiguredProject())
 	}

@@ -15,7 +15,7 @@ import (
 	"agentstack-sidecar/server/wire"
 )
 
-const longestRunbook = 64 << 20
+const maxRunbookLength = 64 << 20
 
 // OpenRunbooks are the runbooks that an editor has open.
 type OpenRunbooks interface {
@@ -52,7 +52,7 @@ func runRunbook(ctx context.Context, c *Call, args runbookArguments) (Result, er
 		c.Runner.Runbooks.Ran(document, outcome.Failures())
 	}
 	// A person is shown what the other steps did. A script needs the exit code.
-	if err := outcome.Err(); err != nil && c.Script {
+	if err := outcome.Err(); err != nil && c.IsCLI {
 		return Result{}, err
 	} else if err != nil {
 		return c.showOutcome(ctx, outcome, name, err.Error())
@@ -86,10 +86,10 @@ func ReadRunbook(path string) (*runbook.File, error) {
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		content, err = io.ReadAll(io.LimitReader(file, longestRunbook+1))
+		content, err = io.ReadAll(io.LimitReader(file, maxRunbookLength+1))
 	}
-	if len(content) > longestRunbook {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is over the limit of %d MiB.", path, longestRunbook>>20)
+	if len(content) > maxRunbookLength {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is over the limit of %d MiB.", path, maxRunbookLength>>20)
 	}
 	if err == nil {
 		text, err = jsonc.Decode(content)

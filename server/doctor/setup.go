@@ -228,7 +228,7 @@ func checkGeneration(ctx context.Context, r *session.Request) Check {
 		route = " It has only the older /tools route."
 	}
 	switch {
-	case r.Client.Generation() == mcpclient.Classic:
+	case r.Client.APIVersion() == mcpclient.Classic:
 		return ok("Classic: a save reads, compares and writes the whole document.%s", route)
 	case err == nil, mcpclient.KindOf(err) == mcpclient.NotFound:
 		return ok("Current: a save sends only the paths that changed.%s", route)

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/treeview"
 )
 

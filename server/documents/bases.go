@@ -10,12 +10,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 const (
-	mostBases     = 512
-	mostBaseBytes = 96 << 20
+	maxBases     = 512
+	maxBaseBytes = 96 << 20
 )
 
 // doubtMark follows the hash in the version of a base with doubts.
@@ -99,7 +99,7 @@ func (b *bases) keep(added *base, replaces string) string {
 	if i := b.find(added.place, added.version); i >= 0 {
 		b.remove(i)
 	}
-	for len(b.entries) > 0 && (len(b.entries) >= mostBases || b.bytes+len(added.value) > mostBaseBytes) {
+	for len(b.entries) > 0 && (len(b.entries) >= maxBases || b.bytes+len(added.value) > maxBaseBytes) {
 		b.remove(b.leastNeeded())
 	}
 	b.entries, b.bytes = append(b.entries, added), b.bytes+len(added.value)

@@ -14,13 +14,13 @@ func TestBasesAreBoundedAndSpareAnOpenBuffer(t *testing.T) {
 		return version
 	}
 	othersRead := func() {
-		for i := range 2 * mostBases {
+		for i := range 2 * maxBases {
 			read(fmt.Sprint(i))
 		}
 	}
 	want := func(version string, kept bool, when string) {
 		t.Helper()
-		if got := b.find(at, version) >= 0; got != kept || len(b.entries) > mostBases {
+		if got := b.find(at, version) >= 0; got != kept || len(b.entries) > maxBases {
 			t.Errorf("%s: kept is %v, among %d bases", when, got, len(b.entries))
 		}
 	}

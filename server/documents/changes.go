@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/jsonc"
 )
 
@@ -162,9 +162,9 @@ func refuseReferences(value jsontext.Value) error {
 // looksMasked reports whether value holds a string that seems to stand in for
 // another. The service's mask is not documented, so this only ever leads to a question.
 func looksMasked(value jsontext.Value) bool {
-	const longestMask = 64
+	const maxMaskLength = 64
 	for _, text := range rawjson.Strings(value) {
-		if len(text) > longestMask || bytes.ContainsRune(text, ' ') {
+		if len(text) > maxMaskLength || bytes.ContainsRune(text, ' ') {
 			continue
 		}
 		if bytes.Contains(text, []byte("***")) || bytes.Contains(text, []byte("•••")) {

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/session"
 )
 

@@ -15,15 +15,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/session"
 )
 
 const (
 	journalFormat = 1
 	// The newest save is kept whatever its size, or an undo would skip to an older one.
-	mostEntries      = 50
-	mostJournalBytes = 16 << 20
+	maxEntries      = 50
+	maxJournalBytes = 16 << 20
 )
 
 // An entry is one save, as it is stored.
@@ -104,7 +104,7 @@ func (j journal) prune() {
 	all, _ := j.entries() // what cannot be pruned now is pruned after a later save
 	var total int64
 	for i, file := range slices.Backward(all) {
-		if total += file.size; i < len(all)-1 && (len(all)-i > mostEntries || total > mostJournalBytes) {
+		if total += file.size; i < len(all)-1 && (len(all)-i > maxEntries || total > maxJournalBytes) {
 			_ = j.remove(file.name)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 const parallelBatches = 6
@@ -26,7 +26,7 @@ func (r remote) place() place { return place{r.client.BaseURL(), r.URI()} }
 
 // byPath reports whether the document is read and written path by path. It
 // turns false when a call shows the service to be classic.
-func (r remote) byPath() bool { return r.isData() && r.client.Generation() != mcpclient.Classic }
+func (r remote) byPath() bool { return r.isData() && r.client.APIVersion() != mcpclient.Classic }
 
 // A sighting is what a read showed at one path.
 type sighting struct {
@@ -135,7 +135,7 @@ func (r remote) probe(ctx context.Context, steps []mcpclient.Step) ([]mcpclient.
 	for start := 0; start < len(steps); start += mcpclient.MaxSteps {
 		batch := steps[start:min(start+mcpclient.MaxSteps, len(steps))]
 		group.Go(func() error {
-			some, err := r.client.Run(ctx, mcpclient.Batch{Project: r.Project, Steps: batch, KeepGoing: len(batch) > 1, Harmless: true})
+			some, err := r.client.Run(ctx, mcpclient.Batch{Project: r.Project, Steps: batch, KeepGoing: len(batch) > 1, ReadOnly: true})
 			copy(results[start:], some)
 			return err
 		})
@@ -272,7 +272,7 @@ func mayMeanMissing(err error) bool {
 	if !ok || mcpclient.IsUnknownAction(err) {
 		return false
 	}
-	passing, _ := e.Passing()
+	passing, _ := e.Retryable()
 	return !passing && slices.Contains([]mcpclient.Kind{mcpclient.NotFound, mcpclient.Invalid, mcpclient.Service}, e.Kind)
 }
 

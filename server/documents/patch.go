@@ -13,14 +13,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 // This file saves to the current service: a dry run and a read of each path,
 // then a compare-and-swap of each.
 
-// mostChecks bounds how often a path is checked while someone keeps changing it.
-const mostChecks = 3
+// maxChecks bounds how often a path is checked while someone keeps changing it.
+const maxChecks = 3
 
 // A patch is a write with what projects.patch_data needs for it.
 type patch struct {
@@ -76,7 +76,7 @@ func (s *save) patchData(ctx context.Context) error {
 // that of the value read. Otherwise the read was masked, or the value changed
 // in between, and it is checked again until its digest holds still.
 func (s *save) checkPatches(ctx context.Context, patches []*patch) error {
-	for round := range mostChecks {
+	for round := range maxChecks {
 		before := make([]string, len(patches))
 		for i, p := range patches {
 			before[i] = p.preview.Before

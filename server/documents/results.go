@@ -9,14 +9,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/wire"
 )
 
 const (
-	resultFolder    = "result/"
-	mostResults     = 100
-	mostResultBytes = 32 << 20
+	resultFolder   = "result/"
+	maxResults     = 100
+	maxResultBytes = 32 << 20
 )
 
 // results are the newest read-only documents that commands have made.
@@ -42,7 +42,7 @@ func (st *Store) AddResult(title string, value jsontext.Value) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.entries, r.bytes = append(r.entries, added), r.bytes+len(value)
-	for len(r.entries) > 1 && (len(r.entries) > mostResults || r.bytes > mostResultBytes) {
+	for len(r.entries) > 1 && (len(r.entries) > maxResults || r.bytes > maxResultBytes) {
 		r.bytes -= len(r.entries[0].value)
 		r.entries = slices.Delete(r.entries, 0, 1)
 	}

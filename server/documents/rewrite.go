@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 // This file saves what has no dry run and no digest: rules, assets, and data on
@@ -119,7 +119,7 @@ func (s *save) commitUpdate(ctx context.Context, update mcpclient.Step, writes [
 		}
 		return mcpclient.Errorf(mcpclient.OutcomeUnknown, "The outcome is unknown: the service accepted the save, but reading it back failed. %w", err)
 	}
-	if err = s.verify(writes, seen); err != nil && s.client.Generation() != mcpclient.Classic {
+	if err = s.verify(writes, seen); err != nil && s.client.APIVersion() != mcpclient.Classic {
 		// A sandbox would explain it.
 		mode, _ := s.probe(ctx, []mcpclient.Step{mcpclient.SandboxStep()})
 		s.sandboxed = mcpclient.Sandboxed(mode[0].Value)

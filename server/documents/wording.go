@@ -7,8 +7,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
-	"agentstack-sidecar/server/documents/rawjson"
 )
 
 func pathName(path rawjson.Path) string {

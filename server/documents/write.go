@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentstack-sidecar/server/documents/rawjson"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 // A write is one change on its way to the service. Before is the base's value

@@ -11,13 +11,13 @@ import (
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/documents/rawjson"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
-const longestStem = 80
+const maxStemLength = 80
 
 var errStale = mcpclient.Errorf(mcpclient.Conflict, "The text has changed since this action was offered, so nothing was done. Choose the action again.")
 
@@ -120,7 +120,7 @@ func stemOf(document string) string {
 func safeStem(stem string) string {
 	words := strings.FieldsFunc(strings.ToLower(stem), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' })
 	stem = strings.Join(words, "-")
-	return stem[:min(len(stem), longestStem)]
+	return stem[:min(len(stem), maxStemLength)]
 }
 
 // refill replaces a file's text with what the service has.

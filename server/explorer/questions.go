@@ -15,8 +15,8 @@ import (
 	"agentstack-sidecar/treeview"
 )
 
-// mostChoices is as many as a menu of code actions can hold.
-const mostChoices = 16
+// maxChoices is as many as a menu of code actions can hold.
+const maxChoices = 16
 
 // An Attempt runs a command once.
 type Attempt func(context.Context, session.UI) (wire.CommandResult, error)
@@ -73,7 +73,7 @@ func (a *asker) Pick(ctx context.Context, params wire.PickParams) (string, error
 }
 
 func (a *asker) park(err error, text string, choices ...wire.PickItem) error {
-	if !errors.Is(err, session.ErrCannotAsk) || len(choices) > mostChoices {
+	if !errors.Is(err, session.ErrCannotAsk) || len(choices) > maxChoices {
 		return err
 	}
 	a.asked = &question{id: uuid.NewString(), text: text, choices: choices, asker: *a}

@@ -13,8 +13,8 @@ import (
 	"agentstack-sidecar/server/position"
 )
 
-// mostMarks bounds the changes that are marked one by one.
-const mostMarks = 100
+// maxMarks bounds the changes that are marked one by one.
+const maxMarks = 100
 
 // A review is what pushing a text would do. It is made once for each text, since a large one takes a while.
 type review struct {
@@ -22,7 +22,7 @@ type review struct {
 	// isWork is set if the text holds something that removing it would lose.
 	isWork bool
 	count  int
-	first  []change // up to mostMarks
+	first  []change // up to maxMarks
 
 	problem   error
 	problemAt protocol.Range
@@ -43,7 +43,7 @@ func (x *Explorer) review(r record, text string) *review {
 		return found
 	}
 	var first []documents.Unsaved
-	found.count, first, found.problem = x.host.Preview(r.edit(text), mostMarks)
+	found.count, first, found.problem = x.host.Preview(r.edit(text), maxMarks)
 	found.isWork = found.count > 0 || found.problem != nil
 
 	offsets := make([]int, len(first))

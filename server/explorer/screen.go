@@ -10,8 +10,8 @@ import (
 	"agentstack-sidecar/treeview"
 )
 
-// mostMisses ends the redrawing of a buffer whose editor keeps altering what it is sent.
-const mostMisses = 20
+// maxMisses ends the redrawing of a buffer whose editor keeps altering what it is sent.
+const maxMisses = 20
 
 // A row is one line of the tree file.
 type row struct {
@@ -54,7 +54,7 @@ func (s *screen) draw(text string, wanted page) []protocol.TextEdit {
 		s.shown, s.misses = wanted, 0
 		return nil
 	}
-	if s.misses++; s.misses > mostMisses {
+	if s.misses++; s.misses > maxMisses {
 		return nil
 	}
 	if s.sent = wanted; s.shown == nil {

@@ -14,7 +14,7 @@ import (
 )
 
 // An editor draws no more than this usefully.
-const mostDiagnostics = 200
+const maxDiagnostics = 200
 
 type problem struct {
 	span
@@ -65,9 +65,9 @@ func (c *checker) refuse(at span, code, format string, args ...any) *problem {
 // Diagnostics returns what is wrong with the runbook, in the order of the text.
 func (f *File) Diagnostics(env Env) []protocol.Diagnostic {
 	problems := f.check(env)
-	if len(problems) > mostDiagnostics {
+	if len(problems) > maxDiagnostics {
 		slices.SortStableFunc(problems, func(a, b *problem) int { return int(a.severity) - int(b.severity) })
-		problems = problems[:mostDiagnostics]
+		problems = problems[:maxDiagnostics]
 	}
 	slices.SortStableFunc(problems, func(a, b *problem) int { return a.start - b.start })
 	diagnostics := make([]protocol.Diagnostic, len(problems))

@@ -16,8 +16,8 @@ import (
 // How many actions are offered before anything is typed, and after. The editor
 // is told to ask again at each letter.
 const (
-	mostCompletions = 1000
-	mostMatches     = 150
+	maxCompletions = 1000
+	maxMatches     = 150
 )
 
 type completer struct {
@@ -130,9 +130,9 @@ func (c *completer) completeKey() {
 }
 
 func (c *completer) completeAction(s *step) {
-	limit := mostMatches
+	limit := maxMatches
 	if c.typed == "" {
-		limit = mostCompletions
+		limit = maxCompletions
 	}
 	found := c.Catalog.Search(c.typed, limit)
 	c.list.IsIncomplete = true
@@ -228,7 +228,7 @@ func (c *completer) addValue(label, detail, snippet string) {
 func (c *completer) add(label string, kind protocol.CompletionItemKind, detail string, replaced protocol.Range, insert string, isSnippet bool) *protocol.CompletionItem {
 	item := protocol.CompletionItem{
 		Label: label, Kind: kind, Detail: protocol.NewOptional(detail),
-		SortText: protocol.NewOptional(strconv.Itoa(10*mostCompletions + len(c.list.Items))),
+		SortText: protocol.NewOptional(strconv.Itoa(10*maxCompletions + len(c.list.Items))),
 		TextEdit: &protocol.TextEdit{Range: replaced, NewText: insert},
 	}
 	if isSnippet && c.snippets {

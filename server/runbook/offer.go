@@ -76,7 +76,7 @@ func (f *File) offer(env Env, at span, step string) Offer {
 func (f *File) QuickFixes(env Env, document uri.URI, within protocol.Range) []protocol.CodeAction {
 	var actions []protocol.CodeAction
 	for _, p := range f.check(env) {
-		if p.fix == nil || len(actions) == mostDiagnostics {
+		if p.fix == nil || len(actions) == maxDiagnostics {
 			continue
 		}
 		diagnostic := f.diagnostic(p)

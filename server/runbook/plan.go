@@ -193,7 +193,7 @@ func (p *Plan) writeList() string {
 // the intent without which a write is refused.
 func (p *Plan) Batch(project mcpclient.ProjectID) mcpclient.Batch {
 	f := p.file
-	batch := mcpclient.Batch{Project: project, Harmless: len(p.Writes) == 0}
+	batch := mcpclient.Batch{Project: project, ReadOnly: len(p.Writes) == 0}
 	if p.single {
 		batch.Steps = []mcpclient.Step{{Action: p.steps[0].action.text, Params: p.singleParams()}}
 		return batch
@@ -217,7 +217,7 @@ func (p *Plan) Batch(project mcpclient.ProjectID) mcpclient.Batch {
 	}
 	given := f.root.get("options")
 	anchors := []string{"execution_intent", "goal", "focus_node_id", "plan_execute_mode", "routed_goal"}
-	onlyKnownReads := batch.Harmless && !slices.ContainsFunc(batch.Steps, func(s mcpclient.Step) bool { return !mcpclient.IsKnownRead(s.Action) })
+	onlyKnownReads := batch.ReadOnly && !slices.ContainsFunc(batch.Steps, func(s mcpclient.Step) bool { return !mcpclient.IsKnownRead(s.Action) })
 	if !onlyKnownReads && !slices.ContainsFunc(anchors, func(name string) bool { return given.get(name) != nil }) {
 		options = append(options, override{"execution_intent", `"direct"`})
 	}

@@ -23,7 +23,7 @@ func TestTheBatchIsTheTextPlusWhatTheServiceNeeds(t *testing.T) {
 	want := `{"steps":[{"id":"step1_2","action":"wallets.deposit","params":{"project_id":4107,"z":9007199254740993,"a":[1.10,"\u00e9"]}},` +
 		`{"params":{},"id":"step1","action":"auth.get_profile","if":{"equals":[1,1]}}],` +
 		`"context":{"project_id":4107,"locale":"pt-BR"},"options":{"execution_intent":"direct"}}`
-	if string(batch.Body) != want || batch.Harmless || batch.Steps[0].ID != "step1_2" {
+	if string(batch.Body) != want || batch.ReadOnly || batch.Steps[0].ID != "step1_2" {
 		t.Errorf("got %s", batch.Body)
 	}
 }
@@ -36,7 +36,7 @@ func TestWhatIsNotUnderstoodIsAWrite(t *testing.T) {
 		`"context": {"act_as": 1}`:                                        `"act_as"`,
 	} {
 		plan := mustPlan(t, `{"steps": [`+stats+`], `+extra+`}`, "")
-		if plan.writeList() != want || plan.Batch(4107).Harmless != (want == "") {
+		if plan.writeList() != want || plan.Batch(4107).ReadOnly != (want == "") {
 			t.Errorf("%s: the writes are %q", extra, plan.Writes)
 		}
 	}

@@ -38,7 +38,7 @@ func FuzzEveryFeatureCopes(f *testing.F) {
 				t.Fatalf("the batch is %s", batch.Body)
 			}
 			for _, action := range sent {
-				if batch.Harmless && !env.Catalog.IsRead(action.Str) {
+				if batch.ReadOnly && !env.Catalog.IsRead(action.Str) {
 					t.Fatalf("%s passes for a read", batch.Body)
 				}
 			}

@@ -41,10 +41,10 @@ func (r *Request) CreateAnonymousProject(ctx context.Context, name string) (tree
 	if now := r.Session.Connection(); now.Origin() == r.Origin() && now.credentials.source == FromStore {
 		now.Select(project)
 	}
-	if !r.Demo && (err != nil || kind == auth.Memory && r.Script) {
+	if !r.Demo && (err != nil || kind == auth.Memory && r.IsCLI) {
 		r.handOver(ctx, project, key)
 	}
-	if r.Script {
+	if r.IsCLI {
 		return project, r.kept(kind, nil), err
 	}
 	return project, r.kept(kind, err), nil
@@ -104,7 +104,7 @@ func (r *Request) callAnonymously(ctx context.Context, params mcpclient.Params) 
 // handOver gives the user a key that no store has.
 func (r *Request) handOver(ctx context.Context, project treeview.Project, key auth.Credential) {
 	warning := "The only key to " + project.String() + " is not stored anywhere."
-	if r.Script {
+	if r.IsCLI {
 		r.UI.Tell(warning + " Keep it safe: " + key.Secret) // the process is about to end, and take the key with it
 	} else if r.UI.Confirm(ctx, warning+" Copy it now, and keep it safe.", "Copy Key") == nil {
 		_ = r.UI.Copy(ctx, key.Secret) // the status goes on warning, and offers to copy it

@@ -15,7 +15,7 @@ import (
 const (
 	tryAgain = "retry"
 	// An editor that answers by itself must not keep the daemon asking for ever.
-	mostStoreTries = 5
+	maxStoreTries = 5
 )
 
 // Kept says what became of a new credential.
@@ -54,9 +54,9 @@ func (r *Request) keep(ctx context.Context, project mcpclient.ProjectID, credent
 	if project == 0 {
 		change = r.sparingAnonymousKey(ctx, change)
 	}
-	kind, err := r.update(ctx, change, r.Script)
+	kind, err := r.update(ctx, change, r.IsCLI)
 	unstored := mcpclient.KindOf(err) == mcpclient.StoreUnavailable
-	if err != nil && (!unstored || r.Script || errors.Is(err, ErrBackedOut) && !costly) {
+	if err != nil && (!unstored || r.IsCLI || errors.Is(err, ErrBackedOut) && !costly) {
 		r.followStore()
 		return Kept{}, err
 	}
@@ -105,7 +105,7 @@ func (r *Request) sparingAnonymousKey(ctx context.Context, change auth.Change) a
 // memory is not on offer.
 func (r *Request) update(ctx context.Context, change auth.Change, lasting bool) (kind auth.Kind, err error) {
 	vault, discard, isAuto := r.credentials.vault, false, r.credentials.kind == auth.Auto
-	for range mostStoreTries {
+	for range maxStoreTries {
 		kind, err = vault.Update(ctx, change, discard)
 		if kind == auth.Memory && lasting && isAuto {
 			kind, err = "", mcpclient.Errorf(mcpclient.StoreUnavailable, "Credentials on this machine are kept in memory only, which will not do here.")

@@ -17,9 +17,9 @@ type Caller struct {
 	// Confirmed answers confirmations beforehand. Only a person's editor or shell
 	// may set it: never a model, a runbook or text from the service.
 	Confirmed bool
-	// Script is set on the command line, where a write never takes its project
+	// IsCLI is set on the command line, where a write never takes its project
 	// from a remembered selection.
-	Script bool
+	IsCLI bool
 }
 
 // A Request is one action of a user. It keeps the origin, credential and selected
@@ -61,9 +61,9 @@ func (r *Request) checkUnchanged() error {
 // there is one, accepts it. An empty answer is never accepted.
 func (r *Request) Ask(ctx context.Context, name string, question wire.InputParams, check func(string) error) (string, error) {
 	// An editor that answers by itself must not keep the daemon asking for ever.
-	const mostTries = 10
+	const maxTries = 10
 	var problem error
-	for range mostTries {
+	for range maxTries {
 		answer, err := r.UI.Input(ctx, question)
 		if errors.Is(err, ErrCannotAsk) {
 			return "", missing(name, question.Prompt)
@@ -111,7 +111,7 @@ func (r *Request) Confirm(ctx context.Context, question, verb string) error {
 	err := r.UI.Confirm(ctx, question, verb)
 	if errors.Is(err, ErrCannotAsk) {
 		how := "confirm: true"
-		if r.Script {
+		if r.IsCLI {
 			how = "--yes"
 		}
 		return mcpclient.Errorf(mcpclient.ConfirmationRequired, "Nothing was sent, since this could not be asked: %s To go ahead, give %s.", question, how)
@@ -137,7 +137,7 @@ func (r *Request) Project(ctx context.Context, explicit mcpclient.ProjectID, acc
 		return explicit, nil
 	}
 	r.usesSelection = true
-	if selected := r.startedWith; selected.ID != 0 && (selected.configured || !r.Script || access == Reading) {
+	if selected := r.startedWith; selected.ID != 0 && (selected.configured || !r.IsCLI || access == Reading) {
 		return selected.ID, nil
 	}
 	projects, err := r.Tree.Projects(ctx)
@@ -150,7 +150,7 @@ func (r *Request) Project(ctx context.Context, explicit mcpclient.ProjectID, acc
 	} else if project, err = r.PickProject(ctx, projects); err != nil {
 		return 0, err
 	}
-	if !r.Script {
+	if !r.IsCLI {
 		r.Select(project)
 		r.startedWith = r.selected()
 	}
@@ -174,7 +174,7 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 	id, err := r.Choose(ctx, "projectId", wire.PickParams{Title: "Select a project", Items: PickItems(&treeview.ProjectList, projects)})
 	if absent, ok := errors.AsType[*MissingArgumentError](err); ok {
 		how := "Select one, or give projectId"
-		if r.Script {
+		if r.IsCLI {
 			how = "Give --project"
 		}
 		var names []string

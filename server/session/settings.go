@@ -30,7 +30,7 @@ type Setting struct {
 	apply func(s *Settings, text string) error
 }
 
-const mostTimeoutSeconds = 300
+const maxTimeoutSeconds = 300
 
 // SettingTable declares every setting.
 var SettingTable = []Setting{
@@ -60,7 +60,7 @@ var SettingTable = []Setting{
 			if err != nil {
 				return fmt.Errorf("%q is not a number.", text)
 			}
-			s.Timeout = time.Duration(min(max(seconds, 1), mostTimeoutSeconds) * float64(time.Second))
+			s.Timeout = time.Duration(min(max(seconds, 1), maxTimeoutSeconds) * float64(time.Second))
 			return nil
 		},
 	},

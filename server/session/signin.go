@@ -22,13 +22,13 @@ func (r *Request) SignIn(ctx context.Context) (Kept, error) {
 		return Kept{}, mcpclient.Errorf(mcpclient.Invalid, "The demo needs no sign-in. Leave it to sign in to the service.")
 	}
 	// An approval is not asked for if the token could not be kept.
-	if locked := r.storeTrouble() != nil; locked || r.Script {
-		kind, err := r.update(ctx, auth.Unchanged, r.Script)
+	if locked := r.storeTrouble() != nil; locked || r.IsCLI {
+		kind, err := r.update(ctx, auth.Unchanged, r.IsCLI)
 		if locked && err == nil && !r.credentials.stored().Empty() {
 			r.followStore()
 			return r.kept(kind, nil), nil // unlocking was all that it took
 		}
-		if err != nil && (r.Script || errors.Is(err, ErrBackedOut)) {
+		if err != nil && (r.IsCLI || errors.Is(err, ErrBackedOut)) {
 			return Kept{}, err
 		}
 	}
@@ -56,7 +56,7 @@ func (r *Request) awaitApproval(ctx context.Context) (auth.Credential, error) {
 
 	// Many editors draw no progress, and the browser may be on another machine.
 	r.UI.Tell(instruction)
-	if !r.Script {
+	if !r.IsCLI {
 		progress.Report(instruction)
 	}
 	// An editor may ask before it opens a link, and a browser may not return, so polling does not wait.
