@@ -7,12 +7,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	atomicfile "github.com/natefinch/atomic"
+	"agentstack-sidecar/mcpclient/privatefile"
 )
 
 // A Store keeps secret text by key. Set replaces a value whole or not at all.
@@ -79,26 +78,19 @@ type fileStore struct{ dir string }
 func (s fileStore) path(key string) string { return filepath.Join(s.dir, url.QueryEscape(key)+".json") }
 
 func (s fileStore) Get(_ context.Context, key string) (string, error) {
-	text, err := os.ReadFile(s.path(key))
+	text, err := privatefile.Read(s.path(key))
 	return string(text), ignoreMissing(err)
 }
 
 func (s fileStore) Set(_ context.Context, key, value string) error {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
-	// The replacement takes the old file's mode, which a restored backup may have widened.
-	if err := ignoreMissing(os.Chmod(s.path(key), 0o600)); err != nil {
-		return err
-	}
 	if err := s.removeLeftovers(key); err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(s.path(key), strings.NewReader(value))
+	return privatefile.Write(s.path(key), []byte(value))
 }
 
 func (s fileStore) Delete(_ context.Context, key string) error {
-	return errors.Join(ignoreMissing(os.Remove(s.path(key))), s.removeLeftovers(key))
+	return errors.Join(privatefile.Remove(s.path(key)), s.removeLeftovers(key))
 }
 
 // removeLeftovers deletes the temporary copies of a writer that was killed, since they hold secrets too.

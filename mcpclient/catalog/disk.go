@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,7 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/natefinch/atomic"
+
+	"agentstack-sidecar/mcpclient/privatefile"
 )
 
 // The format's version is in the file's name, so that releases which share a
@@ -39,7 +39,7 @@ func readCopy(folder, name string) (c *Catalog, etag string) {
 		return nil, ""
 	}
 	var saved savedCopy
-	content, err := os.ReadFile(filepath.Join(folder, name))
+	content, err := privatefile.Read(filepath.Join(folder, name))
 	if err != nil || json.Unmarshal(content, &saved) != nil || len(saved.Actions) == 0 {
 		return nil, ""
 	}
@@ -59,10 +59,7 @@ func writeCopy(folder string, have held) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	if err := atomic.WriteFile(filepath.Join(folder, have.file), bytes.NewReader(content)); err != nil {
+	if err := privatefile.Write(filepath.Join(folder, have.file), content); err != nil {
 		return err
 	}
 	return removeOldCopies(folder)

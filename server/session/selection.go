@@ -1,19 +1,17 @@
 package session
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
-	"github.com/natefinch/atomic"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/treeview"
 )
 
@@ -44,7 +42,7 @@ func (c *Connection) selectionPath() string {
 }
 
 func (c *Connection) readSelection() (file selectionFile) {
-	text, err := os.ReadFile(c.selectionPath())
+	text, err := privatefile.Read(c.selectionPath())
 	if err == nil {
 		err = json.Unmarshal(text, &file)
 	}
@@ -121,8 +119,5 @@ func (c *Connection) remember(project treeview.Project) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return atomic.WriteFile(path, bytes.NewReader(text))
+	return privatefile.Write(path, text)
 }

@@ -7,8 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -196,24 +194,6 @@ func (s *Session) replace(stale *Connection) {
 	s.background.Go(old.close)
 	s.mu.Unlock()
 	s.announceTree(old.Tree.Served())
-}
-
-// Dirs are the folders for what is kept between runs. They may not exist yet.
-type Dirs struct{ Config, Cache string }
-
-// Dirs returns the user's folders, or those under AGENTSTACK_SIDECAR_HOME. A
-// folder is "" on a machine where the user has no home.
-func (s *Session) Dirs() Dirs {
-	if home := s.Getenv("AGENTSTACK_SIDECAR_HOME"); home != "" {
-		return Dirs{filepath.Join(home, "config"), filepath.Join(home, "cache")}
-	}
-	under := func(base string, err error) string {
-		if err != nil {
-			return ""
-		}
-		return filepath.Join(base, "agentstack-sidecar")
-	}
-	return Dirs{under(os.UserConfigDir()), under(os.UserCacheDir())}
 }
 
 func (s *Session) userAgent() string { return "agentstack-sidecar/" + cmp.Or(s.Version, "dev") }
