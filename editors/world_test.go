@@ -71,7 +71,7 @@ func (w *world) wantKept(text string) {
 	w.Helper()
 	var left []string
 	kept := eventually(func() bool {
-		if left, _ = filepath.Glob(filepath.Join(w.home, "cache", "explorer", "*", "[^.#]*")); len(left) != 1 {
+		if left, _ = filepath.Glob(filepath.Join(w.home, "state", "explorer", "*", "[^.#]*")); len(left) != 1 {
 			return false
 		}
 		content, _ := os.ReadFile(left[0])
@@ -105,7 +105,7 @@ func (w *world) terminal(commandLine string) *terminal {
 	w.Cleanup(func() {
 		_, _ = term.tmux("kill-server")
 		// The server tidies its folder as it ends, which must not race the removal of the test's.
-		locks, _ := filepath.Glob(filepath.Join(w.home, "cache", "explorer", "*", ".state", "lock"))
+		locks, _ := filepath.Glob(filepath.Join(w.home, "state", "explorer", "*", ".state", "lock"))
 		for _, path := range locks {
 			lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 			eventually(func() bool { free, err := lock.TryLock(); return free || err != nil })

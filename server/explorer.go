@@ -26,7 +26,7 @@ import (
 type explorerFeatures struct{ explorer *explorer.Explorer }
 
 func (s *server) explorerLanguage() language {
-	x := explorer.New(explorerHost{s}, s.session.Dirs().Cache, s.options.Log)
+	x := explorer.New(explorerHost{s}, s.session.Dirs(), s.options.Log)
 	s.explorer = x
 	s.session.Listen(session.Listener{TreeChanged: x.TreeChanged, StatusChanged: x.StatusChanged})
 	s.runner.Documents.OnChange(x.DocumentChanged)

@@ -46,7 +46,7 @@ func TestExplorerPushesOnlyTheTextThatWasOffered(t *testing.T) {
 	e.see(doc, `"theme": "dark"`)
 
 	if runtime.GOOS != "windows" {
-		_ = filepath.Walk(e.machine.cache(), func(path string, info fs.FileInfo, err error) error {
+		_ = filepath.Walk(e.machine.state(), func(path string, info fs.FileInfo, err error) error {
 			if err == nil && info.Mode().Perm()&0o077 != 0 {
 				t.Errorf("%s has mode %v", path, info.Mode())
 			}

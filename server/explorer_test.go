@@ -26,7 +26,7 @@ type plainEditor struct {
 	tree    string
 }
 
-func (m machine) cache() string { return filepath.Join(m["AGENTSTACK_SIDECAR_HOME"], "cache") }
+func (m machine) state() string { return filepath.Join(m["AGENTSTACK_SIDECAR_HOME"], "state") }
 
 func explore(t *testing.T, options ...editortest.Option) *plainEditor {
 	t.Helper()
@@ -37,7 +37,7 @@ func explore(t *testing.T, options ...editortest.Option) *plainEditor {
 // another opens a new editor on the same machine, as the explorer subcommand would with flags.
 func (e *plainEditor) another(flags session.Layer, options ...editortest.Option) *plainEditor {
 	e.t.Helper()
-	path, err := explorer.Prepare(e.machine.cache(), flags)
+	path, err := explorer.Prepare(e.machine.state(), flags)
 	if err != nil {
 		e.t.Fatal(err)
 	}
@@ -98,7 +98,7 @@ func (e *plainEditor) setting(key string) string {
 
 // leftBehind returns the names of the files that users can see in all folders.
 func (e *plainEditor) leftBehind() (names []string) {
-	paths, _ := filepath.Glob(filepath.Join(e.machine.cache(), "explorer", "*", "[^.]*"))
+	paths, _ := filepath.Glob(filepath.Join(e.machine.state(), "explorer", "*", "[^.]*"))
 	for _, path := range paths {
 		names = append(names, filepath.Base(path))
 	}
@@ -125,14 +125,14 @@ func TestExplorerBrowses(t *testing.T) {
 	wantEqual(t, "writes", e.service.WriteCount(), 0)
 
 	e.Quit()
-	folders, _ := os.ReadDir(filepath.Join(e.machine.cache(), "explorer"))
+	folders, _ := os.ReadDir(filepath.Join(e.machine.state(), "explorer"))
 	wantEqual(t, "folders left", len(folders), 0)
 }
 
 func TestExplorerNoticesASignInElsewhere(t *testing.T) {
 	_, url := emulatortest.Start(t, emulator.Options{})
 	m, signedOut := newMachine(t), settings{"baseUrl": url, "secretStore": "file"}
-	path, err := explorer.Prepare(m.cache(), nil)
+	path, err := explorer.Prepare(m.state(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,13 +201,36 @@ func TestExplorerNeverPushesToAnotherService(t *testing.T) {
 func TestExplorerReadsVersion1AndLeavesNewerFilesAlone(t *testing.T) {
 	service, url := emulatortest.Start(t, emulator.Options{})
 	e := &plainEditor{t: t, machine: newMachine(t), service: service, url: url}
-	if err := os.CopyFS(filepath.Join(e.machine.cache(), "explorer", "1"), os.DirFS("explorer/testdata/v1")); err != nil {
+	cached := filepath.Join(e.machine["AGENTSTACK_SIDECAR_HOME"], "cache", "explorer", "1")
+	if err := os.CopyFS(cached, os.DirFS("explorer/testdata/v1")); err != nil {
 		t.Fatal(err)
 	}
 	e = e.another(session.Layer{"demo": "true"})
 	wantText(t, e.Click(e.push(e.goTo("Settings · Harbor"))).Message, "config.theme")
 	e.Quit()
 	wantEqual(t, "files left", e.leftBehind(), []string{"newer.agentstack-doc.json"})
+	if _, err := os.Stat(cached); err == nil {
+		t.Error("work was left in the cache")
+	}
+}
+
+func TestExplorerKeepsItsModeWhenTheServerRestarts(t *testing.T) {
+	e := explore(t).another(session.Layer{"readOnly": "true"})
+	doc := e.goTo("Settings")
+	restart := func(file string) editortest.Status {
+		e.Quit()
+		e.Editor = editortest.Start(t, e.machine.daemon, signedIn(e.url), editortest.NoDialogs())
+		e.OpenBuffer(file, "")
+		return e.Status()
+	}
+	wantEqual(t, "read-only with only a copy open", restart(doc).ReadOnly, true)
+	wantEqual(t, "read-only", restart(e.tree).ReadOnly, true)
+	e.Click(e.rowAction("# AgentStack", "Try the Demo"))
+	e.see(e.tree, "· demo")
+	wantEqual(t, "demo", restart(e.tree).Demo, true)
+	e.Click(e.rowAction("# AgentStack", "Leave the Demo"))
+	e.see(e.tree, "(4107) · read-only")
+	wantEqual(t, "demo after leaving it", restart(e.tree).Demo, false)
 }
 
 func TestExplorerTakesOverOnlyItsOwnFreeFolders(t *testing.T) {

@@ -59,7 +59,7 @@ func TestSignInShowsItsCodeUntilApproved(t *testing.T) {
 func TestSignInFromTheTreeFileShowsItsCode(t *testing.T) {
 	t.Parallel()
 	m, _ := signedOutMachine(t, "memory", rotatingTokens)
-	path, err := explorer.Prepare(m.cache(), nil)
+	path, err := explorer.Prepare(m.state(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

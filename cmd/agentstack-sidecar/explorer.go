@@ -22,7 +22,7 @@ func (a *app) explorerCommands() []*cobra.Command {
 			if problem := s.Current().Problem; problem != nil {
 				return problem
 			}
-			path, err := explorer.Prepare(s.Dirs().Cache, a.options().Flags)
+			path, err := explorer.Prepare(s.Dirs().State, a.options().Flags)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
@@ -135,7 +136,7 @@ func (x *Explorer) refill(f *file, fresh wire.Document) error {
 	if f.view != nil {
 		return nil
 	}
-	return writePrivate(f.path(), strings.NewReader(fresh.Text))
+	return privatefile.Write(f.path(), []byte(fresh.Text))
 }
 
 // offered returns the file that an action was offered for, if its text and base are still the same.

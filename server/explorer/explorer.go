@@ -69,8 +69,9 @@ type Host interface {
 // An Explorer serves the files of one editor. It is safe for concurrent use.
 type Explorer struct {
 	host Host
-	root string
 	log  *zap.Logger
+	// root holds the folders. The first release kept them in cacheRoot.
+	root, cacheRoot string
 
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -87,6 +88,8 @@ type Explorer struct {
 	tree     tree
 	question *question
 	swept    bool
+	// flagsUsed holds the paths of the folders whose flags have been applied.
+	flagsUsed map[string]bool
 }
 
 // A view is an open buffer, and what it turned out to be.
@@ -95,15 +98,19 @@ type view struct {
 	file    *file   // if it is a copy or a draft
 	screen  *screen // if it is a tree
 	problem error   // if it is neither
+	inDemo  *bool   // what the tree last showed
 
 	// editedAt is the version that an edit was last sent for. No other is sent until the buffer moves on.
 	editedAt  *int32
 	published string
 }
 
-// New returns an explorer whose folders lie under cache. It does nothing until one of its files is used.
-func New(host Host, cache string, log *zap.Logger) *Explorer {
-	x := &Explorer{host: host, root: rootIn(cache), log: log, wake: make(chan struct{}, 1), views: map[uri.URI]*view{}, tree: newTree()}
+// New returns an explorer whose folders lie in the state folder. It does nothing until one of its files is used.
+func New(host Host, dirs session.Dirs, log *zap.Logger) *Explorer {
+	x := &Explorer{
+		host: host, root: rootIn(dirs.State), cacheRoot: rootIn(dirs.Cache), log: log,
+		wake: make(chan struct{}, 1), views: map[uri.URI]*view{}, tree: newTree(), flagsUsed: map[string]bool{},
+	}
 	x.ctx, x.stop = context.WithCancel(context.Background())
 	return x
 }
@@ -145,14 +152,12 @@ func (x *Explorer) Changed(b Buffer) {
 // attach finds out what a buffer is, and takes over its folder if nobody has it.
 func (x *Explorer) attach(v *view) {
 	dir, name := filepath.Split(v.URI.FsPath())
+	x.useFlags(filepath.Clean(dir), name)
 	f, err := x.folderAt(filepath.Clean(dir))
 	switch v.problem = err; {
 	case err != nil:
 	case name == treeName:
-		v.screen = &screen{}
-		if flags := f.takeFlags(); len(flags) > 0 {
-			x.host.UseFlags(flags)
-		}
+		v.screen, f.abandoned = &screen{}, false
 	case f.files[name] != nil:
 		v.file = f.files[name]
 		v.file.opened(v)
@@ -234,6 +239,7 @@ func (x *Explorer) updates(status wire.Status, service string) (sends []func()) 
 		var edits []protocol.TextEdit
 		if v.screen != nil {
 			x.sweep()
+			x.rememberDemo(v, status.Demo)
 			edits = v.screen.draw(v.Text, x.page(status))
 		} else if v.file != nil && v.file.incoming != nil {
 			edits = v.file.incoming.edits(v.Buffer)

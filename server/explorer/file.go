@@ -15,6 +15,7 @@ import (
 	"go.lsp.dev/uri"
 	"go.uber.org/zap"
 
+	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/position"
 	"agentstack-sidecar/server/wire"
@@ -102,7 +103,7 @@ func (f *file) write(text string) error {
 	if err := f.store(); err != nil {
 		return err
 	}
-	return writePrivate(f.path(), strings.NewReader(text))
+	return privatefile.Write(f.path(), []byte(text))
 }
 
 // outdatedBy returns the digest of the text on disk, which base takes in or replaces, or "" if that is base.

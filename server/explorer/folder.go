@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,10 +13,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/server/session"
 )
 
@@ -48,25 +47,22 @@ type folder struct {
 	path  string
 	lock  *flock.Flock
 	files map[string]*file
+	// abandoned is set if the editor that it was made for has gone.
+	abandoned bool
 }
 
-type storedFlags struct {
-	Format int           `json:"format"`
-	Flags  session.Layer `json:"flags"`
-}
-
-func rootIn(cache string) string {
-	if cache == "" {
+func rootIn(dir string) string {
+	if dir == "" {
 		return ""
 	}
-	root, _ := filepath.Abs(filepath.Join(cache, "explorer"))
+	root, _ := filepath.Abs(filepath.Join(dir, "explorer"))
 	return root
 }
 
-// Prepare makes a folder under cache and returns its tree file. The server of
+// Prepare makes a folder in the state folder and returns its tree file. The server of
 // whichever editor opens that file takes the folder over, and applies flags.
-func Prepare(cache string, flags session.Layer) (string, error) {
-	return prepare(rootIn(cache), flags)
+func Prepare(state string, flags session.Layer) (string, error) {
+	return prepare(rootIn(state), flags)
 }
 
 func prepare(root string, flags session.Layer) (string, error) {
@@ -75,7 +71,7 @@ func prepare(root string, flags session.Layer) (string, error) {
 		return "", err
 	}
 	tree := filepath.Join(f.path, treeName)
-	return tree, errors.Join(f.store(flagsName, storedFlags{format, flags}, 0), writePrivate(tree, strings.NewReader(placeholder)))
+	return tree, errors.Join(f.storeFlags(flags), privatefile.Write(tree, []byte(placeholder)))
 }
 
 func newFolder(root string) (*folder, error) {
@@ -89,13 +85,6 @@ func newFolder(root string) (*folder, error) {
 	return &folder{path: path}, err
 }
 
-func writePrivate(path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return atomic.WriteFile(path, content)
-}
-
 func (f *folder) state(name string) string { return filepath.Join(f.path, stateDir, name) }
 
 // store takes the size of the text that value holds, since the encoder would grow to it in many small steps.
@@ -104,33 +93,32 @@ func (f *folder) store(name string, value any, size int) error {
 	if err := json.MarshalWrite(encoded, value); err != nil {
 		return err
 	}
-	return writePrivate(f.state(name), encoded)
+	return privatefile.Write(f.state(name), encoded.Bytes())
 }
 
 func (f *folder) fetch(name string, value any) bool {
-	encoded, err := os.ReadFile(f.state(name))
+	encoded, err := privatefile.Read(f.state(name))
 	return err == nil && json.Unmarshal(encoded, value) == nil
 }
 
-// takeFlags returns the flags once, so that they do not come back when an editor restores its files.
-func (f *folder) takeFlags() session.Layer {
-	var stored storedFlags
-	if !f.fetch(flagsName, &stored) || stored.Format != format {
-		return nil
+// ownPath returns a folder's path as the explorer spells it, or "" if it is not in the user's own
+// state or cache: a repository must not be able to supply flags, or copies that claim to be edits.
+func (x *Explorer) ownPath(path string) string {
+	for _, root := range []string{x.root, x.cacheRoot} {
+		parent, err1 := os.Stat(filepath.Dir(path))
+		own, err2 := os.Stat(root)
+		if err1 == nil && err2 == nil && os.SameFile(parent, own) {
+			return filepath.Join(root, filepath.Base(path))
+		}
 	}
-	_ = os.Remove(f.state(flagsName))
-	return stored.Flags
+	return ""
 }
 
-// folderAt returns the folder at a path, taking it over if need be. Only those in the user's own
-// cache count: a repository must not be able to supply flags, or copies that claim to be edits.
+// folderAt returns the folder at a path, taking it over if need be.
 func (x *Explorer) folderAt(path string) (*folder, error) {
-	parent, err1 := os.Stat(filepath.Dir(path))
-	root, err2 := os.Stat(x.root)
-	if err1 != nil || err2 != nil || !os.SameFile(parent, root) {
+	if path = x.ownPath(path); path == "" {
 		return nil, errForeign
 	}
-	path = filepath.Join(x.root, filepath.Base(path))
 	if held := slices.IndexFunc(x.folders, func(f *folder) bool { return f.path == path }); held >= 0 {
 		return x.folders[held], nil
 	}
@@ -186,11 +174,15 @@ func (x *Explorer) sweep() {
 		return
 	}
 	x.swept = true
-	entries, _ := os.ReadDir(x.root)
-	for _, entry := range entries {
-		left := folder{path: filepath.Join(x.root, entry.Name())}
-		if info, err := entry.Info(); err == nil && info.IsDir() && (len(left.recorded()) > 0 || time.Since(info.ModTime()) > unclaimedLife) {
-			_, _ = x.folderAt(left.path) // one that is held is in use
+	for _, root := range []string{x.root, x.cacheRoot} {
+		entries, _ := os.ReadDir(root)
+		for _, entry := range entries {
+			left := folder{path: filepath.Join(root, entry.Name())}
+			if info, err := entry.Info(); err == nil && info.IsDir() && (len(left.recorded()) > 0 || time.Since(info.ModTime()) > unclaimedLife) {
+				if f, err := x.folderAt(left.path); err == nil { // otherwise it is in use
+					f.abandoned = !x.flagsUsed[f.path]
+				}
+			}
 		}
 	}
 	x.redraw()
@@ -228,18 +220,44 @@ func (f *folder) remove(name string) error {
 	return errors.Join(slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })...)
 }
 
-// release keeps the files that hold work, removes the others, and lets the folder go.
+// release keeps the files that hold work, removes the others, and lets the folder go. The flags stay
+// for the next server, since an editor that restarts its server looks just like one that exits.
 func (x *Explorer) release(f *folder) error {
-	failures := []error{f.remove(treeName), f.remove(flagsName)}
+	failures := []error{f.remove(treeName)}
+	if f.abandoned || len(f.flags()) == 0 {
+		failures = append(failures, f.remove(flagsName))
+	}
 	for _, file := range f.sorted() {
 		failures = append(failures, x.keepOrRemove(file))
 	}
 	failures = append(failures, f.lock.Unlock())
-	if len(f.recorded()) == 0 {
+	if len(f.recorded()) > 0 && filepath.Dir(f.path) == x.cacheRoot {
+		failures = append(failures, x.moveOutOfCache(f))
+	} else if len(f.recorded()) == 0 && !exists(f.state(flagsName)) {
 		failures = append(failures, os.RemoveAll(f.state("")))
 		_ = os.Remove(f.path) // it stays if the user has put something of their own in it
 	}
 	return errors.Join(failures...)
+}
+
+// moveOutOfCache copies rather than renames, since the cache may be on another disk.
+func (x *Explorer) moveOutOfCache(f *folder) error {
+	moved, err := newFolder(x.root)
+	if err != nil {
+		return err
+	}
+	old := os.DirFS(f.path)
+	err = fs.WalkDir(old, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := fs.ReadFile(old, name)
+		return errors.Join(err, privatefile.Write(filepath.Join(moved.path, name), content))
+	})
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(moved.path))
+	}
+	return os.RemoveAll(f.path)
 }
 
 // TreeFile returns a tree file to show: the one that is open, or else one for the editor's server

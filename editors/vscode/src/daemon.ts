@@ -50,6 +50,7 @@ export class Daemon {
   private readonly handlers: ((client: Client) => void)[] = [];
   private client?: Client;
   private started = Promise.resolve();
+  private resumesDemo = false;
 
   constructor(private readonly context: vscode.ExtensionContext) {
     context.subscriptions.push(
@@ -57,7 +58,7 @@ export class Daemon {
         if (change.affectsConfiguration(`${section}.programPath`) || change.affectsConfiguration("http.noProxy")) {
           void this.restart();
         } else if (change.affectsConfiguration(section) || change.affectsConfiguration("http.proxy")) {
-          this.notify(lsp.DidChangeConfigurationNotification.method, { settings: { [section]: daemonSettings() } });
+          this.notify(lsp.DidChangeConfigurationNotification.method, { settings: { [section]: this.settings() } });
         }
       }),
     );
@@ -101,6 +102,16 @@ export class Daemon {
 
   listen<M extends keyof wire.EditorNotifications>(method: M, handler: (params: wire.EditorNotifications[M]) => void): void {
     this.handlers.push((client) => client.onNotification(method, handler));
+  }
+
+  /** A daemon that replaces one in the demo starts in it, so that nothing typed there reaches the service. */
+  rememberDemo(inDemo: boolean): void {
+    this.resumesDemo &&= inDemo;
+    void this.context.workspaceState.update("demo", inDemo && daemonSettings().demo !== true);
+  }
+
+  private settings(): Record<string, unknown> {
+    return this.resumesDemo ? { ...daemonSettings(), demo: true, projectId: undefined } : daemonSettings();
   }
 
   restart(): Promise<void> {
@@ -157,10 +168,10 @@ export class Daemon {
     const server = { command: this.program(), options: { cwd: homedir(), env: daemonEnvironment() } };
     return new Client("agentstack-sidecar", "AgentStack", server, {
       documentSelector: [{ scheme: "agentstack" }, { pattern: "**/*.agentstack.json" }],
-      initializationOptions: (): wire.InitializationOptions => ({
-        settings: daemonSettings(),
-        client: { prompts: true, maskedInput: true, documents: true, clipboard: true, secretStorage: true },
-      }),
+      initializationOptions: (): wire.InitializationOptions => {
+        this.resumesDemo = this.context.workspaceState.get("demo", false);
+        return { settings: this.settings(), client: { prompts: true, maskedInput: true, documents: true, clipboard: true, secretStorage: true } };
+      },
       middleware: this.middleware,
       outputChannel: this.log,
       // A trace would hold keys, so no log level turns it on.

@@ -19,7 +19,10 @@ export function createStatusItem(daemon: Daemon): vscode.Disposable {
     setContext("signedIn", status !== undefined && status.state !== "signedOut");
     setContext("demo", status?.demo ?? false);
   };
-  const show = (status: Status): void => draw(status.busy ? "sync~spin" : "layers", status.text, troubles.includes(status.state), status);
+  const show = (status: Status): void => {
+    daemon.rememberDemo(status.demo);
+    draw(status.busy ? "sync~spin" : "layers", status.text, troubles.includes(status.state), status);
+  };
 
   daemon.listen("agentstack/didChangeStatus", show);
   daemon.onDidChangeState((state) => {
