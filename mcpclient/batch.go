@@ -6,16 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
-)
-
-const (
-	readAttempts   = 3
-	firstRetryWait = 150 * time.Millisecond
 )
 
 // A Step is one action with its parameters.
@@ -87,6 +80,8 @@ func (c *Client) Run(ctx context.Context, b Batch) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(!b.onlyKnownReads() || b.Body != nil))
+	defer cancel()
 	return c.observe(ctx, b.Project, func(ctx context.Context) ([]Result, *Error) {
 		if isWrite {
 			return c.write(ctx, b, credential)
@@ -119,10 +114,8 @@ func verdict(results []Result, failure *Error) error {
 	return results[0].Err
 }
 
-// observe runs a call under the timeout and tells the observer how it went.
+// observe runs a call and tells the observer how it went.
 func (c *Client) observe(ctx context.Context, project ProjectID, call func(context.Context) ([]Result, *Error)) ([]Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
-	defer cancel()
 	done := func(error) {}
 	if c.options.Observe != nil {
 		done = c.options.Observe(project)
@@ -211,24 +204,6 @@ func (c *Client) readAlone(ctx context.Context, b Batch, credential string, resu
 	_ = group.Wait() // failures are in results
 }
 
-// retry calls attempt until it gives no transient error, obeying Retry-After. It
-// does not start a wait that would outlast ctx.
-func retry(ctx context.Context, attempt func() *Error) {
-	deadline, _ := ctx.Deadline()
-	waits := backoff.NewExponentialBackOff()
-	waits.InitialInterval, waits.Multiplier = firstRetryWait, 2
-	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
-		switch e := attempt(); {
-		case e == nil || !e.transient:
-			return struct{}{}, nil
-		case e.retryAfter > 0:
-			return struct{}{}, &backoff.RetryAfterError{Duration: e.retryAfter}
-		default:
-			return struct{}{}, e
-		}
-	}, backoff.WithBackOff(waits), backoff.WithMaxTries(readAttempts), backoff.WithMaxElapsedTime(time.Until(deadline)))
-}
-
 // Get reads a path below the base URL, such as "/actions", with the credential
 // for project and the retries of any read.
 func (c *Client) Get(ctx context.Context, project ProjectID, path string, header http.Header) (*Response, error) {
@@ -236,7 +211,7 @@ func (c *Client) Get(ctx context.Context, project ProjectID, path string, header
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(false))
 	defer cancel()
 	var response *Response
 	var failure *Error

@@ -10,7 +10,6 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -28,7 +27,6 @@ import (
 const (
 	DefaultOrigin  = "https://agentstack.tech"
 	DefaultBaseURL = DefaultOrigin + "/mcp"
-	DefaultTimeout = 60 * time.Second
 
 	MaxSteps      = 50
 	MaxReplyBytes = 64 << 20
@@ -64,7 +62,7 @@ func Key(key string) CredentialFunc {
 type Options struct {
 	BaseURL    string         // default: DefaultBaseURL
 	Credential CredentialFunc // default: none is sent
-	Timeout    time.Duration  // for one call, retries included; default: DefaultTimeout
+	Timeout    time.Duration  // for one call, retries included; default: as the [Budget] says
 	UserAgent  string
 
 	Proxy             string // default: HTTPS_PROXY or HTTP_PROXY
@@ -99,6 +97,7 @@ type Client struct {
 	stepsRoute   atomic.Bool // it has answered there, so a 404 is about what was asked
 	toolsRoute   atomic.Bool
 	noFinalSlash atomic.Bool
+	budget       atomic.Pointer[Budget]
 }
 
 // New returns a client. It sends nothing.
@@ -107,7 +106,6 @@ func New(o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	if o.Transport == nil {
 		if o.Transport, err = newTransport(base, o); err != nil {
 			return nil, err
@@ -136,7 +134,7 @@ func (c *Client) Origin() string { return Origin(c.base) }
 // and timeout. It adds no credential.
 func (c *Client) HTTPClient() *http.Client {
 	plain := *c.http
-	plain.Timeout = c.options.Timeout
+	plain.Timeout = c.timeLimit(false)
 	return &plain
 }
 

@@ -39,10 +39,12 @@ var (
 
 var kindOfCode = map[string]Kind{
 	"auth_required": Unauthorized, "unauthorized": Unauthorized, "not_authenticated": Unauthorized,
-	"service_caps_required_in_prod": Unauthorized,
+	"service_caps_required_in_prod": Unauthorized, "relogin_required": Unauthorized,
+	"session_not_found": Unauthorized, "session_expired": Unauthorized,
 
 	"service_cap_denied": Forbidden, "permission_denied": Forbidden, "forbidden": Forbidden,
 	"rbac_blocked": Forbidden, "not_a_member": Forbidden, "confirmation_required": Forbidden,
+	"membership_required": Forbidden,
 
 	"action_not_found": NotFound, "not_found": NotFound,
 
@@ -52,7 +54,14 @@ var kindOfCode = map[string]Kind{
 
 	"text_revision_conflict": Conflict, "revision_conflict": Conflict,
 
-	"rate_limited": RateLimited, "timeout": Timeout,
+	"rate_limited": RateLimited,
+
+	"timeout": Timeout, "dna_timeout": Timeout, "batch_sub_timeout": Timeout,
+}
+
+// busyCodes say that the service shed the work before it began.
+var busyCodes = []string{
+	"server_busy", "db_unavailable", "not_ready", "dna_overloaded", "admission_shed", "session_resolve_busy",
 }
 
 var kindOfStatus = map[int]Kind{
@@ -116,7 +125,7 @@ func knownCode(reason string) string {
 		return "permission_denied"
 	}
 	head, _, _ := strings.Cut(reason, ":")
-	if code := strings.ReplaceAll(strings.TrimSuffix(head, "."), " ", "_"); kindOfCode[code] != "" {
+	if code := strings.ReplaceAll(strings.TrimSuffix(head, "."), " ", "_"); kindOfCode[code] != "" || slices.Contains(busyCodes, code) {
 		return code
 	}
 	return ""
@@ -140,7 +149,7 @@ func (r refusal) asError(action string) *Error {
 		(noSuchAction().MatchString(strings.ReplaceAll(r.code, "_", " ")) || noSuchAction().MatchString(r.reason)) {
 		e.Kind, e.unknownAction = NotFound, true
 	}
-	busy := slices.Contains([]string{"server_busy", "db_unavailable", "not_ready"}, r.code) ||
+	busy := slices.Contains(busyCodes, strings.ToLower(r.code)) ||
 		slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, r.status)
 	e.transient = busy || (kind == RateLimited && !r.quotaSpent)
 	e.ambiguous = kind == Timeout || r.status >= http.StatusInternalServerError || r.code == "internal_error"

@@ -230,7 +230,7 @@ func (c *Client) CallTool(ctx context.Context, action string, params any) (jsont
 	if failure != nil {
 		return nil, failure
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(false))
 	defer cancel()
 	response, failure := c.exchange(ctx, request{path: "/tools/" + action, body: body, action: action})
 	if failure == nil {

@@ -53,17 +53,38 @@ func isLoopback(host string) bool {
 // beats HTTPS_PROXY and HTTP_PROXY; NO_PROXY always holds.
 func ProxyFor(target *url.URL, setting string) (*url.URL, error) {
 	config := httpproxy.FromEnvironment()
-	if setting != "" {
-		// httpproxy would go direct, in silence, if it could not read the address.
-		if !strings.Contains(setting, "://") {
-			setting = "http://" + setting
+	address, source := setting, "The proxy setting"
+	if setting == "" {
+		address = map[string]string{"http": config.HTTPProxy, "https": config.HTTPSProxy}[target.Scheme]
+		if source = strings.ToUpper(target.Scheme) + "_PROXY"; os.Getenv(source) != address {
+			source = strings.ToLower(source)
 		}
-		if u, err := url.Parse(setting); err != nil || u.Hostname() == "" {
-			return nil, Errorf(Invalid, "The proxy setting is not an address, such as http://proxy.example.com:3128.")
-		}
-		config.HTTPProxy, config.HTTPSProxy = setting, setting
 	}
-	return config.ProxyFunc()(target)
+	// httpproxy goes direct, or to a wrong host, if it cannot read an address. So it
+	// is asked only whether target is exempt.
+	config.HTTPProxy, config.HTTPSProxy = "proxy.invalid", "proxy.invalid"
+	through, _ := config.ProxyFunc()(target) // a failure leaves nil, as for an exempt target
+	proxy := parseProxy(address)
+	switch {
+	case proxy == nil && address != "" && (through != nil || setting != ""):
+		return nil, Errorf(Invalid, "%s is not an address, such as http://proxy.example.com:3128. In a password, write %% as %%25, # as %%23, / as %%2F and ? as %%3F.", source)
+	case through == nil:
+		return nil, nil
+	}
+	return proxy, nil
+}
+
+// parseProxy returns nil for what is not the address of a proxy.
+func parseProxy(address string) *url.URL {
+	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	u, err := url.Parse(address)
+	// An @ after the host shows that a character of the password has ended the address early.
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return nil
+	}
+	return u
 }
 
 func newTransport(base *url.URL, o Options) (*http.Transport, error) {

@@ -177,3 +177,25 @@ func TestHTTPSProxy(t *testing.T) {
 		t.Errorf("NO_PROXY gives %v, %v", through, err)
 	}
 }
+
+func TestProxyThatCannotBeReadIsRefusedByName(t *testing.T) {
+	target, _ := mcpclient.ParseBaseURL("https://example.com", false)
+	local, _ := mcpclient.ParseBaseURL("http://127.0.0.1:1", false)
+	t.Setenv("NO_PROXY", "")
+	t.Setenv("no_proxy", "")
+	t.Setenv("https_proxy", "")
+	for password, isReadable := range map[string]bool{"sesa#me": false, "12#sesame": false, "sesa%me": false, "1/sesame": false, "?sesame": false, "sesa%23me": true} {
+		address := "http://me:" + password + "@proxy.example.com:3128"
+		t.Setenv("HTTPS_PROXY", address)
+		t.Setenv("HTTP_PROXY", address)
+		proxy, err := mcpclient.ProxyFor(target, "")
+		if isReadable && (err != nil || proxy.Host != "proxy.example.com:3128") {
+			t.Errorf("%s gives %v, %v", password, proxy, err)
+		} else if !isReadable && (err == nil || !strings.Contains(strings.ToUpper(err.Error()), "HTTPS_PROXY") || strings.Contains(err.Error(), "sesa")) {
+			t.Errorf("%s gives %v, %v", password, proxy, err)
+		}
+		if proxy, err := mcpclient.ProxyFor(local, ""); proxy != nil || err != nil {
+			t.Errorf("%s gives %v, %v on loopback", password, proxy, err)
+		}
+	}
+}

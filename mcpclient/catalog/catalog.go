@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"agentstack-sidecar/mcpclient"
 )
 
 // An Action is something that the service can run as a step.
@@ -30,6 +32,7 @@ type Catalog struct {
 	runnable []*Action // by id
 	aliases  map[string]string
 	complete bool
+	budget   mcpclient.Budget
 }
 
 func newCatalog(rows []*Action, complete bool) *Catalog {

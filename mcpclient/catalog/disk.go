@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/privatefile"
 )
 
@@ -23,8 +24,9 @@ const filePrefix = "catalog-v1-"
 const maxCopies = 8
 
 type savedCopy struct {
-	ETag    string   `json:"etag"`
-	Actions []Action `json:"actions"`
+	ETag    string           `json:"etag"`
+	Actions []Action         `json:"actions"`
+	Budget  mcpclient.Budget `json:"budget,omitzero"`
 }
 
 // fileName tells credentials apart without giving one away.
@@ -47,11 +49,13 @@ func readCopy(folder, name string) (c *Catalog, etag string) {
 	for i := range rows {
 		rows[i] = &saved.Actions[i]
 	}
-	return newCatalog(rows, true), saved.ETag
+	c = newCatalog(rows, true)
+	c.budget = saved.Budget
+	return c, saved.ETag
 }
 
 func writeCopy(folder string, have held) error {
-	saved := savedCopy{ETag: have.etag, Actions: make([]Action, len(have.catalog.rows))}
+	saved := savedCopy{ETag: have.etag, Budget: have.catalog.budget, Actions: make([]Action, len(have.catalog.rows))}
 	for i, row := range have.catalog.rows {
 		saved.Actions[i] = *row
 	}

@@ -36,7 +36,9 @@ func Parse(body string) (*Catalog, error) {
 	if len(rows) == 0 {
 		return nil, errors.New("the catalog lists no actions")
 	}
-	return newCatalog(rows, true), nil
+	c := newCatalog(rows, true)
+	c.budget = mcpclient.ParseBudget(root.Get("execute_budget"))
+	return c, nil
 }
 
 func isJSON(body string) bool {

@@ -243,6 +243,9 @@ func (s *Source) replace(next held) {
 	s.held = next
 	clear(s.schemas)
 	s.mu.Unlock()
+	if next.catalog != nil {
+		s.options.Client.SetBudget(next.catalog.budget)
+	}
 	if changed {
 		s.options.Changed()
 	}

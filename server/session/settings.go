@@ -53,14 +53,16 @@ var SettingTable = []Setting{
 		},
 	},
 	{
-		Name: "requestTimeoutSeconds", Type: "integer", Default: "60",
-		Doc: "How long a call may take, retries included. Values are held to 1 to 300.",
+		Name: "requestTimeoutSeconds", Type: "integer", Default: "0",
+		Doc: "How long a call may take, retries included. Values are held to 1 to 300. With 0, a little longer than the service may work on it: 130 s, or 195 s for a write.",
 		apply: func(s *Settings, text string) error {
 			seconds, err := strconv.ParseFloat(text, 64)
 			if err != nil {
 				return fmt.Errorf("%q is not a number.", text)
 			}
-			s.Timeout = time.Duration(min(max(seconds, 1), maxTimeoutSeconds) * float64(time.Second))
+			if seconds != 0 {
+				s.Timeout = time.Duration(min(max(seconds, 1), maxTimeoutSeconds) * float64(time.Second))
+			}
 			return nil
 		},
 	},
