@@ -11,13 +11,14 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/server/jsonc"
 )
 
 // An editor draws no more than this usefully.
 const maxDiagnostics = 200
 
 type problem struct {
-	span
+	jsonc.Span
 	severity      protocol.DiagnosticSeverity
 	code, message string
 	// fatal problems keep the runbook from being sent. The others rest on the
@@ -28,11 +29,11 @@ type problem struct {
 
 type fix struct {
 	title string
-	span
+	jsonc.Span
 	text string
 }
 
-func (p *problem) offer(title string, at span, text string) {
+func (p *problem) offer(title string, at jsonc.Span, text string) {
 	p.fix = &fix{title, at, text}
 }
 
@@ -40,7 +41,7 @@ func (p *problem) offer(title string, at span, text string) {
 func (p *problem) suggest(nearest string) {
 	if nearest != "" {
 		p.message += fmt.Sprintf(" Did you mean %s?", show(nearest))
-		p.offer("Change to "+show(nearest), p.span, quote(nearest))
+		p.offer("Change to "+show(nearest), p.Span, jsonc.Quote(nearest))
 	}
 }
 
@@ -50,13 +51,13 @@ type checker struct {
 	problems []*problem
 }
 
-func (c *checker) report(severity protocol.DiagnosticSeverity, at span, code, format string, args ...any) *problem {
-	p := &problem{span: at, severity: severity, code: code, message: fmt.Sprintf(format, args...)}
+func (c *checker) report(severity protocol.DiagnosticSeverity, at jsonc.Span, code, format string, args ...any) *problem {
+	p := &problem{Span: at, severity: severity, code: code, message: fmt.Sprintf(format, args...)}
 	c.problems = append(c.problems, p)
 	return p
 }
 
-func (c *checker) refuse(at span, code, format string, args ...any) *problem {
+func (c *checker) refuse(at jsonc.Span, code, format string, args ...any) *problem {
 	p := c.report(protocol.DiagnosticSeverityError, at, code, format, args...)
 	p.fatal = true
 	return p
@@ -69,7 +70,7 @@ func (f *File) Diagnostics(env Env) []protocol.Diagnostic {
 		slices.SortStableFunc(problems, func(a, b *problem) int { return int(a.severity) - int(b.severity) })
 		problems = problems[:maxDiagnostics]
 	}
-	slices.SortStableFunc(problems, func(a, b *problem) int { return a.start - b.start })
+	slices.SortStableFunc(problems, func(a, b *problem) int { return a.Start - b.Start })
 	diagnostics := make([]protocol.Diagnostic, len(problems))
 	for i, p := range problems {
 		diagnostics[i] = f.diagnostic(p)
@@ -79,7 +80,7 @@ func (f *File) Diagnostics(env Env) []protocol.Diagnostic {
 
 func (f *File) diagnostic(p *problem) protocol.Diagnostic {
 	return protocol.Diagnostic{
-		Range: f.mapper.Range(p.start, p.end), Severity: p.severity, Code: protocol.String(p.code),
+		Range: f.mapper.Range(p.Start, p.End), Severity: p.severity, Code: protocol.String(p.code),
 		Source: protocol.NewOptional("agentstack"), Message: protocol.String(p.message),
 	}
 }
@@ -88,7 +89,7 @@ func (f *File) check(env Env) []*problem {
 	c := &checker{File: f, Env: env}
 	if f.syntax != nil {
 		at := min(f.syntax.Offset, len(f.text))
-		c.refuse(span{at, min(at+1, len(f.text))}, "syntax", "This is not valid JSON: %s.", mcpclient.Line(f.syntax.Reason, 200))
+		c.refuse(jsonc.Span{Start: at, End: min(at+1, len(f.text))}, "syntax", "This is not valid JSON: %s.", mcpclient.Line(f.syntax.Reason, 200))
 	} else {
 		c.checkRoot()
 	}
@@ -97,7 +98,7 @@ func (f *File) check(env Env) []*problem {
 	}
 	c.checkProject()
 	for _, found := range redact.Find(f.text) {
-		key := span{found[0], found[1]}
+		key := jsonc.Span{Start: found[0], End: found[1]}
 		c.report(protocol.DiagnosticSeverityWarning, key, "secret",
 			"This looks like a key or another secret, and anyone who gets this file gets it too. Your own credential is sent without being written here.").
 			offer("Remove the secret", key, "")
@@ -106,42 +107,42 @@ func (f *File) check(env Env) []*problem {
 }
 
 func (c *checker) checkRoot() {
-	opening := span{c.root.start, c.root.start + 1}
-	if !c.root.is(kindObject) {
+	opening := jsonc.Span{Start: c.root.Start, End: c.root.Start + 1}
+	if !c.root.Is(jsonc.KindObject) {
 		c.refuse(opening, "shape", `A runbook is an object: {"steps": [...]}.`)
 		return
 	}
 	c.checkShape(c.root, words().root)
-	c.checkShape(c.root.get("context"), words().context)
-	c.checkShape(c.root.get("options"), words().options)
+	c.checkShape(c.root.Get("context"), words().context)
+	c.checkShape(c.root.Get("options"), words().options)
 	switch {
 	case len(c.steps) > mcpclient.MaxSteps:
 		c.refuse(c.steps[mcpclient.MaxSteps].anchor(), "too-many-steps",
 			"The service runs at most %d steps in a batch, and this runbook has %d. Split it here.", mcpclient.MaxSteps, len(c.steps))
-	case len(c.steps) == 0 && c.root.get("options").get("recipe_id") == nil:
+	case len(c.steps) == 0 && c.root.Get("options").Get("recipe_id") == nil:
 		c.refuse(opening, "shape", `This runbook has no steps. They go in a list: {"steps": [{"action": "..."}]}.`)
 	}
 }
 
 // checkShape checks one of the runbook's own objects, as opposed to an action's params.
-func (c *checker) checkShape(object *node, schema *catalog.Schema) {
-	for _, m := range object.fields() {
-		name := m.key.text
+func (c *checker) checkShape(object *jsonc.Node, schema *catalog.Schema) {
+	for _, m := range object.Fields() {
+		name := m.Key.Text
 		switch param := schema.Param(name); {
 		case param != nil:
 			// checkProject is in charge of the project.
 			if name != "project_id" {
-				if p := c.checkValue(m.value, param); p != nil {
+				if p := c.checkValue(m.Value, param); p != nil {
 					p.fatal = true
 				}
 			}
 		case object == c.root && name == "$schema":
 		case object == c.root:
-			c.refuse(m.key.span, "unknown-member", "A runbook holds steps, context and options, but not %q.", show(name)).suggest(nearestParam(name, schema))
+			c.refuse(m.Key.Span, "unknown-member", "A runbook holds steps, context and options, but not %q.", show(name)).suggest(nearestParam(name, schema))
 		case schema != words().context && (name == "project_id" || name == "context" || name == "tool"):
-			c.refuse(m.key.span, "unknown-member", "%q does not belong here. Name the project in the runbook's context, and the action in a step's action.", name)
+			c.refuse(m.Key.Span, "unknown-member", "%q does not belong here. Name the project in the runbook's context, and the action in a step's action.", name)
 		default:
-			c.report(protocol.DiagnosticSeverityWarning, m.key.span, "unknown-member",
+			c.report(protocol.DiagnosticSeverityWarning, m.Key.Span, "unknown-member",
 				"What %q does is unknown, so the runbook counts as a write.", show(name)).suggest(nearestParam(name, schema))
 		}
 	}
@@ -149,20 +150,20 @@ func (c *checker) checkShape(object *node, schema *catalog.Schema) {
 
 func (c *checker) checkStep(s *step) {
 	if c.syntax == nil {
-		if !s.is(kindObject) || s.action.str() == "" {
+		if !s.Is(jsonc.KindObject) || s.action.Str() == "" {
 			c.refuse(s.anchor(), "shape", `A step is an object that names an action: {"action": "projects.get_stats"}.`)
 		}
-		c.checkShape(s.node, words().step)
+		c.checkShape(s.Node, words().step)
 	}
-	if id := s.id.str(); id != "" && c.stepNamed(id) != s {
+	if id := s.id.Str(); id != "" && c.stepNamed(id) != s {
 		unused := c.unusedID(id)
-		c.refuse(s.id.span, "repeated-id", "Duplicate step id %q: an earlier step already has it.", show(id)).
-			offer("Rename to "+show(unused), s.id.span, quote(unused))
+		c.refuse(s.id.Span, "repeated-id", "Duplicate step id %q: an earlier step already has it.", show(id)).
+			offer("Rename to "+show(unused), s.id.Span, jsonc.Quote(unused))
 	}
 	for _, r := range s.references {
 		c.checkReference(s, r)
 	}
-	if s.action.str() != "" && s.action.closed {
+	if s.action.Str() != "" && s.action.Closed {
 		c.checkAction(s.action)
 		c.checkParams(s)
 	}
@@ -178,37 +179,37 @@ func (f *File) unusedID(base string) string {
 
 func (c *checker) checkReference(s *step, r reference) {
 	switch target := c.stepWithID(r.target); {
-	case !r.closed:
+	case !r.Closed:
 	case r.doubtful && target != nil:
-		c.report(protocol.DiagnosticSeverityWarning, r.span, "reference", "A reference goes through the step's result.").
-			suggest(r.target + ".result" + strings.TrimPrefix(r.text, r.target))
+		c.report(protocol.DiagnosticSeverityWarning, r.Span, "reference", "A reference goes through the step's result.").
+			suggest(r.target + ".result" + strings.TrimPrefix(r.Text, r.target))
 	case r.doubtful:
-		c.report(protocol.DiagnosticSeverityWarning, r.span, "reference", "%q refers to no earlier step. A reference is written ID.result.PATH.", show(r.text))
+		c.report(protocol.DiagnosticSeverityWarning, r.Span, "reference", "%q refers to no earlier step. A reference is written ID.result.PATH.", show(r.Text))
 	case target == nil:
-		p := c.refuse(r.span, "reference", "No earlier step has the id %q.", show(r.target))
+		p := c.refuse(r.Span, "reference", "No earlier step has the id %q.", show(r.target))
 		if nearest := catalog.Closest(r.target, slices.Values(c.idsBefore(s))); nearest != "" {
-			p.suggest(nearest + strings.TrimPrefix(r.text, r.target))
+			p.suggest(nearest + strings.TrimPrefix(r.Text, r.target))
 		}
 	case target.index >= s.index:
-		c.refuse(r.span, "reference", "%q is not an earlier step, so it has not run by now.", show(r.target))
+		c.refuse(r.Span, "reference", "%q is not an earlier step, so it has not run by now.", show(r.target))
 	}
 }
 
-func (c *checker) checkAction(name *node) {
-	switch action := c.Catalog.Lookup(name.text); {
-	case !catalog.ValidID(name.text):
-		c.refuse(name.span, "unknown-action", "%q is not spelled like an action, such as projects.get_stats.", show(name.text)).
-			suggest(c.Catalog.Nearest(name.text))
-	case c.Catalog.Resolve(name.text) == "projects.create_project_anonymous":
-		c.refuse(name.span, "key-shown-once", "The new project's key would be shown once and not stored. Use the command createProjectAndGetKey.")
+func (c *checker) checkAction(name *jsonc.Node) {
+	switch action := c.Catalog.Lookup(name.Text); {
+	case !catalog.ValidID(name.Text):
+		c.refuse(name.Span, "unknown-action", "%q is not spelled like an action, such as projects.get_stats.", show(name.Text)).
+			suggest(c.Catalog.Nearest(name.Text))
+	case c.Catalog.Resolve(name.Text) == "projects.create_project_anonymous":
+		c.refuse(name.Span, "key-shown-once", "The new project's key would be shown once and not stored. Use the command createProjectAndGetKey.")
 	case action == nil && c.Catalog.Complete():
-		c.report(protocol.DiagnosticSeverityError, name.span, "unknown-action", "Unknown action %s.", show(name.text)).
-			suggest(c.Catalog.Nearest(name.text))
+		c.report(protocol.DiagnosticSeverityError, name.Span, "unknown-action", "Unknown action %s.", show(name.Text)).
+			suggest(c.Catalog.Nearest(name.Text))
 	case action == nil:
-		c.report(protocol.DiagnosticSeverityWarning, name.span, "unknown-action",
-			"Unknown action %s: without the service's catalog, only the built-in actions can be checked.", show(name.text)).
-			suggest(c.Catalog.Nearest(name.text))
+		c.report(protocol.DiagnosticSeverityWarning, name.Span, "unknown-action",
+			"Unknown action %s: without the service's catalog, only the built-in actions can be checked.", show(name.Text)).
+			suggest(c.Catalog.Nearest(name.Text))
 	case action.Unavailable != "":
-		c.report(protocol.DiagnosticSeverityError, name.span, "unknown-action", "%s %s.", action.ID, action.Unavailable)
+		c.report(protocol.DiagnosticSeverityError, name.Span, "unknown-action", "%s %s.", action.ID, action.Unavailable)
 	}
 }

@@ -39,8 +39,8 @@ type Env struct {
 type File struct {
 	text     string
 	mapper   *position.Mapper
-	root     *node
-	comments []span
+	root     *jsonc.Node
+	comments []jsonc.Span
 	steps    []*step
 	// Either strict is the text as strict JSON, with the same offsets, or syntax says why not.
 	strict jsontext.Value
@@ -48,31 +48,31 @@ type File struct {
 }
 
 type step struct {
-	*node
+	*jsonc.Node
 	index              int
-	id, action, params *node // nil where missing
+	id, action, params *jsonc.Node // nil where missing
 	references         []reference
 }
 
 // name is how people and the runRunbook command refer to a step.
 func (s *step) name() string {
-	if s.id.str() != "" {
-		return s.id.text
+	if s.id.Str() != "" {
+		return s.id.Text
 	}
 	return "#" + strconv.Itoa(s.index+1)
 }
 
 // anchor is where a message about the whole step goes.
-func (s *step) anchor() span {
+func (s *step) anchor() jsonc.Span {
 	if s.action != nil {
-		return s.action.span
+		return s.action.Span
 	}
-	return span{s.start, s.start + 1}
+	return jsonc.Span{Start: s.Start, End: s.Start + 1}
 }
 
 // A reference is a string that names an earlier step, in "from" or "dependsOn".
 type reference struct {
-	*node
+	*jsonc.Node
 	target string
 	// doubtful marks a "from" that is not shaped like a reference, and may be plain data.
 	doubtful bool
@@ -84,16 +84,16 @@ func Parse(text string) *File {
 	var err error
 	f.strict, err = jsonc.Parse(text)
 	f.syntax, _ = errors.AsType[*jsonc.Error](err)
-	f.root, f.comments = scan(text)
-	for i, item := range f.root.get("steps").elements() {
-		s := &step{node: item, index: i, id: item.get("id"), action: item.get("action"), params: item.get("params")}
-		for _, m := range item.fields() {
-			switch m.key.text {
+	f.root, f.comments = jsonc.Scan(text)
+	for i, item := range f.root.Get("steps").Elements() {
+		s := &step{Node: item, index: i, id: item.Get("id"), action: item.Get("action"), params: item.Get("params")}
+		for _, m := range item.Fields() {
+			switch m.Key.Text {
 			case "params", "if":
-				s.findReferences(m.value)
+				s.findReferences(m.Value)
 			case "dependsOn", "depends_on":
-				for _, name := range m.value.elements() {
-					s.references = append(s.references, reference{node: name, target: name.str()})
+				for _, name := range m.Value.Elements() {
+					s.references = append(s.references, reference{Node: name, target: name.Str()})
 				}
 			}
 		}
@@ -102,19 +102,19 @@ func Parse(text string) *File {
 	return f
 }
 
-func (s *step) findReferences(n *node) {
-	if from := n.get("from"); from.is(kindString) && !strings.HasPrefix(from.text, "context.") {
-		if target, ok := referenceTarget(from.text); ok {
-			s.references = append(s.references, reference{node: from, target: target})
-		} else if len(n.members) == 1 && n != s.params {
-			target, _, _ = strings.Cut(from.text, ".")
-			s.references = append(s.references, reference{node: from, target: target, doubtful: true})
+func (s *step) findReferences(n *jsonc.Node) {
+	if from := n.Get("from"); from.Is(jsonc.KindString) && !strings.HasPrefix(from.Text, "context.") {
+		if target, ok := referenceTarget(from.Text); ok {
+			s.references = append(s.references, reference{Node: from, target: target})
+		} else if len(n.Members) == 1 && n != s.params {
+			target, _, _ = strings.Cut(from.Text, ".")
+			s.references = append(s.references, reference{Node: from, target: target, doubtful: true})
 		}
 	}
-	for _, m := range n.fields() {
-		s.findReferences(m.value)
+	for _, m := range n.Fields() {
+		s.findReferences(m.Value)
 	}
-	for _, item := range n.elements() {
+	for _, item := range n.Elements() {
 		s.findReferences(item)
 	}
 }
@@ -126,8 +126,8 @@ func referenceTarget(from string) (string, bool) {
 }
 
 // isComputed reports whether the service works out n's value when the step runs.
-func isComputed(n *node) bool {
-	from := n.get("from").str()
+func isComputed(n *jsonc.Node) bool {
+	from := n.Get("from").Str()
 	_, ok := referenceTarget(from)
 	return ok || strings.HasPrefix(from, "context.")
 }
@@ -145,7 +145,7 @@ func (f *File) stepNamed(name string) *step {
 
 // stepWithID is stepNamed for the service, which knows no step by its number.
 func (f *File) stepWithID(id string) *step {
-	if s := f.stepNamed(id); s != nil && s.id.str() != "" {
+	if s := f.stepNamed(id); s != nil && s.id.Str() != "" {
 		return s
 	}
 	return nil
@@ -154,7 +154,7 @@ func (f *File) stepWithID(id string) *step {
 // stepAt returns the step that holds offset, or nil.
 func (f *File) stepAt(offset int) *step {
 	for _, s := range slices.Backward(f.steps) {
-		if s.touches(offset) {
+		if s.Touches(offset) {
 			return s
 		}
 	}
@@ -164,7 +164,7 @@ func (f *File) stepAt(offset int) *step {
 // idsBefore returns the ids to which s may refer.
 func (f *File) idsBefore(s *step) (ids []string) {
 	for _, earlier := range f.steps[:min(s.index, mcpclient.MaxSteps)] {
-		if id := earlier.id.str(); id != "" {
+		if id := earlier.id.Str(); id != "" {
 			ids = append(ids, id)
 		}
 	}
@@ -180,7 +180,7 @@ func (f *File) Digest(origin string) string {
 // Actions returns the names of the actions that the steps run.
 func (f *File) Actions() (names []string) {
 	for _, s := range f.checkedSteps() {
-		if name := s.action.str(); name != "" {
+		if name := s.action.Str(); name != "" {
 			names = append(names, name)
 		}
 	}
@@ -190,15 +190,9 @@ func (f *File) Actions() (names []string) {
 // ActionAt returns the action of the step at a position, or "".
 func (f *File) ActionAt(at protocol.Position) string {
 	if s := f.stepAt(f.mapper.Offset(at)); s != nil {
-		return s.action.str()
+		return s.action.Str()
 	}
 	return ""
-}
-
-// quote returns text as a JSON string.
-func quote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced, which will do
-	return string(quoted)
 }
 
 // show returns text from the file or the service, fit to go in a message.

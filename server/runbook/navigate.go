@@ -8,23 +8,25 @@ import (
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/jsonlang"
 )
 
 // Hover explains the action, parameter, option or reference at a position, or
 // returns nil. It is plain text, so nothing from the service can pass for markup.
 func (f *File) Hover(env Env, p protocol.Position) *protocol.Hover {
 	offset := f.mapper.Offset(p)
-	at, s := locate(f.root, offset), f.stepAt(offset)
+	at, s := jsonc.Locate(f.root, offset), f.stepAt(offset)
 	var text string
 	switch target := f.referredTo(offset); {
-	case at.token == nil:
-	case s != nil && at.token == s.action:
-		text = Describe(env.Catalog, s.action.text)
+	case at.Token == nil:
+	case s != nil && at.Token == s.action:
+		text = Describe(env.Catalog, s.action.Text)
 	case target != nil:
-		text = fmt.Sprintf("Step %d, %s, runs %s.", target.index+1, show(target.name()), show(target.action.str()))
-	case !at.inValue:
-		if param := f.schemaOf(env, at.container).Param(at.token.text); param != nil {
-			text = describeParam(param)
+		text = fmt.Sprintf("Step %d, %s, runs %s.", target.index+1, show(target.name()), show(target.action.Str()))
+	case !at.InValue:
+		if param := f.schemaOf(env, at.Container).Param(at.Token.Text); param != nil {
+			text = jsonlang.DescribeParam(param)
 		}
 	}
 	if text == "" {
@@ -32,7 +34,7 @@ func (f *File) Hover(env Env, p protocol.Position) *protocol.Hover {
 	}
 	return &protocol.Hover{
 		Contents: &protocol.MarkupContent{Kind: protocol.MarkupKindPlainText, Value: text},
-		Range:    new(f.mapper.Range(at.token.start, at.token.end)),
+		Range:    new(f.mapper.Range(at.Token.Start, at.Token.End)),
 	}
 }
 
@@ -61,18 +63,10 @@ func Describe(known *catalog.Catalog, name string) string {
 func DescribeParams(schema *catalog.Schema) (lines []string) {
 	if schema != nil {
 		for i := range schema.Params {
-			lines = append(lines, describeParam(&schema.Params[i]))
+			lines = append(lines, jsonlang.DescribeParam(&schema.Params[i]))
 		}
 	}
 	return lines
-}
-
-func describeParam(param *catalog.Param) string {
-	text := fmt.Sprintf("%s (%s) %s", show(param.Name), describeType(param), param.Description)
-	if choices := stringChoices(param); len(choices) > 0 {
-		text += " One of: " + show(strings.Join(choices, ", ")) + "."
-	}
-	return strings.TrimSpace(text)
 }
 
 // Definition returns the id of the step to which the reference at a position leads.
@@ -81,13 +75,13 @@ func (f *File) Definition(p protocol.Position) (protocol.Range, bool) {
 	if target == nil {
 		return protocol.Range{}, false
 	}
-	return f.mapper.Range(target.id.start, target.id.end), true
+	return f.mapper.Range(target.id.Start, target.id.End), true
 }
 
 func (f *File) referredTo(offset int) *step {
 	if s := f.stepAt(offset); s != nil {
 		for _, r := range s.references {
-			if r.touches(offset) {
+			if r.Touches(offset) {
 				return f.stepWithID(r.target)
 			}
 		}
@@ -101,12 +95,12 @@ func (f *File) Symbols() []protocol.DocumentSymbol {
 	for i, s := range f.steps {
 		selection := s.anchor()
 		if s.id != nil {
-			selection = s.id.span
+			selection = s.id.Span
 		}
 		symbols[i] = protocol.DocumentSymbol{
 			// Editors refuse a blank name.
-			Name: cmp.Or(show(s.name()), "step"), Detail: new(show(s.action.str())), Kind: protocol.SymbolKindFunction,
-			Range: f.mapper.Range(s.start, s.end), SelectionRange: f.mapper.Range(selection.start, selection.end),
+			Name: cmp.Or(show(s.name()), "step"), Detail: new(show(s.action.Str())), Kind: protocol.SymbolKindFunction,
+			Range: f.mapper.Range(s.Start, s.End), SelectionRange: f.mapper.Range(selection.Start, selection.End),
 		}
 	}
 	return symbols

@@ -7,6 +7,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/jsonc"
 )
 
 // An Offer is a way to run the runbook, for a code lens or a code action.
@@ -26,7 +27,7 @@ type Offer struct {
 func (f *File) Offers(env Env) []Offer {
 	offers := f.offerAll(env)
 	for _, s := range f.checkedSteps() {
-		offers = append(offers, f.offer(env, s.span, s.name()))
+		offers = append(offers, f.offer(env, s.Span, s.name()))
 	}
 	return offers
 }
@@ -36,25 +37,25 @@ func (f *File) OffersAt(env Env, at protocol.Position) []Offer {
 	offers := f.offerAll(env)
 	s := f.stepAt(f.mapper.Offset(at))
 	for _, candidate := range f.checkedSteps() {
-		if lines := f.mapper.Range(candidate.start, candidate.end); s == nil && lines.Start.Line <= at.Line && at.Line <= lines.End.Line {
+		if lines := f.mapper.Range(candidate.Start, candidate.End); s == nil && lines.Start.Line <= at.Line && at.Line <= lines.End.Line {
 			s = candidate
 		}
 	}
 	if s != nil {
-		offers = append(offers, f.offer(env, s.span, s.name()))
+		offers = append(offers, f.offer(env, s.Span, s.name()))
 	}
 	return offers
 }
 
 func (f *File) offerAll(env Env) []Offer {
-	if !f.root.is(kindObject) {
+	if !f.root.Is(jsonc.KindObject) {
 		return nil
 	}
-	return []Offer{f.offer(env, f.root.span, "")}
+	return []Offer{f.offer(env, f.root.Span, "")}
 }
 
-func (f *File) offer(env Env, at span, step string) Offer {
-	offer := Offer{Range: f.mapper.Range(at.start, at.start+1), Step: step}
+func (f *File) offer(env Env, at jsonc.Span, step string) Offer {
+	offer := Offer{Range: f.mapper.Range(at.Start, at.Start+1), Step: step}
 	plan, err := f.choose(env, step)
 	if err != nil {
 		// Running it explains why it cannot be run.
@@ -83,7 +84,7 @@ func (f *File) QuickFixes(env Env, document uri.URI, within protocol.Range) []pr
 		if diagnostic.Range.End.Line < within.Start.Line || diagnostic.Range.Start.Line > within.End.Line {
 			continue
 		}
-		edit := protocol.TextEdit{Range: f.mapper.Range(p.fix.start, p.fix.end), NewText: p.fix.text}
+		edit := protocol.TextEdit{Range: f.mapper.Range(p.fix.Start, p.fix.End), NewText: p.fix.text}
 		actions = append(actions, protocol.CodeAction{
 			Title: p.fix.title, Kind: new(protocol.CodeActionKindQuickFix), IsPreferred: new(true),
 			Diagnostics: []protocol.Diagnostic{diagnostic},

@@ -32,8 +32,8 @@ func (o *Outcome) whole() bool {
 }
 
 func (o *Outcome) queued() bool {
-	async := o.plan.file.root.get("options").get("async")
-	return async != nil && async.text == "true" && len(o.results) == 1 && gjson.GetBytes(o.results[0].Value, "job_id").Exists()
+	async := o.plan.file.root.Get("options").Get("async")
+	return async != nil && async.Text == "true" && len(o.results) == 1 && gjson.GetBytes(o.results[0].Value, "job_id").Exists()
 }
 
 // The status of a step, in the service's words.
@@ -71,7 +71,7 @@ func (o *Outcome) JSON() (jsontext.Value, error) {
 		Steps   []stepReport        `json:"steps"`
 	}{Project: o.Project}
 	for i, s := range o.plan.steps {
-		step := stepReport{ID: s.name(), Action: s.action.text, Status: statusOf(o.results[i]), Result: o.results[i].Value}
+		step := stepReport{ID: s.name(), Action: s.action.Text, Status: statusOf(o.results[i]), Result: o.results[i].Value}
 		if step.Status == failed {
 			step.Error = o.results[i].Err.Error()
 		}
@@ -132,7 +132,7 @@ func (o *Outcome) Failures() Failures {
 	for i, result := range o.results {
 		if !o.whole() && statusOf(result) == failed {
 			s := o.plan.steps[i]
-			failures[o.plan.file.text[s.start:s.end]] = fmt.Sprintf("Step %q failed: %s", show(s.name()), result.Err)
+			failures[o.plan.file.text[s.Start:s.End]] = fmt.Sprintf("Step %q failed: %s", show(s.name()), result.Err)
 		}
 	}
 	return failures
@@ -141,8 +141,8 @@ func (o *Outcome) Failures() Failures {
 // Mark returns a diagnostic for each step of f that failed.
 func (failures Failures) Mark(f *File) (diagnostics []protocol.Diagnostic) {
 	for _, s := range f.checkedSteps() {
-		if message, ok := failures[f.text[s.start:s.end]]; ok {
-			diagnostics = append(diagnostics, f.diagnostic(&problem{span: s.anchor(), severity: protocol.DiagnosticSeverityError, code: "failed", message: message}))
+		if message, ok := failures[f.text[s.Start:s.End]]; ok {
+			diagnostics = append(diagnostics, f.diagnostic(&problem{Span: s.anchor(), severity: protocol.DiagnosticSeverityError, code: "failed", message: message}))
 		}
 	}
 	return diagnostics

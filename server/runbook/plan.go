@@ -35,7 +35,7 @@ type Plan struct {
 // Plan checks the runbook for a run of all its steps, or of the one named only.
 func (f *File) Plan(env Env, only string) (*Plan, error) {
 	return f.plan(env, only, func(p *problem) string {
-		at := f.mapper.Position(p.start)
+		at := f.mapper.Position(p.Start)
 		return fmt.Sprintf("Line %d, column %d: %s", at.Line+1, at.Character+1, p.message)
 	})
 }
@@ -53,7 +53,7 @@ func PlanAction(env Env, action, params string) (*Plan, error) {
 	if strict.Kind() != '{' {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, `The params must be a JSON object, such as {"limit": 10}.`)
 	}
-	f := Parse(fmt.Sprintf(`{"steps":[{"action":%s,"params":%s}]}`, quote(strings.TrimSpace(action)), strict))
+	f := Parse(fmt.Sprintf(`{"steps":[{"action":%s,"params":%s}]}`, jsonc.Quote(strings.TrimSpace(action)), strict))
 	plan, err := f.plan(env, "", func(p *problem) string { return p.message })
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (f *File) plan(env Env, only string, word func(*problem) string) (*Plan, er
 		return nil, err
 	}
 	for _, p := range problems {
-		if p.severity == protocol.DiagnosticSeverityError && slices.Contains(plan.steps, f.stepAt(p.start)) {
+		if p.severity == protocol.DiagnosticSeverityError && slices.Contains(plan.steps, f.stepAt(p.Start)) {
 			plan.warnings = append(plan.warnings, word(p))
 		}
 	}
@@ -89,21 +89,21 @@ func (f *File) choose(env Env, only string) (*Plan, error) {
 			return nil, err
 		}
 	}
-	unknownMembers := func(object *node, schema *catalog.Schema) {
-		for _, m := range object.fields() {
-			if schema.Param(m.key.text) == nil || m.key.text == "execution_intent" && m.value.str() == "workflow" {
-				plan.Writes = append(plan.Writes, fmt.Sprintf("%q", show(m.key.text)))
+	unknownMembers := func(object *jsonc.Node, schema *catalog.Schema) {
+		for _, m := range object.Fields() {
+			if schema.Param(m.Key.Text) == nil || m.Key.Text == "execution_intent" && m.Value.Str() == "workflow" {
+				plan.Writes = append(plan.Writes, fmt.Sprintf("%q", show(m.Key.Text)))
 			}
 		}
 	}
 	for _, s := range plan.steps {
-		if !env.Catalog.IsRead(s.action.str()) {
-			plan.Writes = append(plan.Writes, show(env.Catalog.Resolve(s.action.str())))
+		if !env.Catalog.IsRead(s.action.Str()) {
+			plan.Writes = append(plan.Writes, show(env.Catalog.Resolve(s.action.Str())))
 		}
-		unknownMembers(s.node, words().step)
+		unknownMembers(s.Node, words().step)
 	}
-	unknownMembers(f.root.get("context"), words().context)
-	unknownMembers(f.root.get("options"), words().options)
+	unknownMembers(f.root.Get("context"), words().context)
+	unknownMembers(f.root.Get("options"), words().options)
 	return plan, nil
 }
 
@@ -120,9 +120,9 @@ func (f *File) stepWithInputs(env Env, name string) ([]*step, error) {
 		if !needed[s] {
 			continue
 		}
-		if s != last && !env.Catalog.IsRead(s.action.str()) {
+		if s != last && !env.Catalog.IsRead(s.action.Str()) {
 			return nil, mcpclient.Errorf(mcpclient.Invalid, "Step %q needs step %q, whose %s may write and would run again. Use Run all, or put the value in place of the reference.",
-				show(name), show(s.name()), show(s.action.str()))
+				show(name), show(s.name()), show(s.action.Str()))
 		}
 		steps = append(steps, s)
 		for _, r := range s.references {
@@ -135,14 +135,14 @@ func (f *File) stepWithInputs(env Env, name string) ([]*step, error) {
 
 // NeedsProject reports whether the plan cannot run without a project.
 func (p *Plan) NeedsProject() bool {
-	return len(p.steps) == 0 || slices.ContainsFunc(p.steps, func(s *step) bool { return p.catalog.NeedsProject(s.action.str()) })
+	return len(p.steps) == 0 || slices.ContainsFunc(p.steps, func(s *step) bool { return p.catalog.NeedsProject(s.action.Str()) })
 }
 
 // Summary says what would run, as the object of the verb "run".
 func (p *Plan) Summary() string {
 	switch {
 	case p.single:
-		return show(p.catalog.Resolve(p.steps[0].action.str()))
+		return show(p.catalog.Resolve(p.steps[0].action.Str()))
 	case !p.partial:
 		return "all"
 	}
@@ -159,7 +159,7 @@ func (p *Plan) Detail() string {
 	if p.single {
 		params := redact.JSON(p.singleParams())
 		_ = params.Compact() // it has been parsed
-		detail = "It " + p.catalog.Risk(p.steps[0].action.text) + ". Params: " + mcpclient.Line(string(params), 300) + "."
+		detail = "It " + p.catalog.Risk(p.steps[0].action.Text) + ". Params: " + mcpclient.Line(string(params), 300) + "."
 	}
 	if len(p.warnings) > 0 {
 		detail += " It is likely to fail. " + p.warnings[0]
@@ -168,7 +168,7 @@ func (p *Plan) Detail() string {
 }
 
 func (p *Plan) singleParams() jsontext.Value {
-	return p.file.strict[p.steps[0].params.start:p.steps[0].params.end]
+	return p.file.strict[p.steps[0].params.Start:p.steps[0].params.End]
 }
 
 // writeList names every write, with a count for one that is repeated.
@@ -195,30 +195,30 @@ func (p *Plan) Batch(project mcpclient.ProjectID) mcpclient.Batch {
 	f := p.file
 	batch := mcpclient.Batch{Project: project, ReadOnly: len(p.Writes) == 0}
 	if p.single {
-		batch.Steps = []mcpclient.Step{{Action: p.steps[0].action.text, Params: p.singleParams()}}
+		batch.Steps = []mcpclient.Step{{Action: p.steps[0].action.Text, Params: p.singleParams()}}
 		return batch
 	}
 	steps := make([]string, len(p.steps))
 	for i, s := range p.steps {
-		id := s.id.str()
+		id := s.id.Str()
 		if id == "" {
 			id = f.unusedID(fmt.Sprint("step", s.index+1))
 		}
-		batch.Steps = append(batch.Steps, mcpclient.Step{ID: id, Action: s.action.text})
+		batch.Steps = append(batch.Steps, mcpclient.Step{ID: id, Action: s.action.Text})
 		var params []override
-		if project != 0 && p.catalog.NeedsProject(s.action.text) && s.params.get("project_id") == nil && !isComputed(s.params) {
+		if project != 0 && p.catalog.NeedsProject(s.action.Text) && s.params.Get("project_id") == nil && !isComputed(s.params) {
 			params = append(params, override{"project_id", project.String()})
 		}
-		steps[i] = f.object(s.node, override{"id", quote(id)}, override{"params", f.object(s.params, params...)})
+		steps[i] = f.object(s.Node, override{"id", jsonc.Quote(id)}, override{"params", f.object(s.params, params...)})
 	}
 	var context, options []override
 	if project != 0 {
 		context = append(context, override{"project_id", project.String()})
 	}
-	given := f.root.get("options")
+	given := f.root.Get("options")
 	anchors := []string{"execution_intent", "goal", "focus_node_id", "plan_execute_mode", "routed_goal"}
 	onlyKnownReads := batch.ReadOnly && !slices.ContainsFunc(batch.Steps, func(s mcpclient.Step) bool { return !mcpclient.IsKnownRead(s.Action) })
-	if !onlyKnownReads && !slices.ContainsFunc(anchors, func(name string) bool { return given.get(name) != nil }) {
+	if !onlyKnownReads && !slices.ContainsFunc(anchors, func(name string) bool { return given.Get(name) != nil }) {
 		options = append(options, override{"execution_intent", `"direct"`})
 	}
 	if p.partial {
@@ -226,7 +226,7 @@ func (p *Plan) Batch(project mcpclient.ProjectID) mcpclient.Batch {
 		options = append(options, override{"idempotency_key", ""})
 	}
 	batch.Body = fmt.Appendf(nil, `{"steps":[%s],"context":%s,"options":%s}`,
-		strings.Join(steps, ","), f.object(f.root.get("context"), context...), f.object(given, options...))
+		strings.Join(steps, ","), f.object(f.root.Get("context"), context...), f.object(given, options...))
 	_ = batch.Body.Compact() // it was cut from valid JSON
 	return batch
 }
@@ -235,20 +235,20 @@ func (p *Plan) Batch(project mcpclient.ProjectID) mcpclient.Batch {
 type override struct{ name, value string }
 
 // object returns the strict text of an object, which may be nil, with overrides.
-func (f *File) object(n *node, overrides ...override) string {
+func (f *File) object(n *jsonc.Node, overrides ...override) string {
 	var members []string
 	for _, o := range overrides {
-		if o.value != "" && n.get(o.name) == nil {
-			members = append(members, quote(o.name)+":"+o.value)
+		if o.value != "" && n.Get(o.name) == nil {
+			members = append(members, jsonc.Quote(o.name)+":"+o.value)
 		}
 	}
-	for _, m := range n.fields() {
-		value := string(f.strict[m.value.start:m.value.end])
-		if i := slices.IndexFunc(overrides, func(o override) bool { return o.name == m.key.text }); i >= 0 {
+	for _, m := range n.Fields() {
+		value := string(f.strict[m.Value.Start:m.Value.End])
+		if i := slices.IndexFunc(overrides, func(o override) bool { return o.name == m.Key.Text }); i >= 0 {
 			value = overrides[i].value
 		}
 		if value != "" {
-			members = append(members, quote(m.key.text)+":"+value)
+			members = append(members, jsonc.Quote(m.Key.Text)+":"+value)
 		}
 	}
 	return "{" + strings.Join(members, ",") + "}"

@@ -8,29 +8,30 @@ import (
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/jsonc"
 )
 
 // projectValues returns the values in params, or in the context, that say which project is meant.
-func projectValues(object *node) []*node {
-	values := []*node{object.get("project_id"), object.get("_project_id")}
-	if object.get("entity_kind").str() == "project" {
-		values = append(values, object.get("entity_id"))
+func projectValues(object *jsonc.Node) []*jsonc.Node {
+	values := []*jsonc.Node{object.Get("project_id"), object.Get("_project_id")}
+	if object.Get("entity_kind").Str() == "project" {
+		values = append(values, object.Get("entity_id"))
 	}
-	return slices.DeleteFunc(values, func(n *node) bool { return n == nil })
+	return slices.DeleteFunc(values, func(n *jsonc.Node) bool { return n == nil })
 }
 
 // batchProjectValues returns the values outside the steps that name a project.
-func (f *File) batchProjectValues() []*node {
-	return append(projectValues(f.root.get("context")), projectValues(f.root.get("options").get("recipe_params"))...)
+func (f *File) batchProjectValues() []*jsonc.Node {
+	return append(projectValues(f.root.Get("context")), projectValues(f.root.Get("options").Get("recipe_params"))...)
 }
 
-func literalProject(n *node) mcpclient.ProjectID {
-	id, _ := mcpclient.ParseProjectID(n.text) // 0 for what is not one
+func literalProject(n *jsonc.Node) mcpclient.ProjectID {
+	id, _ := mcpclient.ParseProjectID(n.Text) // 0 for what is not one
 	return id
 }
 
 // project returns the first project that the text names, and where, or 0 and nil.
-func (f *File) project() (mcpclient.ProjectID, *node) {
+func (f *File) project() (mcpclient.ProjectID, *jsonc.Node) {
 	values := f.batchProjectValues()
 	for _, s := range f.checkedSteps() {
 		values = append(values, projectValues(s.params)...)
@@ -55,30 +56,30 @@ func (c *checker) checkProject() {
 	switch {
 	case named == 0 || c.Project == 0 || named == c.Project:
 	case c.Explicit:
-		c.refuse(where.span, "project", "This names project %s, which contradicts the project asked for, %s.", named, c.Label(c.Project))
+		c.refuse(where.Span, "project", "This names project %s, which contradicts the project asked for, %s.", named, c.Label(c.Project))
 	default:
-		c.report(protocol.DiagnosticSeverityWarning, where.span, "project",
+		c.report(protocol.DiagnosticSeverityWarning, where.Span, "project",
 			"This runbook runs in %s, not in the selected project, %s.", c.Label(named), c.Label(c.Project))
 	}
 
-	check := func(value *node) {
+	check := func(value *jsonc.Node) {
 		id := literalProject(value)
 		switch {
 		case id == 0:
-			c.refuse(value.span, "project", "A project's id is a positive whole number, in digits alone. Leave it out to use the selected project.")
+			c.refuse(value.Span, "project", "A project's id is a positive whole number, in digits alone. Leave it out to use the selected project.")
 		case id != named:
-			c.refuse(value.span, "project", "Project %s contradicts project %s, which is named above. A runbook works in one project.", id, named).
-				offer(fmt.Sprintf("Use project %s", named), value.span, named.String())
+			c.refuse(value.Span, "project", "Project %s contradicts project %s, which is named above. A runbook works in one project.", id, named).
+				offer(fmt.Sprintf("Use project %s", named), value.Span, named.String())
 		}
 	}
 	for _, value := range c.batchProjectValues() {
 		check(value)
 	}
 	for _, s := range c.checkedSteps() {
-		if c.Catalog.Resolve(s.action.str()) == "auth.switch_project" {
-			c.refuse(s.action.span, "project", "%s would switch projects behind the question that names one. Select the project instead, or set context.project_id.", show(s.action.text))
+		if c.Catalog.Resolve(s.action.Str()) == "auth.switch_project" {
+			c.refuse(s.action.Span, "project", "%s would switch projects behind the question that names one. Select the project instead, or set context.project_id.", show(s.action.Text))
 		}
-		var computed []*node
+		var computed []*jsonc.Node
 		if isComputed(s.params) {
 			computed = append(computed, s.params)
 		}
@@ -86,12 +87,12 @@ func (c *checker) checkProject() {
 			switch {
 			case !isComputed(value):
 				check(value)
-			case value.get("from").text != "context.project_id" || len(value.members) > 1:
+			case value.Get("from").Text != "context.project_id" || len(value.Members) > 1:
 				computed = append(computed, value)
 			}
 		}
-		if len(computed) > 0 && !c.Catalog.IsRead(s.action.str()) {
-			c.refuse(computed[0].span, "project", "This step may write, so its project must be known before it runs. Name the project in context.project_id.")
+		if len(computed) > 0 && !c.Catalog.IsRead(s.action.Str()) {
+			c.refuse(computed[0].Span, "project", "This step may write, so its project must be known before it runs. Name the project in context.project_id.")
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"agentstack-sidecar/server/jsonc"
 )
 
 func FuzzEveryFeatureCopes(f *testing.F) {
@@ -47,25 +49,25 @@ func FuzzEveryFeatureCopes(f *testing.F) {
 }
 
 // The guards read the tolerant tree, so it must be what the service will read.
-func assertSameValue(t *testing.T, n *node, want gjson.Result) {
+func assertSameValue(t *testing.T, n *jsonc.Node, want gjson.Result) {
 	count := 0
 	switch {
 	case want.IsObject():
 		want.ForEach(func(key, value gjson.Result) bool {
-			assertSameValue(t, n.members[count].key, key)
-			assertSameValue(t, n.members[count].value, value)
+			assertSameValue(t, n.Members[count].Key, key)
+			assertSameValue(t, n.Members[count].Value, value)
 			count++
 			return true
 		})
 	case want.IsArray():
 		for _, item := range want.Array() {
-			assertSameValue(t, n.items[count], item)
+			assertSameValue(t, n.Items[count], item)
 			count++
 		}
-	case want.Type == gjson.String && n.str() != want.Str, want.Type != gjson.String && n.text != want.Raw:
-		t.Fatalf("read %q for %s", n.text, want.Raw)
+	case want.Type == gjson.String && n.Str() != want.Str, want.Type != gjson.String && n.Text != want.Raw:
+		t.Fatalf("read %q for %s", n.Text, want.Raw)
 	}
-	if count != len(n.members)+len(n.items) {
+	if count != len(n.Members)+len(n.Items) {
 		t.Fatalf("read too much for %s", want.Raw)
 	}
 }

@@ -1,7 +1,6 @@
 package runbook
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,6 +9,8 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/jsonlang"
 )
 
 // Template returns the text of a runbook whose one step runs action in project,
@@ -27,7 +28,7 @@ func Template(known *catalog.Catalog, project mcpclient.ProjectID, action string
 	params := StarterParams(known, action, given)
 	_ = params.Indent(jsontext.WithIndentPrefix("      "), jsontext.WithIndent("  ")) // it was built from valid parts
 	fmt.Fprintf(&text, "  \"steps\": [\n    {\n      \"id\": %s,\n      \"action\": %s,\n      \"params\": %s\n    }\n  ]\n}\n",
-		quote(action[strings.LastIndexByte(action, '.')+1:]), quote(action), params)
+		jsonc.Quote(action[strings.LastIndexByte(action, '.')+1:]), jsonc.Quote(action), params)
 	return text.String()
 }
 
@@ -43,7 +44,7 @@ func StarterParams(known *catalog.Catalog, action string, given jsontext.Value) 
 	})
 	for _, param := range known.Schema(action).Required() {
 		if !have[param.Name] {
-			members = append(members, quote(param.Name)+": "+placeholder(param, 0))
+			members = append(members, jsonc.Quote(param.Name)+": "+placeholder(param, 0))
 		}
 	}
 	return jsontext.Value("{" + strings.Join(members, ", ") + "}")
@@ -56,18 +57,6 @@ func placeholder(param catalog.Param, project mcpclient.ProjectID) string {
 		return project.String()
 	case param.Name == "project_id":
 		return `{"from": "context.project_id"}`
-	case len(param.Enum) > 0:
-		return param.Enum[0]
 	}
-	switch cmp.Or(param.Types...) {
-	case "integer", "number":
-		return "0"
-	case "boolean":
-		return "false"
-	case "object":
-		return "{}"
-	case "array":
-		return "[]"
-	}
-	return `""`
+	return jsonlang.Placeholder(param)
 }

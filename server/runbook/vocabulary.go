@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/server/jsonc"
 )
 
 // The members of a runbook's own objects, described as an action's parameters
@@ -51,23 +52,23 @@ var words = sync.OnceValue(func() vocabulary {
 })
 
 // schemaOf returns what object may hold, or nil if that is not known.
-func (f *File) schemaOf(env Env, object *node) *catalog.Schema {
-	if !object.is(kindObject) {
+func (f *File) schemaOf(env Env, object *jsonc.Node) *catalog.Schema {
+	if !object.Is(jsonc.KindObject) {
 		return nil
 	}
-	switch s := f.stepAt(object.start); {
+	switch s := f.stepAt(object.Start); {
 	case object == f.root:
 		return words().root
-	case object == f.root.get("context"):
+	case object == f.root.Get("context"):
 		return words().context
-	case object == f.root.get("options"):
+	case object == f.root.Get("options"):
 		return words().options
 	case s == nil:
 		return nil
-	case object == s.node:
+	case object == s.Node:
 		return words().step
 	case object == s.params:
-		return env.Catalog.Schema(s.action.str())
+		return env.Catalog.Schema(s.action.Str())
 	}
 	return words().reference
 }

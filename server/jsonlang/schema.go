@@ -1,0 +1,103 @@
+package jsonlang
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/server/jsonc"
+)
+
+// Allows reports whether a parameter takes values of a JSON Schema type.
+func Allows(param *catalog.Param, jsonType string) bool {
+	return len(param.Types) == 0 || slices.Contains(param.Types, jsonType) || jsonType == "integer" && slices.Contains(param.Types, "number")
+}
+
+// StringChoices returns the strings among the values that a parameter is limited to.
+func StringChoices(param *catalog.Param) (choices []string) {
+	for _, raw := range param.Enum {
+		if value := gjson.Parse(raw); value.Type == gjson.String {
+			choices = append(choices, value.Str)
+		}
+	}
+	return choices
+}
+
+// TypeOf returns JSON Schema's name for the type of n, or "" while it is half typed.
+func TypeOf(n *jsonc.Node) string {
+	switch {
+	case n == nil || !n.Closed:
+		return ""
+	case n.Kind == jsonc.KindObject:
+		return "object"
+	case n.Kind == jsonc.KindArray:
+		return "array"
+	case n.Kind == jsonc.KindString:
+		return "string"
+	}
+	return WordType(n.Text)
+}
+
+// WordType is [TypeOf] for an unquoted word.
+func WordType(word string) string {
+	switch word {
+	case "true", "false":
+		return "boolean"
+	case "null":
+		return "null"
+	}
+	number, err := strconv.ParseFloat(word, 64)
+	switch {
+	case errors.Is(err, strconv.ErrSyntax) || !gjson.Valid(word):
+		return ""
+	case number == math.Trunc(number):
+		return "integer"
+	}
+	return "number"
+}
+
+// DescribeParam returns a line of plain text about a parameter.
+func DescribeParam(param *catalog.Param) string {
+	text := fmt.Sprintf("%s (%s) %s", show(param.Name), describeType(param), param.Description)
+	if choices := StringChoices(param); len(choices) > 0 {
+		text += " One of: " + show(strings.Join(choices, ", ")) + "."
+	}
+	return strings.TrimSpace(text)
+}
+
+func describeType(param *catalog.Param) string {
+	description := cmp.Or(strings.Join(param.Types, " or "), "any type")
+	if param.Required {
+		description += ", required"
+	}
+	return description
+}
+
+// Placeholder returns a value of the parameter's type, for the user to type over.
+func Placeholder(param catalog.Param) string {
+	if len(param.Enum) > 0 {
+		return param.Enum[0]
+	}
+	switch cmp.Or(param.Types...) {
+	case "integer", "number":
+		return "0"
+	case "boolean":
+		return "false"
+	case "object":
+		return "{}"
+	case "array":
+		return "[]"
+	}
+	return `""`
+}
+
+// show returns text from a document or the service, fit to go in a message.
+func show(text string) string { return mcpclient.Line(text, 80) }
