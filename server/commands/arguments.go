@@ -17,6 +17,7 @@ import (
 // common holds the arguments that every command takes.
 type common struct {
 	Node      string  `json:"node" doc:"The id of a tree node. It gives the project, and the row where the command needs one."`
+	ActiveURI string  `json:"activeUri" doc:"The document in the editor's active tab. A command may take its row from it."`
 	ProjectID wire.ID `json:"projectId" doc:"The project. The default is the selected one."`
 	Confirm   bool    `json:"confirm" doc:"Answers the command's confirmation beforehand."`
 }

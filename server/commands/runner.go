@@ -42,6 +42,8 @@ type Call struct {
 	// Node is the id of the node that it was run on, and At that node's place.
 	Node string
 	At   treeview.Address
+	// ActiveURI is the document in the editor's active tab, unless the command was run on a node.
+	ActiveURI string
 	// Explicit is the project that the arguments name, or 0.
 	Explicit mcpclient.ProjectID
 }
@@ -53,6 +55,9 @@ func (r *Runner) Run(ctx context.Context, caller session.Caller, command *Comman
 		return Result{}, err
 	}
 	c := &Call{Runner: r, Command: command, Node: shared.Node}
+	if shared.Node == "" {
+		c.ActiveURI = shared.ActiveURI
+	}
 	if c.Explicit, err = shared.ProjectID.Project(); err != nil {
 		return Result{}, err
 	}

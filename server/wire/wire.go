@@ -128,7 +128,7 @@ type CommandInfo struct {
 	ID          string      `json:"id"`
 	Title       string      `json:"title"`
 	Description string      `json:"description"`
-	Params      []ParamInfo `json:"params" doc:"Besides node, projectId and confirm, which every command takes."`
+	Params      []ParamInfo `json:"params" doc:"Besides node, activeUri, projectId and confirm, which every command takes."`
 	Writes      bool        `json:"writes" doc:"It may change something on the service."`
 	Icon        string      `json:"icon,omitzero" doc:"The id of a VS Code codicon."`
 	Hidden      bool        `json:"hidden,omitzero" doc:"Not for a palette."`
@@ -148,6 +148,7 @@ type CommandResult struct {
 	Message string `json:"message,omitzero" doc:"Plain text to show."`
 	URI     string `json:"uri,omitzero" doc:"A document, which the daemon has asked the editor to show."`
 	Version string `json:"version,omitzero" doc:"After a save, the version of the text that was sent."`
+	Reveal  string `json:"reveal,omitzero" doc:"The id of a node to select in the tree. It starts with the id of each ancestor, and a slash."`
 }
 
 // InputParams ask for a line of text.

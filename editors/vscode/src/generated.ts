@@ -81,7 +81,7 @@ export interface CommandInfo {
   id: string;
   title: string;
   description: string;
-  /** Besides node, projectId and confirm, which every command takes. */
+  /** Besides node, activeUri, projectId and confirm, which every command takes. */
   params: ParamInfo[];
   /** It may change something on the service. */
   writes: boolean;
@@ -238,6 +238,8 @@ export interface CommandResult {
   uri?: string;
   /** After a save, the version of the text that was sent. */
   version?: string;
+  /** The id of a node to select in the tree. It starts with the id of each ancestor, and a slash. */
+  reveal?: string;
 }
 
 export interface ErrorData {
