@@ -82,7 +82,7 @@ func (c *Client) Run(ctx context.Context, b Batch) ([]Result, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(!b.onlyKnownReads() || b.Body != nil))
 	defer cancel()
-	return c.observe(ctx, b.Project, func(ctx context.Context) ([]Result, *Error) {
+	return c.observe(ctx, b.Project, credential, func(ctx context.Context) ([]Result, *Error) {
 		if isWrite {
 			return c.write(ctx, b, credential)
 		}
@@ -115,12 +115,17 @@ func verdict(results []Result, failure *Error) error {
 }
 
 // observe runs a call and tells the observer how it went.
-func (c *Client) observe(ctx context.Context, project ProjectID, call func(context.Context) ([]Result, *Error)) ([]Result, error) {
+func (c *Client) observe(ctx context.Context, project ProjectID, credential string, call func(context.Context) ([]Result, *Error)) ([]Result, error) {
 	done := func(error) {}
 	if c.options.Observe != nil {
 		done = c.options.Observe(project)
 	}
 	results, failure := call(ctx)
+	failure.blameToken(credential)
+	for _, result := range results {
+		e, _ := errors.AsType[*Error](result.Err)
+		e.blameToken(credential)
+	}
 	done(verdict(results, failure))
 	if failure != nil {
 		return nil, failure
@@ -217,6 +222,7 @@ func (c *Client) Get(ctx context.Context, project ProjectID, path string, header
 	var failure *Error
 	retry(ctx, func() *Error {
 		response, failure = c.exchange(ctx, request{path: path, header: header, credential: credential})
+		failure.blameToken(credential)
 		return failure
 	})
 	if failure != nil {

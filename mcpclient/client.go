@@ -75,6 +75,8 @@ type Options struct {
 	// Renew may return a credential to use in place of one that the service
 	// rejected. A read is then sent once more; a write never is.
 	Renew func(ctx context.Context, project ProjectID, rejected string) string
+	// BeforeSend can refuse any request, a retry included.
+	BeforeSend func(ctx context.Context) error
 	// BeforeWrite can refuse a write before any of it is sent.
 	BeforeWrite func(ctx context.Context, project ProjectID) error
 	// Observe is told when a call starts, and its result when the call ends. The

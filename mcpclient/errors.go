@@ -35,6 +35,7 @@ const (
 // The sentences with which messages of these kinds begin.
 const (
 	MessageUnauthorized       = "Unauthorized. Set or check your API key (AgentStack: Set API Key)."
+	MessageSignInEnded        = "Unauthorized. Your sign-in has ended (AgentStack: Sign In)."
 	MessageForbidden          = "Forbidden. Check project access or subscription."
 	MessageSchedulerForbidden = "Insufficient permissions for scheduler in this project."
 	MessageEndpointNotFound   = "Not found (404). If using MCP v2, ensure the backend is updated."
@@ -51,6 +52,8 @@ type Error struct {
 	Code    string // the service's own code, if it gave one
 	Status  int    // the HTTP status, if one is known
 	TraceID string
+	// NeedsSignIn is set if the remedy is to sign in again, not to check a key.
+	NeedsSignIn bool
 
 	cause         error
 	unknownAction bool // the service said that it has no such action
@@ -68,7 +71,7 @@ func Errorf(kind Kind, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
 	e := &Error{Kind: kind, Message: redact.Text(err.Error()), cause: errors.Unwrap(err)}
 	if wrapped, ok := errors.AsType[*Error](err); ok {
-		e.Code, e.Status, e.TraceID = wrapped.Code, wrapped.Status, wrapped.TraceID
+		e.Code, e.Status, e.TraceID, e.NeedsSignIn = wrapped.Code, wrapped.Status, wrapped.TraceID, wrapped.NeedsSignIn
 	}
 	return e
 }
@@ -101,6 +104,13 @@ func KindOf(err error) Kind {
 func IsUnknownAction(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.unknownAction
+}
+
+// blameToken rewords the rejection of a credential that is a sign-in's token. e may be nil.
+func (e *Error) blameToken(credential string) {
+	if e != nil && e.Kind == Unauthorized && strings.HasPrefix(credential, "Bearer ") {
+		e.Message, e.NeedsSignIn = strings.Replace(e.Message, MessageUnauthorized, MessageSignInEnded, 1), true
+	}
 }
 
 // asOutcomeUnknown restates an unclear failure of a write.

@@ -38,6 +38,11 @@ func (c *Client) exchange(ctx context.Context, r request) (*Response, *Error) {
 	if ctx.Err() != nil {
 		return nil, Interrupted(ctx)
 	}
+	if c.options.BeforeSend != nil {
+		if err := c.options.BeforeSend(ctx); err != nil {
+			return nil, Errorf(cmp.Or(KindOf(err), Invalid), "%w", err)
+		}
+	}
 	// A transport that reports no connections, such as an in-process one, counts
 	// as having sent the request.
 	var dialing, connected atomic.Bool

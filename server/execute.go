@@ -69,7 +69,7 @@ func wireError(err error) error {
 	data := wire.ErrorData{Kind: mcpclient.Invalid}
 	message := redact.Text(err.Error())
 	if isOurs {
-		data = wire.ErrorData{Kind: failure.Kind, TraceID: failure.TraceID, Command: remedy(failure.Kind)}
+		data = wire.ErrorData{Kind: failure.Kind, TraceID: failure.TraceID, Command: remedy(failure)}
 	} else if errors.Is(err, session.ErrBackedOut) {
 		data.Kind, message = mcpclient.ConfirmationRequired, "Not confirmed, so nothing was sent."
 	}
@@ -87,10 +87,10 @@ func isDetailed(err error) bool {
 	return ok
 }
 
-func remedy(kind mcpclient.Kind) *wire.Command {
-	switch kind {
+func remedy(failure *mcpclient.Error) *wire.Command {
+	switch failure.Kind {
 	case mcpclient.Unauthorized, mcpclient.StoreUnavailable:
-		return treeview.NewCommand("setApiKey", "Set API Key")
+		return treeview.CredentialRemedy(failure)
 	case mcpclient.OutcomeUnknown:
 		return treeview.NewCommand("refreshEcosystem", "Refresh")
 	default:

@@ -42,6 +42,9 @@ func (l *loader) loadVisible(account Account, project mcpclient.ProjectID) (wait
 	if stats, _ := SectionNamed(SectionSummary).Query(project); project != 0 && !l.isCached(profileQuery) {
 		queries = append(queries, stats)
 	}
+	if slices.ContainsFunc(account.KeyedProjects, func(p Project) bool { return p.ID == project }) {
+		queries = append(queries, ownNameQuery(project))
+	}
 	return l.client.Cache().Load(queries...)
 }
 

@@ -4,6 +4,7 @@
 package treeview
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 
@@ -138,9 +139,22 @@ func errorNode(parent string, err error) Node {
 	n.Tooltip = n.Label
 	n.Open = NewCommand("refreshEcosystem", "Try Again", "node", parent)
 	if mcpclient.KindOf(err) == mcpclient.Unauthorized {
-		n.Open = NewCommand("setApiKey", "Set API Key")
+		n.Open = CredentialRemedy(err)
 	}
 	return n
+}
+
+// CredentialRemedy returns the command that replaces a credential which is missing or was rejected.
+func CredentialRemedy(err error) *Command {
+	if needsSignIn(err) {
+		return NewCommand("signIn", "Sign In")
+	}
+	return NewCommand("setApiKey", "Set API Key")
+}
+
+func needsSignIn(err error) bool {
+	failure, ok := errors.AsType[*mcpclient.Error](err)
+	return ok && failure.NeedsSignIn
 }
 
 func emptyNode(parent, text string) Node {

@@ -61,8 +61,10 @@ func (r *renderer) accountNode() Node {
 	}
 	switch mcpclient.KindOf(answer.Err) {
 	case mcpclient.Unauthorized:
-		n.Description, n.Icon, n.Open = "key not accepted", IconError, NewCommand("setApiKey", "Set API Key")
-		n.Tooltip = answer.Err.Error()
+		n.Description, n.Icon, n.Open = "key not accepted", IconError, CredentialRemedy(answer.Err)
+		if n.Tooltip = answer.Err.Error(); needsSignIn(answer.Err) {
+			n.Description = "sign-in has ended"
+		}
 	case mcpclient.Network, mcpclient.Timeout:
 		n.Description, n.Tooltip = "offline", answer.Err.Error()
 	default:
@@ -114,10 +116,21 @@ func (r *renderer) withKeyed(listed []mcpclient.Record) []mcpclient.Record {
 	})
 	for _, keyed := range r.account.KeyedProjects {
 		if !slices.ContainsFunc(rows, func(row mcpclient.Record) bool { return row.ID == keyed.ID.String() }) {
+			pager := mcpclient.Projects.Pager(0)
+			if answer, _ := r.peek(ownNameQuery(keyed.ID)); answer.Value != nil && !answer.Outdated && pager.Add(answer.Value) == nil {
+				keyed.Name = cmp.Or(nameAmong(pager.Rows, keyed.ID), keyed.Name)
+			}
 			rows = append(rows, mcpclient.NewRecord(keyed.ID.String(), mcpclient.Params{"id": keyed.ID, "name": keyed.Name}))
 		}
 	}
 	return rows
+}
+
+// ownNameQuery lists projects with a project's own key, since no account may list that project.
+func ownNameQuery(project mcpclient.ProjectID) mcpclient.Query {
+	q := mcpclient.Projects.Pager(0).Next()
+	q.Project = project
+	return q
 }
 
 func nameAmong(projects []mcpclient.Record, id mcpclient.ProjectID) string {

@@ -166,7 +166,7 @@ func (t *Tree) recheck(queries []mcpclient.Query) {
 	}
 	slices.Sort(changed)
 	t.notify(changed)
-	if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { return q.Project == 0 }) {
+	if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { return q.Project == 0 || q == ownNameQuery(q.Project) }) {
 		t.options.AccountChanged()
 	}
 }

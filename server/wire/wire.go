@@ -56,11 +56,12 @@ type InitializationOptions struct {
 
 // ClientFeatures say which of the daemon's own requests a plugin answers.
 type ClientFeatures struct {
-	Prompts       bool `json:"prompts,omitzero" doc:"Answers agentstack/prompt/*, and shows the results and errors of commands."`
-	MaskedInput   bool `json:"maskedInput,omitzero" doc:"Hides what is typed when a prompt is secret."`
-	Documents     bool `json:"documents,omitzero" doc:"Opens agentstack: URIs. Without it, documents are mirrored as files."`
-	Clipboard     bool `json:"clipboard,omitzero" doc:"Answers agentstack/clipboard/write."`
-	SecretStorage bool `json:"secretStorage,omitzero" doc:"Answers agentstack/secretStorage/*."`
+	Prompts          bool `json:"prompts,omitzero" doc:"Answers agentstack/prompt/*, and shows the results and errors of commands."`
+	MaskedInput      bool `json:"maskedInput,omitzero" doc:"Hides what is typed when a prompt is secret."`
+	Documents        bool `json:"documents,omitzero" doc:"Opens agentstack: URIs. Without it, documents are mirrored as files."`
+	Clipboard        bool `json:"clipboard,omitzero" doc:"Answers agentstack/clipboard/write."`
+	SecretStorage    bool `json:"secretStorage,omitzero" doc:"Answers agentstack/secretStorage/*."`
+	ProgressMessages bool `json:"progressMessages,omitzero" doc:"Shows the message of a progress as plainly as any other, so a sign-in code is not also sent as one that would stay."`
 }
 
 // ChildrenParams name a parent.

@@ -170,7 +170,7 @@ export class Daemon {
       documentSelector: [{ scheme: "agentstack" }, { pattern: "**/*.agentstack.json" }],
       initializationOptions: (): wire.InitializationOptions => {
         this.resumesDemo = this.context.workspaceState.get("demo", false);
-        return { settings: this.settings(), client: { prompts: true, maskedInput: true, documents: true, clipboard: true, secretStorage: true } };
+        return { settings: this.settings(), client: { prompts: true, maskedInput: true, documents: true, clipboard: true, secretStorage: true, progressMessages: true } };
       },
       middleware: this.middleware,
       outputChannel: this.log,

@@ -19,6 +19,8 @@ export interface ClientFeatures {
   clipboard?: boolean;
   /** Answers agentstack/secretStorage/*. */
   secretStorage?: boolean;
+  /** Shows the message of a progress as plainly as any other, so a sign-in code is not also sent as one that would stay. */
+  progressMessages?: boolean;
 }
 
 export interface ChildrenParams {

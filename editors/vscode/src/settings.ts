@@ -10,7 +10,8 @@ export function userSetting(name: string): unknown {
 
 /** The settings that the user set. A default would hide the daemon's environment variables. */
 export function daemonSettings(): Record<string, unknown> {
-  const settings: Record<string, unknown> = {};
+  // Unknown names are passed on too, so that the daemon can notice a misspelt guard.
+  const settings: Record<string, unknown> = { ...(userSetting(section) as object | undefined) };
   for (const [name, isOpen] of Object.entries(workspaceMaySet)) {
     const values = workspace.getConfiguration(section).inspect(name);
     settings[name] = (isOpen ? values?.workspaceValue : undefined) ?? values?.globalValue;

@@ -12,11 +12,12 @@ M.defaults = { program = "", width = 46, side = "left", icons = {} }
 ---@return agentstack.Settings
 function M.get() return vim.tbl_extend("keep", vim.g.agentstack or {}, M.defaults) end
 
+---Unknown names are passed on too, so that the daemon can notice a misspelt guard.
 ---@return table<string, any>
 function M.for_daemon()
-  local all, settings = M.get(), vim.empty_dict()
-  for _, name in ipairs(require("agentstack.generated").settings) do
-    settings[name] = all[name]
+  local settings = vim.empty_dict()
+  for name, value in pairs(M.get()) do
+    if M.defaults[name] == nil and type(value) ~= "function" then settings[name] = value end
   end
   return settings
 end

@@ -4,9 +4,8 @@ local M = {}
 
 function M.check()
   vim.health.start("AgentStack")
-  local for_daemon = config.for_daemon()
-  for name in pairs(config.get()) do
-    if for_daemon[name] == nil and config.defaults[name] == nil then
+  for name in pairs(config.for_daemon()) do
+    if not vim.list_contains(require("agentstack.generated").settings, name) then
       vim.health.warn(("There is no setting `%s`."):format(name), ":help agentstack-settings")
     end
   end
