@@ -1,53 +1,67 @@
 package mcpclient
 
-import "slices"
-
-// The actions that this package wraps.
-const (
-	ActionGetProfile       = "auth.get_profile"
-	ActionListProjects     = "projects.get_projects"
-	ActionGetProject       = "projects.get_project"
-	ActionGetStats         = "projects.get_stats"
-	ActionListUsers        = "projects.get_users"
-	ActionUpdateProject    = "projects.update_project"
-	ActionGetData          = "projects.get_data"
-	ActionPatchData        = "projects.patch_data"
-	ActionListAssets       = "assets.list"
-	ActionGetAsset         = "assets.get"
-	ActionCreateAsset      = "assets.create"
-	ActionUpdateAsset      = "assets.update"
-	ActionListBuffs        = "buffs.list_active_buffs"
-	ActionApplyBuff        = "buffs.apply_buff"
-	ActionGetBalance       = "payments.get_balance"
-	ActionListTransactions = "payments.list_transactions"
-	ActionListRules        = "logic.list"
-	ActionGetRule          = "logic.get"
-	ActionUpdateRule       = "logic.update"
-	ActionListTasks        = "scheduler.list_tasks"
-	ActionGetTask          = "scheduler.get_task"
-	ActionCreateTask       = "scheduler.create_task"
-	ActionExecuteTask      = "scheduler.execute_task"
-	ActionCancelTask       = "scheduler.cancel_task"
+import (
+	"maps"
+	"slices"
+	"strings"
 )
 
-var knownReads = []string{
-	ActionGetProfile, ActionListProjects, ActionGetProject, ActionGetStats, ActionListUsers, ActionGetData,
-	ActionListAssets, ActionGetAsset, ActionListBuffs, ActionGetBalance, ActionListTransactions,
-	ActionListRules, ActionGetRule, ActionListTasks, ActionGetTask,
-	"system.ping", "discovery.describe", "generation.settings.get", "generation.status",
+// An Action is one that this program sends of its own accord.
+type Action struct {
+	ID     string
+	Effect Effect
+	// Params are those that the program may send, besides project_id.
+	Params []string
 }
 
-// writesNamingProject take their project from params, so they need no context.
-var writesNamingProject = []string{
-	ActionUpdateProject, ActionPatchData, ActionCreateAsset, ActionUpdateAsset, ActionApplyBuff,
-	ActionUpdateRule, ActionCreateTask, ActionExecuteTask, ActionCancelTask,
+// An Effect is what an action may change.
+type Effect int
+
+// The effects. An action that nobody has declared has the first.
+const (
+	// WritesProject may change anything in its project.
+	WritesProject Effect = iota
+	// WritesDomain changes records of its own domain, and with them the project's figures and data.
+	WritesDomain
+	Reads
+)
+
+var declared = map[string]Action{}
+
+// Declare tells every client what an action does, and returns its id. Reads are
+// retried and pass no guard, and a write outdates only what it may have changed.
+// It is for package-level declarations, and not safe for concurrent use.
+func Declare(id string, effect Effect, params ...string) string {
+	params = slices.Concat(declared[id].Params, params)
+	slices.Sort(params)
+	declared[id] = Action{id, effect, slices.Compact(params)}
+	return id
 }
 
-// IsKnownRead reports whether action is on this package's own list of actions
-// that change nothing.
-func IsKnownRead(action string) bool { return slices.Contains(knownReads, action) }
+// Declared returns the declared actions, by id.
+func Declared() []Action {
+	return slices.SortedFunc(maps.Values(declared), func(a, b Action) int { return strings.Compare(a.ID, b.ID) })
+}
+
+// The actions about the account, a project and its data. Package resource declares the rest.
+var (
+	ActionGetProfile    = Declare("auth.get_profile", Reads)
+	ActionListProjects  = Declare("projects.get_projects", Reads, "limit", "offset")
+	ActionGetProject    = Declare("projects.get_project", Reads)
+	ActionGetStats      = Declare("projects.get_stats", Reads)
+	ActionUpdateProject = Declare("projects.update_project", WritesProject, "name", "data")
+	ActionGetData       = Declare("projects.get_data", Reads, "path", "detail")
+	ActionPatchData     = Declare("projects.patch_data", WritesProject, "path", "value", "write_mode", "ops", "dry_run", "expected_sha256", "allow_shrink")
+
+	actionPing        = Declare("system.ping", Reads)
+	actionDescribe    = Declare("discovery.describe", Reads)
+	actionSandboxMode = Declare("generation.settings.get", Reads)
+)
+
+// IsKnownRead reports whether action is declared to change nothing.
+func IsKnownRead(action string) bool { return declared[action].Effect == Reads }
 
 // IsAccountAction reports whether action is known to be about no project.
 func IsAccountAction(action string) bool {
-	return action == ActionGetProfile || action == ActionListProjects || action == "system.ping" || action == "discovery.describe"
+	return action == ActionGetProfile || action == ActionListProjects || action == actionPing || action == actionDescribe
 }

@@ -13,6 +13,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // scripted returns a client of a service that is no more than one function.
@@ -38,9 +39,9 @@ func echoAction(step gjson.Result) string { return `"result":` + step.Get("actio
 
 var mixedReads = []mcpclient.Query{
 	{Action: mcpclient.ActionListProjects},
-	{Project: harbor, Action: mcpclient.ActionListTasks},
+	{Project: harbor, Action: mcpclient.Tasks.Action},
 	{Project: harbor, Action: mcpclient.ActionGetData},
-	{Project: harbor, Action: mcpclient.ActionListAssets},
+	{Project: harbor, Action: resource.Assets.List.Action},
 }
 
 // wantReads requires each of mixedReads to get its own answer, but for those that fail.
@@ -106,7 +107,7 @@ func TestClosedProjectSparesTheAccountsReads(t *testing.T) {
 			return 200, eachStep(body, func(gjson.Result) string { return `"error":"not_a_member"` })
 		}
 		return 200, eachStep(body, echoAction)
-	}), mcpclient.ActionListTasks, mcpclient.ActionGetData, mcpclient.ActionListAssets)
+	}), mcpclient.Tasks.Action, mcpclient.ActionGetData, resource.Assets.List.Action)
 }
 
 func TestWrongAddressIsNotAskedStepByStep(t *testing.T) {

@@ -294,23 +294,19 @@ func (c *Cache) Invalidate(matches func(Query) bool) {
 	}
 }
 
-// invalidateAfter outdates what a write may have touched. Changing a task, an
-// asset or a rule touches its own list and the project's stats and data; any
-// other write may touch anything in its project, and most the list of projects.
+// invalidateAfter outdates what a write may have touched. An action that
+// nobody has declared may also have changed the list of projects.
 func (c *Cache) invalidateAfter(b Batch) {
 	action := soleAction(b.Steps)
-	narrow := slices.Contains([]string{
-		ActionCreateTask, ActionCancelTask, ActionCreateAsset, ActionUpdateAsset, ActionUpdateRule, ActionApplyBuff,
-	}, action)
 	domain, _, _ := strings.Cut(action, ".")
 	c.Invalidate(func(q Query) bool {
 		switch {
 		case b.Project == 0:
 			return true
-		case narrow:
+		case declared[action].Effect == WritesDomain:
 			return q.Project == b.Project && (strings.HasPrefix(q.Action, domain+".") ||
 				slices.Contains([]string{ActionGetStats, ActionGetData, ActionGetProject}, q.Action))
 		}
-		return q.Project == b.Project || (q.Action == ActionListProjects && action != ActionPatchData && action != ActionExecuteTask)
+		return q.Project == b.Project || (q.Action == ActionListProjects && (action == ActionUpdateProject || declared[action].ID == ""))
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 var tasksQuery = mcpclient.Tasks.Pager(harbor).Next()
@@ -66,13 +67,13 @@ func TestReadInFlightDoesNotOutliveAWrite(t *testing.T) {
 		client, service := inProcess(t, emulator.Options{})
 		release := make(chan struct{})
 		service.BeforeStep(func(step emulator.Step) {
-			if step.Action == mcpclient.ActionGetBalance {
+			if step.Action == resource.Wallet.Get {
 				<-release // the tasks have been read by now
 			}
 		})
-		client.Cache().Load(tasksQuery, mcpclient.Query{Project: harbor, Action: mcpclient.ActionGetBalance})
+		client.Cache().Load(tasksQuery, mcpclient.Query{Project: harbor, Action: resource.Wallet.Get})
 		synctest.Wait()
-		if _, err := client.CreateTask(t.Context(), harbor, mcpclient.NewTask{Name: "Digest", Cron: "0 9 * * *"}); err != nil {
+		if _, err := client.Call(t.Context(), harbor, resource.Tasks.Create, mcpclient.Params{"name": "Digest", "task_type": "recurring", "cron": "0 9 * * *"}); err != nil {
 			t.Fatal(err)
 		}
 		close(release)

@@ -19,6 +19,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/emulator/emulatortest"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -205,7 +206,7 @@ func TestReadsRetryAndWritesDoNot(t *testing.T) {
 				client, service := inProcess(t, emulator.Options{})
 				service.QueueFault(c.fault, 1, nil)
 				started := time.Now()
-				_, err := client.Balance(t.Context(), harbor)
+				_, err := resource.Wallet.Of(harbor).Read(t.Context(), client)
 				if retried := service.RequestCount() == 2; retried != (c.readWait >= 0) || retried != (err == nil) || time.Since(started) < c.readWait {
 					t.Errorf("the read took %d requests and %s: %v", service.RequestCount(), time.Since(started), err)
 				}
@@ -215,7 +216,7 @@ func TestReadsRetryAndWritesDoNot(t *testing.T) {
 
 				service.ResetLog()
 				service.QueueFault(c.fault, 1, nil)
-				_, err = client.ExecuteTask(t.Context(), harbor, emulator.TaskID)
+				_, err = client.Call(t.Context(), harbor, resource.ActionExecuteTask, mcpclient.Params{"task_id": emulator.TaskID})
 				if mcpclient.KindOf(err) != c.writeKind || service.RequestCount() != 1 {
 					t.Errorf("the write took %d requests: %v", service.RequestCount(), err)
 				}
@@ -227,13 +228,13 @@ func TestReadsRetryAndWritesDoNot(t *testing.T) {
 func TestWriteThatNeverLeftIsAPlainFailure(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	_, err := newClient(t, mcpclient.Options{BaseURL: closed.URL}).ExecuteTask(t.Context(), harbor, "t")
+	_, err := newClient(t, mcpclient.Options{BaseURL: closed.URL}).Call(t.Context(), harbor, resource.ActionExecuteTask, mcpclient.Params{"task_id": "t"})
 	wantError(t, err, mcpclient.Network, "Cannot reach 127.0.0.1")
 
 	client, service := inProcess(t, emulator.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := client.ExecuteTask(ctx, harbor, "t"); !errors.Is(err, context.Canceled) || mcpclient.KindOf(err) == mcpclient.OutcomeUnknown || service.RequestCount() > 0 {
+	if _, err := client.Call(ctx, harbor, resource.ActionExecuteTask, mcpclient.Params{"task_id": "t"}); !errors.Is(err, context.Canceled) || mcpclient.KindOf(err) == mcpclient.OutcomeUnknown || service.RequestCount() > 0 {
 		t.Errorf("got %v", err)
 	}
 }
@@ -248,7 +249,7 @@ func TestEndlessReplyIsRefusedAtTheLimit(t *testing.T) {
 func TestToolsRoute(t *testing.T) {
 	client, service := inProcess(t, emulator.Options{ToolsOnly: true})
 	for range 2 {
-		if rules, err := client.Rules(t.Context(), harbor); len(rules) != 3 {
+		if rules, err := client.All(t.Context(), *resource.Rules.List, harbor); len(rules) != 3 {
 			t.Fatal(rules, err)
 		}
 	}
@@ -282,20 +283,20 @@ func TestRecordsInEveryForm(t *testing.T) {
 			}
 			check("email", "demo@example.com")(client.Profile(ctx))
 			check("data.economy.ledger_id", "9007199254740993")(client.Project(ctx, harbor))
-			check("users total_users", "250")(client.Stats(ctx, harbor))
-			check("balance", "354.97")(client.Balance(ctx, harbor))
-			check("name", "Nightly report")(client.Task(ctx, harbor, emulator.TaskID))
-			check("enabled config.enabled", "true")(client.Rule(ctx, harbor, emulator.RuleID))
-			check("name", "Ore")(client.UpdateAsset(ctx, harbor, emulator.AssetID, mcpclient.Params{"name": "Ore"}))
-			check("name", "Ore")(client.Asset(ctx, harbor, emulator.AssetID))
-			for want, list := range map[int]func(context.Context, mcpclient.ProjectID) ([]mcpclient.Record, error){
-				250: client.Users, 5: client.Assets, 2: client.Buffs, 12: client.Transactions,
+			check("users total_users", "250")(resource.Summary.Of(harbor).Read(ctx, client))
+			check("balance", "354.97")(resource.Wallet.Of(harbor).Read(ctx, client))
+			check("name", "Nightly report")(resource.Tasks.Row(harbor, emulator.TaskID).Read(ctx, client))
+			check("enabled config.enabled", "true")(resource.Rules.Row(harbor, emulator.RuleID).Read(ctx, client))
+			check("name", "Ore")(resource.Assets.Shape.Of(client.Call(ctx, harbor, resource.Assets.Update, mcpclient.Params{"asset_id": emulator.AssetID, "name": "Ore"})))
+			check("name", "Ore")(resource.Assets.Row(harbor, emulator.AssetID).Read(ctx, client))
+			for want, list := range map[int]*resource.Kind{
+				250: resource.Users, 5: resource.Assets, 2: resource.Buffs, 12: resource.Transactions,
 			} {
-				if rows, err := list(ctx, harbor); len(rows) != want || rows[0].ID == "" {
+				if rows, err := client.All(ctx, *list.List, harbor); len(rows) != want || rows[0].ID == "" {
 					t.Errorf("got %d rows, want %d: %v", len(rows), want, err)
 				}
 			}
-			if projects, err := client.Projects(ctx); len(projects) != 3 || projects[0].ID != "4107" {
+			if projects, err := client.All(ctx, mcpclient.Projects, 0); len(projects) != 3 || projects[0].ID != "4107" {
 				t.Error(projects, err)
 			}
 		})
@@ -319,7 +320,7 @@ func FuzzReply(f *testing.F) {
 			if err == nil && !value.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 				t.Errorf("the value %q is not JSON", value)
 			}
-			_, listErr := client.Users(t.Context(), harbor)
+			_, listErr := client.All(t.Context(), *resource.Users.List, harbor)
 			errs := []error{err, listErr}
 			for _, result := range client.Read(t.Context(), mixedReads...) {
 				_, dataErr := mcpclient.ParseData(result.Value)

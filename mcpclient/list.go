@@ -23,32 +23,28 @@ const (
 // A List is one of the service's paged lists.
 type List struct {
 	Action string
-	shape  Shape
-	rows   []string // names that the array of rows may have
-	// filter returns members to send besides limit and offset.
-	filter func(project ProjectID) string
-	// An unpaged list is not documented to take limit and offset, so it is sent them
+	Shape  Shape
+	Rows   []string // names that the array of rows may have
+	// Filter returns members to send besides limit and offset.
+	Filter func(project ProjectID) string
+	// An Unpaged list is not documented to take limit and offset, so it is sent them
 	// only if its first answer looks like a page.
-	unpaged bool
+	Unpaged bool
 }
 
-// The lists.
+// The lists that this package reads. Package resource has the others.
 var (
-	Projects     = List{Action: ActionListProjects, shape: ProjectShape, rows: []string{"projects"}}
-	Users        = List{Action: ActionListUsers, shape: UserShape, rows: []string{"users", "members"}}
-	Tasks        = List{Action: ActionListTasks, shape: TaskShape, rows: []string{"tasks"}, unpaged: true}
-	Assets       = List{Action: ActionListAssets, shape: AssetShape, rows: []string{"assets"}}
-	Rules        = List{Action: ActionListRules, shape: RuleShape, rows: []string{"logic", "rules"}}
-	Transactions = List{Action: ActionListTransactions, shape: TransactionShape, rows: []string{"transactions", "payments"}}
-	Currencies   = List{
-		Action: ActionListAssets, shape: AssetShape, rows: []string{"assets"},
-		filter: func(ProjectID) string { return `"type":"currency"` },
-	}
-	Buffs = List{
-		Action: ActionListBuffs, shape: BuffShape, rows: []string{"active_buffs", "buffs"}, unpaged: true,
-		filter: func(project ProjectID) string { return `"entity_kind":"project","entity_id":` + project.String() },
+	Projects = List{Action: ActionListProjects, Shape: ProjectShape, Rows: []string{"projects"}}
+	Tasks    = List{
+		Action: Declare("scheduler.list_tasks", Reads), Rows: []string{"tasks"}, Unpaged: true,
+		Shape: Shape{Wrappers: []string{"task"}, IDs: []string{"task_id", "id", "uuid"}},
 	}
 )
+
+// Tasks returns every scheduler task of a project.
+func (c *Client) Tasks(ctx context.Context, project ProjectID) ([]Record, error) {
+	return c.All(ctx, Tasks, project)
+}
 
 // A Pager walks a list page by page, whatever the service makes of limit, offset
 // and count. Ask for [Pager.Next] and hand the payload to [Pager.Add].
@@ -107,11 +103,11 @@ func (p *Pager) Ahead() []Query {
 
 func (p *Pager) at(offset int) Query {
 	var params []string
-	if !p.list.unpaged || offset > 0 || p.limit > PageSize {
+	if !p.list.Unpaged || offset > 0 || p.limit > PageSize {
 		params = append(params, fmt.Sprintf(`"limit":%d,"offset":%d`, p.limit, offset))
 	}
-	if p.list.filter != nil {
-		params = append(params, p.list.filter(p.project))
+	if p.list.Filter != nil {
+		params = append(params, p.list.Filter(p.project))
 	}
 	return Query{p.project, p.list.Action, "{" + strings.Join(params, ",") + "}"}
 }
@@ -127,7 +123,7 @@ func (p *Pager) Add(payload jsontext.Value) error {
 	onPage := map[string]string{}
 	rows.ForEach(func(_, row gjson.Result) bool {
 		length++
-		record := p.list.shape.record(row.Raw)
+		record := p.list.Shape.record(row.Raw)
 		if first, taken := onPage[record.ID]; !taken {
 			onPage[record.ID] = row.Raw
 		} else if first != row.Raw {
@@ -181,11 +177,11 @@ func (l List) findRows(payload gjson.Result) (page object, rows gjson.Result) {
 		return nil, payload
 	}
 	page = members(payload)
-	rows = page.first(slices.Concat(l.rows, []string{"items", "data"})...)
+	rows = page.first(slices.Concat(l.Rows, []string{"items", "data"})...)
 	if rows.IsObject() {
 		return l.findRows(rows)
 	}
-	if !rows.Exists() && page.has(l.rows...) {
+	if !rows.Exists() && page.has(l.Rows...) {
 		rows = gjson.Parse("[]") // null
 	}
 	for name, value := range members(page["list_meta"]) {

@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // Whatever the service makes of limit, offset and count, every row arrives once
@@ -27,7 +28,7 @@ func TestNoListIsCutShortInSilence(t *testing.T) {
 					continue // nothing on the wire tells this from a shorter list
 				}
 				client, _ := inProcess(t, form)
-				rows, err := client.Users(t.Context(), harbor)
+				rows, err := client.All(t.Context(), *resource.Users.List, harbor)
 				name := fmt.Sprintf("%d users, cap %d, switches %04b", users, pageCap, switches)
 				if (err != nil) != hidesRows || (!hidesRows && len(rows) != users) {
 					t.Fatalf("%s: got %d rows, %v", name, len(rows), err)
@@ -45,7 +46,7 @@ func TestNoListIsCutShortInSilence(t *testing.T) {
 func TestTenThousandRowsTakeFourRequests(t *testing.T) {
 	for _, countIsTotal := range []bool{false, true} {
 		client, service := inProcess(t, emulator.Options{Users: 10_000, PageCap: 100, CountIsTotal: countIsTotal})
-		rows, err := client.All(t.Context(), mcpclient.Users, harbor)
+		rows, err := client.All(t.Context(), *resource.Users.List, harbor)
 		if len(rows) != 10_000 || service.RequestCount() > 4 {
 			t.Errorf("got %d rows in %d requests: %v", len(rows), service.RequestCount(), err)
 		}
@@ -91,7 +92,7 @@ func TestPagesInOddForms(t *testing.T) {
 
 func TestListKnownToBeOverTheLimitIsRefusedAtOnce(t *testing.T) {
 	client, service := inProcess(t, emulator.Options{Users: mcpclient.MaxRows + 1, CountIsTotal: true})
-	_, err := client.Users(t.Context(), harbor)
+	_, err := client.All(t.Context(), *resource.Users.List, harbor)
 	wantError(t, err, mcpclient.Invalid, "The list is over the limit of 1000000 rows.")
 	if service.RequestCount() != 1 {
 		t.Errorf("took %d requests", service.RequestCount())

@@ -69,7 +69,7 @@ func (o object) namesSandbox() bool {
 }
 
 // SandboxStep asks whether a project diverts writes into a sandbox. [Sandboxed] reads the answer.
-func SandboxStep() Step { return Step{Action: "generation.settings.get"} }
+func SandboxStep() Step { return Step{Action: actionSandboxMode} }
 
 // Sandboxed reads the payload of [SandboxStep].
 func Sandboxed(payload jsontext.Value) bool {

@@ -1,6 +1,8 @@
 package mcpclient
 
 import (
+	"context"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
@@ -47,23 +49,33 @@ func (r Record) Name() string { return r.Text("name", "title", "email", "display
 
 // A Shape says how to find one kind of record in a payload.
 type Shape struct {
-	wrappers []string // members under which the service may put it
-	ids      []string // names that its id may have
+	Wrappers []string // members under which the service may put it
+	IDs      []string // names that its id may have
 }
 
 // The shapes of the records that this package reads.
 var (
-	ProfileShape     = Shape{[]string{"profile", "user"}, []string{"user_id", "id"}}
-	ProjectShape     = Shape{[]string{"project"}, []string{"id", "project_id"}}
-	StatsShape       = Shape{[]string{"stats"}, nil}
-	BalanceShape     = Shape{[]string{"wallet"}, nil}
-	UserShape        = Shape{nil, []string{"user_id", "id"}}
-	AssetShape       = Shape{[]string{"asset"}, []string{"id", "asset_id", "uuid", "entity_id"}}
-	BuffShape        = Shape{[]string{"buff"}, []string{"buff_id", "id", "uuid"}}
-	RuleShape        = Shape{[]string{"logic"}, []string{"id", "logic_id", "uuid", "entity_id"}}
-	TaskShape        = Shape{[]string{"task"}, []string{"task_id", "id", "uuid"}}
-	TransactionShape = Shape{nil, []string{"payment_id", "transaction_id", "id"}}
+	ProfileShape = Shape{[]string{"profile", "user"}, []string{"user_id", "id"}}
+	ProjectShape = Shape{[]string{"project"}, []string{"id", "project_id"}}
 )
+
+// Profile returns the signed-in account.
+func (c *Client) Profile(ctx context.Context) (Record, error) {
+	return ProfileShape.Of(c.Call(ctx, 0, ActionGetProfile, nil))
+}
+
+// Project returns a project's record, which may hold secrets.
+func (c *Client) Project(ctx context.Context, project ProjectID) (Record, error) {
+	return ProjectShape.Of(c.Call(ctx, project, ActionGetProject, nil))
+}
+
+// Of is [Shape.Parse] for the outcome of a call.
+func (s Shape) Of(payload jsontext.Value, err error) (Record, error) {
+	if err != nil {
+		return Record{}, err
+	}
+	return s.Parse(payload)
+}
 
 // Parse finds the record in a payload. A payload that has an id is the record
 // itself, whatever its members are called.
@@ -72,9 +84,9 @@ func (s Shape) Parse(payload jsontext.Value) (Record, error) {
 	if !value.IsObject() {
 		return Record{}, badReply("holds no record")
 	}
-	for _, wrapper := range append([]string{"data"}, s.wrappers...) {
+	for _, wrapper := range append([]string{"data"}, s.Wrappers...) {
 		o := members(value)
-		if inner := o[wrapper]; inner.IsObject() && !isRecord(o) && (wrapper != "data" || !o.has(s.ids...)) {
+		if inner := o[wrapper]; inner.IsObject() && !isRecord(o) && (wrapper != "data" || !o.has(s.IDs...)) {
 			value = inner
 		}
 	}
@@ -83,6 +95,6 @@ func (s Shape) Parse(payload jsontext.Value) (Record, error) {
 
 func (s Shape) record(text string) Record {
 	r := Record{JSON: text}
-	r.ID = r.Text(s.ids...)
+	r.ID = r.Text(s.IDs...)
 	return r
 }

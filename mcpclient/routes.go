@@ -203,7 +203,7 @@ func toolBodies(b Batch, isRead bool) ([][]byte, *Error) {
 		names := []string{"project_id"}
 		if strings.HasPrefix(s.Action, "logic.") {
 			names = append(names, "_project_id")
-		} else if !isRead && b.Project != 0 && !IsKnownRead(s.Action) && !slices.Contains(writesNamingProject, s.Action) {
+		} else if !isRead && b.Project != 0 && declared[s.Action].ID == "" {
 			if own, _ := encode(s.Params); !gjson.GetBytes(own, "project_id").Exists() {
 				return nil, Errorf(Invalid, "%s was not sent: this service has only the older /tools route, where the action cannot be tied to project %s. If it takes project_id, give that among its parameters.", s.Action, b.Project)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 func TestWaitsBetweenTriesOfARead(t *testing.T) {
@@ -27,7 +28,7 @@ func TestWaitsBetweenTriesOfARead(t *testing.T) {
 			_, _ = scripted(t, func(string, gjson.Result) (int, string) {
 				tries = append(tries, time.Since(started))
 				return c.status, c.body
-			}).Balance(t.Context(), harbor)
+			}).Call(t.Context(), harbor, resource.Wallet.Get, nil)
 			if fmt.Sprint(tries) != c.tries {
 				t.Errorf("%d %s was tried at %v", c.status, c.body, tries)
 			}
@@ -40,10 +41,10 @@ func TestACallOutlastsTheServicesBudget(t *testing.T) {
 		budget, action string
 		want           time.Duration
 	}{
-		{``, mcpclient.ActionGetBalance, 130 * time.Second},
-		{`{"timeout_ms":60000}`, mcpclient.ActionExecuteTask, 195 * time.Second},
-		{`{"sync_lane_ms":200000}`, mcpclient.ActionGetBalance, 210 * time.Second},
-		{`{"single_heavy_timeout_ms":300000}`, mcpclient.ActionExecuteTask, 315 * time.Second},
+		{``, resource.Wallet.Get, 130 * time.Second},
+		{`{"timeout_ms":60000}`, resource.ActionExecuteTask, 195 * time.Second},
+		{`{"sync_lane_ms":200000}`, resource.Wallet.Get, 210 * time.Second},
+		{`{"single_heavy_timeout_ms":300000}`, resource.ActionExecuteTask, 315 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, service := inProcess(t, emulator.Options{})

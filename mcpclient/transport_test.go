@@ -21,6 +21,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/emulator/emulatortest"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 func TestBaseURLs(t *testing.T) {
@@ -125,7 +126,7 @@ func TestWriteIsNotSentAgainBelowTheClient(t *testing.T) {
 		s.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 		s.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": resetStreams}
 	})
-	_, err := newClient(t, mcpclient.Options{BaseURL: server.URL, CAFile: caFile, Timeout: 5 * time.Second}).ExecuteTask(t.Context(), harbor, "t")
+	_, err := newClient(t, mcpclient.Options{BaseURL: server.URL, CAFile: caFile, Timeout: 5 * time.Second}).Call(t.Context(), harbor, resource.ActionExecuteTask, mcpclient.Params{"task_id": "t"})
 	if mcpclient.KindOf(err) != mcpclient.OutcomeUnknown || arrived.Load() != 1 {
 		t.Errorf("the write arrived %d times: %v", arrived.Load(), err)
 	}
@@ -167,7 +168,7 @@ func TestHTTPSProxy(t *testing.T) {
 		}
 	}
 
-	_, err := newClient(t, mcpclient.Options{BaseURL: "https://example.com", CAFile: caFile, Proxy: wrong}).ExecuteTask(t.Context(), harbor, "t")
+	_, err := newClient(t, mcpclient.Options{BaseURL: "https://example.com", CAFile: caFile, Proxy: wrong}).Call(t.Context(), harbor, resource.ActionExecuteTask, mcpclient.Params{"task_id": "t"})
 	if mcpclient.KindOf(err) != mcpclient.Network || !strings.Contains(err.Error(), "Proxy Authentication") || strings.Contains(err.Error(), "wrongpass") {
 		t.Errorf("a wrong password gives %v", err)
 	}

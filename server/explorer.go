@@ -14,8 +14,8 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
-	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/explorer"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
@@ -94,7 +94,7 @@ func (s *server) explorerActions(_ context.Context, b buffer, within protocol.Ra
 // A command with a message has done its work by now, so from here on it cannot fail.
 func (s *server) show(ctx context.Context, result *wire.CommandResult) error {
 	file := uri.URI(result.URI)
-	if strings.HasPrefix(result.URI, documents.Scheme) {
+	if strings.HasPrefix(result.URI, resource.Scheme) {
 		if s.editor.features.Documents {
 			_ = s.editor.open(ctx, result.URI)
 			return nil

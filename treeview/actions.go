@@ -7,6 +7,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // ActionsID is the id of the catalog's branch. Below it are actions/DOMAIN and
@@ -17,8 +18,8 @@ const ActionsID = "actions"
 func ParseActionID(id string) (domain, action string) {
 	if rest, ok := strings.CutPrefix(Parent(id), ActionsID+"/"); ok {
 		domain, action, _ = strings.Cut(rest, "/")
-		domain, _ = Unescape(domain)
-		action, _ = Unescape(action)
+		domain, _ = resource.Unescape(domain)
+		action, _ = resource.Unescape(action)
 	}
 	return domain, action
 }
@@ -67,15 +68,15 @@ func (r *renderer) actions() []Node {
 
 func domainNode(domain catalog.Domain) Node {
 	return Node{
-		ID: ActionsID + "/" + Escape(domain.Name), Kind: KindDomain, Label: domain.Name,
+		ID: ActionsID + "/" + resource.Escape(domain.Name), Kind: KindDomain, Label: domain.Name,
 		Description: Count(len(domain.Actions), "action"), Icon: IconFolder, State: Collapsed,
 	}
 }
 
 func actionNode(parent string, known *catalog.Catalog, action *catalog.Action) Node {
 	return Node{
-		ID: parent + "/" + Escape(action.ID), Kind: KindAction, Label: action.ID, Icon: IconAction, State: Leaf,
-		Description: label(join(known.Risk(action.ID), action.Summary)), Tooltip: action.Summary,
+		ID: parent + "/" + resource.Escape(action.ID), Kind: KindAction, Label: action.ID, Icon: IconAction, State: Leaf,
+		Description: label(resource.Join(known.Risk(action.ID), action.Summary)), Tooltip: action.Summary,
 		Open: NewCommand("describeAction", "Describe Action", "action", action.ID),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 func projectQuery(project mcpclient.ProjectID) mcpclient.Query {
@@ -16,18 +17,18 @@ func projectQuery(project mcpclient.ProjectID) mcpclient.Query {
 }
 
 // keys lists the members of an object in the project's data.
-func (r *renderer) keys(at Address) []Node {
-	if slices.ContainsFunc(at.Keys, redact.IsSecretName) {
+func (r *renderer) keys(at resource.Ref) []Node {
+	if slices.ContainsFunc(at.Path, redact.IsSecretName) {
 		return nil
 	}
 	data, err := r.dataAt(at)
 	if data.MoreKeys {
-		data, err = r.fullData(at, len(at.Keys), data)
+		data, err = r.fullData(at, len(at.Path), data)
 	}
 	var nodes []Node
 	switch value := gjson.Parse(data.Value); {
 	case data.CutShort:
-		nodes = r.page(len(data.Keys), func(i int) Node { return keyNode(at.child(data.Keys[i]), gjson.Result{}) })
+		nodes = r.page(len(data.Keys), func(i int) Node { return keyNode(at.Child(data.Keys[i]), gjson.Result{}) })
 		if len(nodes) == 0 {
 			nodes = append(nodes, emptyNode(r.id, "Too large to list. Open it to see a part."))
 		} else if data.MoreKeys && err == nil {
@@ -37,7 +38,7 @@ func (r *renderer) keys(at Address) []Node {
 		members, shown := 0, r.shown()
 		value.ForEach(func(name, member gjson.Result) bool {
 			if members++; members <= shown {
-				nodes = append(nodes, keyNode(at.child(name.Str), member))
+				nodes = append(nodes, keyNode(at.Child(name.Str), member))
 			}
 			return true
 		})
@@ -55,10 +56,10 @@ func (r *renderer) keys(at Address) []Node {
 }
 
 // keyNode draws a member. value does not exist if only an outline was read.
-func keyNode(at Address, value gjson.Result) Node {
-	name := at.Keys[len(at.Keys)-1]
+func keyNode(at resource.Ref, value gjson.Result) Node {
+	name := at.Path[len(at.Path)-1]
 	n := Node{
-		ID: at.ID(), Kind: KindKey, Label: cmp.Or(label(name), `""`), Description: label(preview(name, value)),
+		ID: at.NodeID(), Kind: KindKey, Label: cmp.Or(label(name), `""`), Description: label(preview(name, value)),
 		Icon: IconValue, State: Leaf, Open: openDocument(at.URI()),
 	}
 	switch {
@@ -74,9 +75,9 @@ func keyNode(at Address, value gjson.Result) Node {
 
 // dataAt walks down from the root, asking the service only where a node was too
 // large to come whole. After a failed refresh it returns the old data and the error.
-func (r *renderer) dataAt(at Address) (mcpclient.Data, error) {
+func (r *renderer) dataAt(at resource.Ref) (mcpclient.Data, error) {
 	data, err := r.dataRoot(at.Project)
-	for depth, key := range at.Keys {
+	for depth, key := range at.Path {
 		hasPath := key != "" && !strings.Contains(key, ".")
 		if data.CutShort && !hasPath {
 			data, err = r.fullData(at, depth, data)
@@ -89,15 +90,15 @@ func (r *renderer) dataAt(at Address) (mcpclient.Data, error) {
 		case !hasPath:
 			return mcpclient.Data{}, mcpclient.Errorf(mcpclient.Invalid, "The service cannot address the key %q, and its parent is too large to be read whole.", label(key))
 		default:
-			data, err = readData(r.get(mcpclient.DataQuery(at.Project, at.Keys[:depth+1])))
+			data, err = readData(r.get(mcpclient.DataQuery(at.Project, at.Path[:depth+1])))
 		}
 	}
 	return data, err
 }
 
 // fullData asks for all of the node at a depth, where its outline does not lead on.
-func (r *renderer) fullData(at Address, depth int, outline mcpclient.Data) (mcpclient.Data, error) {
-	data, err := readData(r.get(mcpclient.FullDataQuery(at.Project, at.Keys[:depth])))
+func (r *renderer) fullData(at resource.Ref, depth int, outline mcpclient.Data) (mcpclient.Data, error) {
+	data, err := readData(r.get(mcpclient.FullDataQuery(at.Project, at.Path[:depth])))
 	if data.Value == "" && !data.CutShort {
 		return outline, err
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 var profileQuery = mcpclient.Query{Action: mcpclient.ActionGetProfile}
@@ -27,7 +28,7 @@ func accountQueries(account Account) []mcpclient.Query {
 	if account.KeysOnly {
 		return nil
 	}
-	projects, _ := ProjectList.Query(0)
+	projects, _ := resource.Projects.Query(0)
 	return []mcpclient.Query{profileQuery, projects}
 }
 
@@ -39,7 +40,7 @@ func (l *loader) isCached(q mcpclient.Query) bool {
 // loadVisible starts the batch for the first paint.
 func (l *loader) loadVisible(account Account, project mcpclient.ProjectID) (wait func(context.Context)) {
 	queries := accountQueries(account)
-	if stats, _ := SectionNamed(SectionSummary).Query(project); project != 0 && !l.isCached(profileQuery) {
+	if stats, _ := resource.Summary.Query(project); project != 0 && !l.isCached(profileQuery) {
 		queries = append(queries, stats)
 	}
 	if slices.ContainsFunc(account.KeyedProjects, func(p Project) bool { return p.ID == project }) {
@@ -49,8 +50,8 @@ func (l *loader) loadVisible(account Account, project mcpclient.ProjectID) (wait
 }
 
 func sectionQueries(project mcpclient.ProjectID) (queries []mcpclient.Query) {
-	for i := range Sections {
-		if q, ok := Sections[i].Query(project); ok {
+	for _, kind := range resource.Branches() {
+		if q, ok := kind.Query(project); ok {
 			queries = append(queries, q)
 		}
 	}
@@ -85,10 +86,10 @@ func (l *loader) prefetch(account Account, project mcpclient.ProjectID) {
 }
 
 func (l *loader) finish(project mcpclient.ProjectID) {
-	needed := l.secondPage(&ProjectList, 0)
+	needed := l.secondPage(resource.Projects, 0)
 	if project != 0 {
-		for i := range Sections {
-			needed = append(needed, l.secondPage(&Sections[i], project)...)
+		for _, kind := range resource.Branches() {
+			needed = append(needed, l.secondPage(kind, project)...)
 		}
 		if l.client.APIVersion() == mcpclient.Classic {
 			needed = append(needed, projectQuery(project))
@@ -106,7 +107,7 @@ func (l *loader) finish(project mcpclient.ProjectID) {
 
 // secondPage returns the page after the cached first one, if only reading it can
 // tell whether the list goes on.
-func (l *loader) secondPage(section *Section, project mcpclient.ProjectID) []mcpclient.Query {
+func (l *loader) secondPage(section *resource.Kind, project mcpclient.ProjectID) []mcpclient.Query {
 	if section.List == nil {
 		return nil
 	}

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // A Node is one row of the tree.
@@ -65,7 +67,7 @@ const (
 // Kind says what a node stands for. A section's kind is its name.
 type Kind string
 
-// The kinds, besides those of [Sections] and their rows.
+// The kinds, besides those of [resource.Branches] and their rows.
 const (
 	KindAccount         Kind = "account"
 	KindSelectedProject Kind = "selectedProject"
@@ -132,6 +134,17 @@ func label(text string) string { return mcpclient.Line(text, maxLabelLength) }
 
 // Placeholder ids end in a segment that no escaped key or row id can be.
 func placeholderID(parent string, kind Kind) string { return parent + "/~" + string(kind) }
+
+// Parent returns the parent of an error, empty or more node, and any other id as it is.
+func Parent(id string) string {
+	for _, kind := range []Kind{KindError, KindEmpty, KindMore} {
+		id = strings.TrimSuffix(id, placeholderID("", kind))
+	}
+	return id
+}
+
+// ParseID returns the place of a node that belongs to a project. A placeholder has its parent's.
+func ParseID(id string) (resource.Ref, bool) { return resource.ParseNodeID(Parent(id)) }
 
 func errorNode(parent string, err error) Node {
 	n := Node{ID: placeholderID(parent, KindError), Kind: KindError, Icon: IconError, State: Leaf, Err: err}

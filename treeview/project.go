@@ -4,20 +4,22 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 func (r *renderer) sections(project mcpclient.ProjectID) []Node {
 	r.prefetch(project)
-	nodes := make([]Node, len(Sections))
-	for i := range Sections {
-		nodes[i] = r.sectionNode(&Sections[i], Address{Project: project, Section: Sections[i].Name})
+	var nodes []Node
+	for _, kind := range resource.Branches() {
+		nodes = append(nodes, r.sectionNode(kind.Of(project)))
 	}
 	return nodes
 }
 
-func (r *renderer) sectionNode(section *Section, at Address) Node {
-	n := Node{ID: at.ID(), Kind: Kind(section.Name), Label: section.Label, Icon: section.Icon, State: Leaf}
-	if section.List != nil || section.Name == SectionData {
+func (r *renderer) sectionNode(at resource.Ref) Node {
+	section := at.Kind
+	n := Node{ID: at.NodeID(), Kind: Kind(section.Name), Label: section.Label, Icon: Icon(section.Icon), State: Leaf}
+	if section.List != nil || section == resource.Data {
 		n.State = Collapsed
 	}
 	if section.List == nil {
@@ -30,10 +32,10 @@ func (r *renderer) sectionNode(section *Section, at Address) Node {
 	answer, _ := r.peek(q)
 	err := answer.Err
 	if answer.Value != nil && section.List != nil {
-		n.Description = size(r.cachedPages(section, at.Project))
+		n.Description = r.size(section, at.Project)
 	} else if answer.Value != nil {
 		record, unreadable := section.Shape.Parse(answer.Value)
-		n.Description, n.Tooltip = label(section.Summarize(record)), tooltip(record)
+		n.Description, n.Tooltip = label(section.Describe(record).Description), tooltip(record)
 		if err == nil {
 			err = unreadable
 		}
@@ -41,7 +43,7 @@ func (r *renderer) sectionNode(section *Section, at Address) Node {
 	if err != nil {
 		// Even a single record opens, to show its error as a child.
 		n.State, n.Tooltip = Collapsed, err.Error()
-		n.Description = join(n.Description, trouble(err))
+		n.Description = resource.Join(n.Description, trouble(err))
 	}
 	return n
 }
@@ -53,8 +55,9 @@ func trouble(err error) string {
 	return "failed to load"
 }
 
-// size is the length of a list, as far as its pages so far tell.
-func size(pager *mcpclient.Pager) string {
+// size is the length of a list, as far as its pages so far and the project's figures tell.
+func (r *renderer) size(kind *resource.Kind, project mcpclient.ProjectID) string {
+	pager := r.cachedPages(kind, project)
 	seen := len(pager.Rows)
 	switch {
 	case pager.Total > seen:
@@ -64,12 +67,18 @@ func size(pager *mcpclient.Pager) string {
 	case seen == 0:
 		return ""
 	}
+	figures, _ := resource.Summary.Query(project)
+	if answer, _ := r.peek(figures); !answer.Outdated && !pager.CutShort {
+		if summary, _ := resource.Summary.Shape.Parse(answer.Value); kind.Figure(summary) >= seen {
+			return humanize.Comma(int64(kind.Figure(summary)))
+		}
+	}
 	// Counting the pages read ahead would make the figure change by itself.
 	return humanize.Comma(int64(min(seen, pager.PageLength()))) + "+"
 }
 
 // recordFailure is the children of a single record: its error, if it has one.
-func (r *renderer) recordFailure(section *Section, project mcpclient.ProjectID) []Node {
+func (r *renderer) recordFailure(section *resource.Kind, project mcpclient.ProjectID) []Node {
 	q, _ := section.Query(project)
 	answer := r.get(q)
 	if answer.Err != nil {

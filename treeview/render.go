@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // A renderer makes one parent's children, and notes what it read on the way.
@@ -50,26 +51,26 @@ func (r *renderer) children() []Node {
 		return nil
 	case r.options.Client == nil:
 		return r.failure(r.account.Problem)
-	case r.id == ProjectList.Name:
+	case r.id == resource.Projects.Name:
 		return r.projects()
 	case branch == ActionsID:
 		return r.actions()
 	case !inProject:
 		return r.failure(mcpclient.Errorf(mcpclient.NotFound, "There is no node %q.", label(r.id)))
-	case at.Section == "":
+	case at.Kind == nil:
 		return r.sections(at.Project)
 	}
 	if at.Project == r.account.Selected.ID {
 		r.prefetch(at.Project)
 	}
-	switch section := SectionNamed(at.Section); {
-	case section.Name == SectionData:
+	switch section := at.Kind; {
+	case section == resource.Data:
 		return r.keys(at)
-	case len(at.Keys) > 0:
+	case len(at.Keys()) > 0:
 		return nil
 	case section.List != nil:
 		return r.rows(section, at)
-	case section.Action != "":
+	case section.Get != "":
 		return r.recordFailure(section, at.Project)
 	}
 	return nil

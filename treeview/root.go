@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 func (r *renderer) root() []Node {
@@ -16,12 +17,12 @@ func (r *renderer) root() []Node {
 	}
 	r.prefetch(r.account.Selected.ID)
 	nodes := []Node{r.accountNode()}
-	projects := Node{ID: ProjectList.Name, Kind: KindProjects, Label: ProjectList.Label, Icon: ProjectList.Icon, State: Expanded}
-	listed := r.cachedPages(&ProjectList, 0)
+	projects := Node{ID: resource.Projects.Name, Kind: KindProjects, Label: resource.Projects.Label, Icon: IconFolder, State: Expanded}
+	listed := r.cachedPages(resource.Projects, 0)
 	if selected := r.account.Selected; selected.ID != 0 {
 		selected.Name = cmp.Or(nameAmong(r.withKeyed(listed.Rows), selected.ID), selected.Name)
 		nodes = append(nodes, Node{
-			ID: Address{Project: selected.ID}.ID(), Kind: KindSelectedProject, Icon: IconProject, State: Expanded,
+			ID: resource.Ref{Project: selected.ID}.NodeID(), Kind: KindSelectedProject, Icon: IconProject, State: Expanded,
 			Label: cmp.Or(label(selected.Name), "Project "+selected.ID.String()), Description: selected.ID.String(),
 		})
 		projects.State = Collapsed
@@ -95,14 +96,14 @@ func (r *renderer) projects() []Node {
 	if r.account.KeysOnly {
 		list.pager.Done = true
 	} else {
-		list = r.list(&ProjectList, 0)
+		list = r.list(resource.Projects, 0)
 	}
 	list.rows = r.withKeyed(list.rows)
-	return r.listNodes(&ProjectList, list, func(project mcpclient.Record, n *Node) {
-		n.ID = ProjectList.Name + "/" + Escape(project.ID)
+	return r.listNodes(resource.Projects, list, func(project mcpclient.Record, n *Node) {
+		n.ID = resource.Projects.Name + "/" + resource.Escape(project.ID)
 		n.Open = NewCommand("selectProject", "Select Project", "projectId", project.ID)
 		if project.ID == r.account.Selected.ID.String() {
-			n.Icon, n.Description = IconChecked, join(n.Description, "selected")
+			n.Icon, n.Description = IconChecked, resource.Join(n.Description, "selected")
 		}
 	})
 }
@@ -146,7 +147,7 @@ func (t *Tree) KnownProject(id mcpclient.ProjectID) Project {
 		return Project{ID: id}
 	}
 	r := t.reader(context.Background())
-	name := nameAmong(r.withKeyed(r.cachedPages(&ProjectList, 0).Rows), id)
+	name := nameAmong(r.withKeyed(r.cachedPages(resource.Projects, 0).Rows), id)
 	if id == r.account.Selected.ID {
 		name = cmp.Or(name, r.account.Selected.Name)
 	}
@@ -192,6 +193,6 @@ func docs() []Node {
 // IsOutsideProjects reports whether a node is the root, or in a branch that is about no one project.
 func IsOutsideProjects(id string) bool {
 	branch, _, _ := strings.Cut(id, "/")
-	return slices.Contains([]string{"", ProjectList.Name}, Parent(id)) ||
+	return slices.Contains([]string{"", resource.Projects.Name}, Parent(id)) ||
 		slices.Contains([]string{"account", "start", ActionsID, "docs"}, branch)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // A listing is the part of a list that the editor has asked for.
@@ -19,7 +20,7 @@ type listing struct {
 	err   error
 }
 
-func (r *renderer) list(section *Section, project mcpclient.ProjectID) listing {
+func (r *renderer) list(section *resource.Kind, project mcpclient.ProjectID) listing {
 	l := listing{pager: section.List.Pager(project)}
 	shown, pages := 0, r.pagesOf(r.id)
 	for page := 0; page < pages && (shown < len(l.pager.Rows) || !l.pager.Done); page++ {
@@ -54,7 +55,7 @@ func (r *renderer) list(section *Section, project mcpclient.ProjectID) listing {
 }
 
 // cachedPages reads as much of a list as is in the cache.
-func (r *renderer) cachedPages(section *Section, project mcpclient.ProjectID) *mcpclient.Pager {
+func (r *renderer) cachedPages(section *resource.Kind, project mcpclient.ProjectID) *mcpclient.Pager {
 	pager := section.List.Pager(project)
 	firstIsCurrent := false
 	for page := 0; !pager.Done; page++ {
@@ -70,13 +71,13 @@ func (r *renderer) cachedPages(section *Section, project mcpclient.ProjectID) *m
 	return pager
 }
 
-func (r *renderer) rows(section *Section, at Address) []Node {
+func (r *renderer) rows(section *resource.Kind, at resource.Ref) []Node {
 	return r.listNodes(section, r.list(section, at.Project), func(row mcpclient.Record, n *Node) {
 		if row.ID == "" {
 			return
 		}
-		place := at.child(row.ID)
-		n.ID = place.ID()
+		place := at.Child(row.ID)
+		n.ID = place.NodeID()
 		if section.RowDocuments {
 			n.Open = openDocument(place.URI())
 		}
@@ -84,13 +85,13 @@ func (r *renderer) rows(section *Section, at Address) []Node {
 }
 
 // listNodes draws a listing. finish gives each row's node its id and click.
-func (r *renderer) listNodes(section *Section, l listing, finish func(mcpclient.Record, *Node)) []Node {
+func (r *renderer) listNodes(section *resource.Kind, l listing, finish func(mcpclient.Record, *Node)) []Node {
 	nodes := make([]Node, len(l.rows), len(l.rows)+2)
 	for i, record := range l.rows {
-		row := section.DescribeRow(record)
+		row := section.Describe(record)
 		nodes[i] = Node{
 			Kind: Kind(section.Noun), Label: cmp.Or(label(row.Label), section.Noun), Description: label(row.Description),
-			Tooltip: tooltip(record), Icon: section.RowIcon, State: Leaf,
+			Tooltip: tooltip(record), Icon: Icon(section.RowIcon), State: Leaf,
 		}
 		if row.Off {
 			nodes[i].Icon = IconOff
@@ -125,7 +126,7 @@ func shownOf(shown, total int) string {
 }
 
 // KnownRow returns a row of a list, if it is in the cache.
-func (t *Tree) KnownRow(section *Section, project mcpclient.ProjectID, id string) (mcpclient.Record, bool) {
+func (t *Tree) KnownRow(section *resource.Kind, project mcpclient.ProjectID, id string) (mcpclient.Record, bool) {
 	for _, row := range t.reader(context.Background()).cachedPages(section, project).Rows {
 		if row.ID == id {
 			return row, true

@@ -234,23 +234,16 @@ func (t *Tree) Refresh(id string) {
 	t.refreshCatalog(id)
 	at, inProject := ParseID(id)
 	if inProject {
-		at.Keys = nil
-		id = at.ID()
+		at.ID, at.Path = "", nil
+		id = at.NodeID()
 	}
 	ids := t.servedUnder(id)
 	if t.options.Client != nil {
 		t.options.Client.Cache().Invalidate(func(q mcpclient.Query) bool {
-			switch section := SectionNamed(at.Section); {
-			case !inProject:
+			if !inProject {
 				return id == "" || q.Project == 0
-			case section == nil:
-				return q.Project == at.Project
-			case section.List != nil:
-				return q.Project == at.Project && q.Action == section.List.Action
-			case section.Action != "":
-				return q.Project == at.Project && q.Action == section.Action
 			}
-			return q.Project == at.Project && (q.Action == mcpclient.ActionGetData || q.Action == mcpclient.ActionGetProject)
+			return q.Project == at.Project && (at.Kind == nil || at.Kind.IsReadBy(q))
 		})
 	}
 	t.Announce(ids...)

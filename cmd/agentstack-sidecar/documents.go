@@ -5,16 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 const documentHelp = "DOCUMENT is data, settings, a name such as data/config.banner, rules/ID, assets/ID or users,\n" +
@@ -112,17 +111,15 @@ func (a *app) beginOn(ctx context.Context, name string, access session.Access) (
 	if err != nil {
 		return nil, "", err
 	}
-	if strings.HasPrefix(name, documents.Scheme) {
-		at, err := documents.ParseURI(name)
+	if strings.HasPrefix(name, resource.Scheme) {
+		at, err := resource.ParseURI(name)
 		if flag, _ := mcpclient.ParseProjectID(a.project); err == nil && a.project != "" && flag != at.Project {
 			err = fmt.Errorf("the document is in project %s, but --project is %s", at.Project, a.project)
 		}
 		return request, name, err
 	}
-	// A person may type in a key what a URI must spell in hex.
-	path := regexp.MustCompile(`[^\w./~-]+`).ReplaceAllStringFunc(strings.TrimSuffix(name, ".json"), treeview.Escape)
-	at, err := documents.ParseURI(documents.Scheme + "/project/1/" + path + ".json")
-	if err != nil {
+	at, ok := resource.ParseName(name)
+	if !ok {
 		return nil, "", fmt.Errorf("there is no document %q. %s", name, strings.ReplaceAll(documentHelp, "\n", " "))
 	}
 	if request.Demo {

@@ -16,6 +16,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
 )
@@ -82,12 +83,12 @@ func newDraft(cache, uri, text string) (draft, error) {
 			return draft{}, err
 		}
 	}
-	at, _ := documents.ParseURI(uri)
+	at, _ := resource.ParseURI(uri)
 	folder, err := os.MkdirTemp(cache, "agentstack-"+at.Project.String()+"-")
 	if err != nil {
 		return draft{}, err
 	}
-	d := draft{folder, filepath.Join(folder, at.Section+".json"), filepath.Join(folder, "base.json")}
+	d := draft{folder, filepath.Join(folder, at.Kind.Name+".json"), filepath.Join(folder, "base.json")}
 	return d, errors.Join(os.WriteFile(d.text, []byte(text), 0o600), os.WriteFile(d.base, []byte(text), 0o600))
 }
 

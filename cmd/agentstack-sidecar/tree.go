@@ -51,7 +51,7 @@ func (a *app) treeCommand() *cobra.Command {
 			if top == "" {
 				at.Project = r.Selected().ID
 			}
-			if (top == "" || at.Project != 0) && at.Section == "" {
+			if (top == "" || at.Project != 0) && at.Kind == nil {
 				if r.Tree.Settle(ctx); ctx.Err() != nil {
 					return mcpclient.Interrupted(ctx)
 				}

@@ -14,6 +14,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/runbook"
@@ -78,7 +79,7 @@ func (c *call) getProjects(ctx context.Context) (string, error) {
 		if id, err := mcpclient.ParseProjectID(record.ID); err == nil && c.policy.checkProject(id) == nil {
 			projects = append(projects, listedProject{
 				ID: jsontext.Value(id.String()), Name: mcpclient.Line(record.Name(), maxCellLength), Description: mcpclient.Line(record.Text("description"), maxCellLength),
-				Inactive: treeview.ProjectList.DescribeRow(record).Off, Selected: selected != nil && selected.ID == id.String(),
+				Inactive: resource.Projects.Describe(record).Off, Selected: selected != nil && selected.ID == id.String(),
 			})
 		}
 	}

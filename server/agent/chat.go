@@ -16,6 +16,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -30,7 +31,7 @@ const (
 )
 
 // The slash commands are named as in the vendor's plugin. These read a topic.
-var slashTopics = map[string]string{"listProjects": topicProjects, "getStats": treeview.SectionSummary, "listUsers": "users"}
+var slashTopics = map[string]string{"listProjects": topicProjects, "getStats": resource.Summary.Name, "listUsers": "users"}
 
 // slashAdvice answers the slash commands that stand for a change.
 func slashAdvice(name string) (wire.ChatResult, bool) {
@@ -152,7 +153,7 @@ func findProject(ctx context.Context, r *session.Request, asked intent) (mcpclie
 
 func projectsTable(ctx context.Context, r *session.Request) (table, error) {
 	projects, err := freshProjects(ctx, r)
-	return listTable(&treeview.ProjectList, &mcpclient.Pager{Rows: projects, Done: true}), err
+	return listTable(resource.Projects, &mcpclient.Pager{Rows: projects, Done: true}), err
 }
 
 // freshProjects goes through the tree, which adds the projects that have a key of their own.
@@ -167,16 +168,9 @@ func projectTable(ctx context.Context, client *mcpclient.Client, project mcpclie
 		record, err := client.Project(ctx, project)
 		return recordTable("Details", record), err
 	}
-	section := treeview.SectionNamed(topic)
-	if topic == topicCurrencies {
-		section = &treeview.Currencies
-	}
+	section := resource.Named(topic)
 	if section.List == nil {
-		payload, err := client.Call(ctx, project, section.Action, nil)
-		if err != nil {
-			return table{}, err
-		}
-		record, err := section.Shape.Parse(payload)
+		record, err := section.Of(project).Read(ctx, client)
 		return recordTable(section.Label, record), err
 	}
 	pager, err := client.Walk(ctx, *section.List, project, func(p *mcpclient.Pager) bool {
@@ -188,10 +182,10 @@ func projectTable(ctx context.Context, client *mcpclient.Client, project mcpclie
 	return listTable(section, pager), nil
 }
 
-func listTable(section *treeview.Section, pager *mcpclient.Pager) table {
+func listTable(section *resource.Kind, pager *mcpclient.Pager) table {
 	t := table{heading: section.Label, columns: [2]string{strings.ToUpper(section.Noun[:1]) + section.Noun[1:], "Details"}}
 	for _, record := range pager.Rows[:min(len(pager.Rows), rowsInAnswer)] {
-		row := section.DescribeRow(record)
+		row := section.Describe(record)
 		t.rows = append(t.rows, [2]string{row.Label, row.Description})
 	}
 	total := max(pager.Total, len(pager.Rows))

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +14,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
@@ -32,26 +32,22 @@ const (
 // A documentVersion is what a version that a model holds stands for.
 type documentVersion struct{ uri, version string }
 
-func (b *Toolbox) newVersion(at treeview.Address, version string) string {
+func (b *Toolbox) newVersion(at resource.Ref, version string) string {
 	name := rand.Text()[:versionLength]
 	b.versions.Add(name, documentVersion{at.URI(), version})
 	return name
 }
 
 // address returns the place that the call's URI names, if a model may go there.
-func (c *call) address() (treeview.Address, error) {
-	at, err := documents.ParseURI(strings.TrimSpace(c.arguments["uri"].Str))
+func (c *call) address() (resource.Ref, error) {
+	at, err := resource.ParseURI(strings.TrimSpace(c.arguments["uri"].Str))
 	if err != nil {
 		return at, err
 	}
-	if path := strings.Join(at.Keys, "."); isData(at) && leadsIntoSecret(path) {
+	if path := at.Path.String(); at.IsData() && leadsIntoSecret(path) {
 		return at, secretPathError(path)
 	}
 	return at, c.policy.checkProject(at.Project)
-}
-
-func isData(at treeview.Address) bool {
-	return at.Section == treeview.SectionData || at.Section == treeview.SectionSettings
 }
 
 func (c *call) readDocument(ctx context.Context) (string, error) {
@@ -81,21 +77,18 @@ func (c *call) readDocument(ctx context.Context) (string, error) {
 }
 
 // partsOf says how to read less than the document at a place, which holds value.
-func partsOf(at treeview.Address, value gjson.Result) string {
-	if !isData(at) {
+func partsOf(at resource.Ref, value gjson.Result) string {
+	if !at.IsData() {
 		return "For fewer rows, use agentstack_execute with limit and offset in params."
 	}
-	if at.Section == treeview.SectionSettings {
-		at.Section, at.Keys = treeview.SectionData, append([]string{"config"}, at.Keys...)
-	}
-	at.Keys = append(slices.Clip(at.Keys), "KEY")
+	at = resource.Ref{Project: at.Project, Kind: resource.Data, Path: at.Root()}.Child("KEY")
 	advice := "Each key of an object is a document too, at " + at.URI() + "."
 	var keys []string
 	for key := range value.ForEach {
 		if key.Type != gjson.String || len(keys) == keysInAdvice {
 			break
 		}
-		keys = append(keys, mcpclient.Line(treeview.Escape(key.Str), valueInQuestion))
+		keys = append(keys, mcpclient.Line(resource.Escape(key.Str), valueInQuestion))
 	}
 	if len(keys) > 0 {
 		advice += " Keys here include: " + strings.Join(keys, ", ") + "."
@@ -142,7 +135,7 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 		return "", err // before the person is asked for nothing
 	}
 	change := session.Change{Project: at.Project, Summary: "save " + mcpclient.Line(strings.SplitN(uri, "/", 4)[3], maxCellLength), Detail: describeChanges(changes), Verb: "Save"}
-	if ctx, err = c.approve(ctx, change, savingAction(at), mentioned); err != nil {
+	if ctx, err = c.approve(ctx, change, at.Kind.SavingAction(), mentioned); err != nil {
 		return "", err
 	}
 	saved, err := store.Save(ctx, c.request, edit)
@@ -154,20 +147,10 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 	return mcpclient.Line(saved.Message, maxResultLength) + "\nversion: " + c.newVersion(at, saved.Version), nil
 }
 
-func savingAction(at treeview.Address) string {
-	switch {
-	case isData(at):
-		return mcpclient.ActionPatchData
-	case treeview.SectionNamed(at.Section).List == &mcpclient.Rules:
-		return mcpclient.ActionUpdateRule
-	}
-	return mcpclient.ActionUpdateAsset
-}
-
 // checkChanges refuses a change to anything that was redacted, and returns the
 // projects that a rule or an asset now mentions. Data is inert, so what it
 // mentions does not count.
-func (c *call) checkChanges(at treeview.Address, changes []rawjson.Change) (mentioned []mcpclient.ProjectID, _ error) {
+func (c *call) checkChanges(at resource.Ref, changes []rawjson.Change) (mentioned []mcpclient.ProjectID, _ error) {
 	for _, change := range changes {
 		path := change.Path.String()
 		before, after := inspect("", gjson.ParseBytes(change.Before)), inspect(path, gjson.ParseBytes(change.After))
@@ -175,7 +158,7 @@ func (c *call) checkChanges(at treeview.Address, changes []rawjson.Change) (ment
 			return nil, refuse("Nothing was saved: the change at %s would remove, move or overwrite a secret. Leave each %s where it is, "+
 				"and an array that holds one as it is. The user can edit those in their editor.", quote(path), redact.Mask)
 		}
-		if !isData(at) {
+		if !at.IsData() {
 			if err := c.policy.checkFindings(c.request.Catalog.Current(), after); err != nil {
 				return nil, err
 			}

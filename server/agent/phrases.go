@@ -6,13 +6,13 @@ import (
 	"strings"
 	"sync"
 
-	"agentstack-sidecar/treeview"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // No plain request is longer, so a longer prompt is not even looked at.
 const maxRequestLength = 400
 
-// The topics that are not in [treeview.Sections].
+// The topics that are not in [resource.Branches].
 const (
 	topicProjects   = "projects"
 	topicCurrencies = "currencies"
@@ -32,7 +32,7 @@ var topics = []topic{
 	{topicProjects, `projects|project list`, `проекты|проектов`},
 	{topicProfile, `(?:user )?profile|account(?: info| details)?`, `профиль|аккаунт`},
 	{topicProject, `details|info|information`, `информаци~|детали|подробности|сведения|проект подробн~`},
-	{treeview.SectionSummary, `(?:usage )?(?:stats|statistics)|summary`, `статистик~|сводк~`},
+	{resource.Summary.Name, `(?:usage )?(?:stats|statistics)|summary`, `статистик~|сводк~`},
 	{"users", `users|members|user (?:list|count)`, `пользовател(?:и|ей)|участник(?:и|ов)`},
 	{"assets", `assets?(?: catalog| inventory)|assets|asset list|inventory`, `(?:каталог )?ассет(?:ы|ов)|актив(?:ы|ов)|каталог|инвентарь`},
 	{topicCurrencies, `(?:in-game |ingame |custom )?currencies`, `(?:кастомн~ |игров~ |внутриигров~ )?валюты?`},

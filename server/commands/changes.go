@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 func changeCommands() []Command {
@@ -36,7 +36,12 @@ type assetArguments struct {
 }
 
 func createAsset(ctx context.Context, c *Call, args assetArguments) (Result, error) {
-	asset := mcpclient.NewAsset{Price: strings.TrimSpace(string(args.Price))}
+	var asset struct {
+		Name  string `json:"name"`
+		Type  string `json:"type"`
+		Price string `json:"price_usdt,omitzero"`
+	}
+	asset.Price = strings.TrimSpace(string(args.Price))
 	if whole, fraction, hasPoint := strings.Cut(asset.Price, "."); asset.Price != "" && (!isDigits(whole) || (hasPoint && !isDigits(fraction))) {
 		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "The price %s is not a decimal with a point and no separators, such as 1200.50.", quote(asset.Price))
 	}
@@ -53,7 +58,7 @@ func createAsset(ctx context.Context, c *Call, args assetArguments) (Result, err
 	if ctx, err = c.Approve(ctx, session.Change{Project: project, Summary: "Create the asset " + quote(asset.Name), Verb: "Create"}); err != nil {
 		return Result{}, err
 	}
-	if _, err := c.Client.CreateAsset(ctx, project, asset); err != nil {
+	if _, err := c.Client.Call(ctx, project, resource.Assets.Create, asset); err != nil {
 		return Result{}, err
 	}
 	return Result{Message: "Created the asset " + quote(asset.Name) + " in " + c.Named(ctx, project).String() + "."}, nil
@@ -67,7 +72,7 @@ type buffArguments struct {
 }
 
 func applyBuff(ctx context.Context, c *Call, args buffArguments) (Result, error) {
-	userID, err := c.givenRow("users", "userId", args.UserID)
+	userID, err := c.givenRow(resource.Users, "userId", args.UserID)
 	if err != nil {
 		return Result{}, err
 	}
@@ -79,7 +84,7 @@ func applyBuff(ctx context.Context, c *Call, args buffArguments) (Result, error)
 		}
 		target = "user " + userID
 	}
-	buff, err := c.givenRow("buffs", "buffId", args.BuffID)
+	buff, err := c.givenRow(resource.Buffs, "buffId", args.BuffID)
 	if err != nil {
 		return Result{}, err
 	}
@@ -95,7 +100,11 @@ func applyBuff(ctx context.Context, c *Call, args buffArguments) (Result, error)
 	if ctx, err = c.Approve(ctx, session.Change{Project: project, Summary: "Apply " + what, Verb: "Apply"}); err != nil {
 		return Result{}, err
 	}
-	if _, err := c.Client.ApplyBuff(ctx, project, buff, user); err != nil {
+	params := mcpclient.Params{"buff_id": buff, "entity_kind": "project", "entity_id": project}
+	if user != 0 {
+		params["entity_kind"], params["entity_id"] = "user", user
+	}
+	if _, err := c.Client.Call(ctx, project, resource.ActionApplyBuff, params); err != nil {
 		return Result{}, err
 	}
 	return Result{Message: "Applied " + what + " in " + c.Named(ctx, project).String() + "."}, nil
@@ -106,11 +115,11 @@ type ruleArguments struct {
 }
 
 func toggleRule(ctx context.Context, c *Call, args ruleArguments) (Result, error) {
-	project, listed, err := c.row(ctx, "rules", "ruleId", args.RuleID)
+	project, listed, err := c.row(ctx, resource.Rules, "ruleId", args.RuleID)
 	if err != nil {
 		return Result{}, err
 	}
-	rule, err := c.Client.Rule(ctx, project, listed.ID)
+	rule, err := resource.Rules.Row(project, listed.ID).Read(ctx, c.Client)
 	if err != nil {
 		return Result{}, err
 	}
@@ -126,12 +135,12 @@ func toggleRule(ctx context.Context, c *Call, args ruleArguments) (Result, error
 	if ctx, err = c.Approve(ctx, session.Change{Project: project, Summary: verb + " " + name, Verb: verb}); err != nil {
 		return Result{}, err
 	}
-	if _, err := c.Client.UpdateRule(ctx, project, listed.ID, mcpclient.Params{"enabled": !enabled.Bool()}); err != nil {
+	if _, err := c.Client.Call(ctx, project, resource.Rules.Update, mcpclient.Params{"logic_id": listed.ID, "enabled": !enabled.Bool()}); err != nil {
 		return Result{}, err
 	}
-	c.Runner.Documents.Changed(treeview.Address{Project: project, Section: "rules", Keys: []string{listed.ID}}.URI())
+	c.Runner.Documents.Changed(resource.Rules.Row(project, listed.ID).URI())
 	message := verb + "d " + name + " in " + c.Named(ctx, project).String() + "."
-	if after, err := c.Client.Rule(ctx, project, listed.ID); err == nil && after.Field("enabled", "config.enabled").Type == enabled.Type {
+	if after, err := resource.Rules.Row(project, listed.ID).Read(ctx, c.Client); err == nil && after.Field("enabled", "config.enabled").Type == enabled.Type {
 		message = "The service accepted the change to " + name + ", but still reports the old state. Refresh in a moment."
 	}
 	return Result{Message: message}, nil

@@ -6,9 +6,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 type openArguments struct {
@@ -41,16 +41,16 @@ func documentCommands() []Command {
 			Doc: "Opens a document by its URI.",
 		},
 		{
-			Name: "showProjectDataInEditor", Title: "Show Project Data", run: openSection(treeview.SectionData),
+			Name: "showProjectDataInEditor", Title: "Show Project Data", run: openSection(resource.Data),
 			Doc: "Opens the project's data.",
 		},
 		{
-			Name: "editProjectDataInEditor", Title: "Edit Project Data", On: on(treeview.SectionData), Icon: "edit", Inline: true,
-			Doc: "Opens the project's data, to be edited and saved like a file.", run: openSection(treeview.SectionData),
+			Name: "editProjectDataInEditor", Title: "Edit Project Data", On: on("data"), Icon: "edit", Inline: true,
+			Doc: "Opens the project's data, to be edited and saved like a file.", run: openSection(resource.Data),
 		},
 		{
-			Name: "openProjectSettingsInEditor", Title: "Edit Project Settings", On: on(treeview.SectionSettings), Icon: "edit", Inline: true,
-			Doc: "Opens the project's settings, which are the config key of its data.", run: openSection(treeview.SectionSettings),
+			Name: "openProjectSettingsInEditor", Title: "Edit Project Settings", On: on("settings"), Icon: "edit", Inline: true,
+			Doc: "Opens the project's settings, which are the config key of its data.", run: openSection(resource.Settings),
 		},
 		{
 			Name: "saveProjectDataFromEditor", Title: "Save Project Data", Writes: true, Subject: wire.SubjectDocument, run: with(saveDocument),
@@ -65,7 +65,7 @@ func documentCommands() []Command {
 			Doc: "Lists each changed path with its base value, yours and the service's.",
 		},
 		{
-			Name: "undoSave", Title: "Undo Last Save", Writes: true, On: on(treeview.SectionData, treeview.SectionSettings), Icon: "discard", run: with(undoSave),
+			Name: "undoSave", Title: "Undo Last Save", Writes: true, On: on("data", "settings"), Icon: "discard", run: with(undoSave),
 			Doc: "Reverses the project's last save, unless someone has changed those values since.",
 		},
 	}
@@ -78,15 +78,15 @@ func openDocument(_ context.Context, c *Call, args openArguments) (Result, error
 	return Result{URI: args.URI}, c.checkDocument(args.URI)
 }
 
-func openSection(section string) handler {
+func openSection(kind *resource.Kind) handler {
 	return plain(func(ctx context.Context, c *Call) (Result, error) {
 		project, err := c.project(ctx)
 		if err != nil {
 			return Result{}, err
 		}
-		at := treeview.Address{Project: project, Section: section}
-		if c.At.Section == section {
-			at.Keys = c.At.Keys
+		at := kind.Of(project)
+		if c.At.Kind == kind {
+			at.Path = c.At.Path
 		}
 		return Result{URI: at.URI()}, nil
 	})
@@ -98,7 +98,7 @@ func (c *Call) checkDocument(uri string) error {
 	if uri == "" {
 		return mcpclient.Errorf(mcpclient.Invalid, "%s needs an open AgentStack document: uri is missing.", c.Command.Title)
 	}
-	at, err := documents.ParseURI(uri)
+	at, err := resource.ParseURI(uri)
 	if err == nil && c.Explicit != 0 && c.Explicit != at.Project {
 		return mcpclient.Errorf(mcpclient.Invalid, "The document is in project %s, not in project %s.", at.Project, c.Explicit)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -36,7 +37,7 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 		return Result{}, err
 	}
 	var project mcpclient.ProjectID
-	if section != &treeview.ProjectList {
+	if section != resource.Projects {
 		if project, err = c.project(ctx); err != nil {
 			return Result{}, err
 		}
@@ -57,12 +58,12 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 
 	if len(matches) == 1 {
 		match := matches[0]
-		message := "Found " + quote(section.DescribeRow(match).Label) + "." + found.caveat
-		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == &treeview.ProjectList && !c.IsCLI {
+		message := "Found " + quote(section.Describe(match).Label) + "." + found.caveat
+		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == resource.Projects && !c.IsCLI {
 			return c.selectAndSay(treeview.Project{ID: id, Name: match.Name()}), nil
 		}
 		if section.RowDocuments && match.ID != "" {
-			return Result{Message: message, URI: treeview.Address{Project: project, Section: section.Name, Keys: []string{match.ID}}.URI()}, nil
+			return Result{Message: message, URI: section.Row(project, match.ID).URI()}, nil
 		}
 	}
 	rows := make([]string, len(matches))
@@ -73,11 +74,11 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 	return Result{Message: message + found.caveat, URI: c.resultDocument(ctx, project, section.Label+" found", jsontext.Value("["+strings.Join(rows, ",")+"]"))}, nil
 }
 
-func (c *Call) sectionToSearch(ctx context.Context, name string) (*treeview.Section, error) {
-	sections := []*treeview.Section{&treeview.ProjectList}
-	for i := range treeview.Sections {
-		if treeview.Sections[i].List != nil {
-			sections = append(sections, &treeview.Sections[i])
+func (c *Call) sectionToSearch(ctx context.Context, name string) (*resource.Kind, error) {
+	sections := []*resource.Kind{resource.Projects}
+	for _, kind := range resource.Branches() {
+		if kind.List != nil {
+			sections = append(sections, kind)
 		}
 	}
 	var names []string
@@ -87,9 +88,9 @@ func (c *Call) sectionToSearch(ctx context.Context, name string) (*treeview.Sect
 	}
 	switch {
 	case name != "":
-	case slices.Contains(names, c.At.Section):
-		name = c.At.Section
-	case c.Node == treeview.ProjectList.Name:
+	case slices.Contains(sections, c.At.Kind):
+		name = c.At.Kind.Name
+	case c.Node == resource.Projects.Name:
 		name = c.Node
 	default:
 		var err error
@@ -97,7 +98,7 @@ func (c *Call) sectionToSearch(ctx context.Context, name string) (*treeview.Sect
 			return nil, err
 		}
 	}
-	at := slices.IndexFunc(sections, func(s *treeview.Section) bool {
+	at := slices.IndexFunc(sections, func(s *resource.Kind) bool {
 		return strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.Noun+"s")
 	})
 	if at < 0 {
@@ -112,7 +113,7 @@ type searchResult struct {
 }
 
 // search reads a whole list for rows that match query, which it asks for if it is empty.
-func (c *Call) search(ctx context.Context, section *treeview.Section, project mcpclient.ProjectID, query string) (searchResult, error) {
+func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpclient.ProjectID, query string) (searchResult, error) {
 	query, err := c.text(ctx, "query", query, wire.InputParams{Prompt: "Find a " + section.Noun + " by id, name or any other value"}, nil)
 	if err != nil {
 		return searchResult{}, err
@@ -132,7 +133,7 @@ func (c *Call) search(ctx context.Context, section *treeview.Section, project mc
 			if !holdsAll(row, words) {
 				continue
 			}
-			if loose = append(loose, row); strings.EqualFold(section.DescribeRow(row).Label, query) {
+			if loose = append(loose, row); strings.EqualFold(section.Describe(row).Label, query) {
 				exact = append(exact, row)
 			}
 		}
@@ -181,7 +182,7 @@ func holdsAll(row mcpclient.Record, words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
-func (c *Call) pick(ctx context.Context, name string, section *treeview.Section, rows []mcpclient.Record) (mcpclient.Record, error) {
+func (c *Call) pick(ctx context.Context, name string, section *resource.Kind, rows []mcpclient.Record) (mcpclient.Record, error) {
 	id, err := c.Choose(ctx, name, wire.PickParams{Title: c.Command.Title + ": which " + section.Noun + "?", Items: session.PickItems(section, rows)})
 	if err != nil {
 		return mcpclient.Record{}, err
@@ -190,22 +191,22 @@ func (c *Call) pick(ctx context.Context, name string, section *treeview.Section,
 }
 
 // givenRow returns the id of the row that an argument or the node names, or "".
-func (c *Call) givenRow(section, name string, given wire.ID) (string, error) {
+func (c *Call) givenRow(kind *resource.Kind, name string, given wire.ID) (string, error) {
 	id := strings.TrimSpace(string(given))
-	if c.At.Section != section || len(c.At.Keys) != 1 {
+	if c.At.Kind != kind || c.At.ID == "" {
 		return id, nil
 	}
-	if id != "" && id != c.At.Keys[0] {
-		return "", mcpclient.Errorf(mcpclient.Invalid, "The node is %s, but %s is %s.", quote(c.At.Keys[0]), name, quote(id))
+	if id != "" && id != c.At.ID {
+		return "", mcpclient.Errorf(mcpclient.Invalid, "The node is %s, but %s is %s.", quote(c.At.ID), name, quote(id))
 	}
-	return c.At.Keys[0], nil
+	return c.At.ID, nil
 }
 
 // row returns the project and the row that the command is about. If neither the
 // argument name nor the node gives the row, a short list is offered and a long one
 // searched. A row that was given has only its ID.
-func (c *Call) row(ctx context.Context, sectionName, name string, given wire.ID) (mcpclient.ProjectID, mcpclient.Record, error) {
-	id, err := c.givenRow(sectionName, name, given)
+func (c *Call) row(ctx context.Context, section *resource.Kind, name string, given wire.ID) (mcpclient.ProjectID, mcpclient.Record, error) {
+	id, err := c.givenRow(section, name, given)
 	if err != nil {
 		return 0, mcpclient.Record{}, err
 	}
@@ -213,7 +214,6 @@ func (c *Call) row(ctx context.Context, sectionName, name string, given wire.ID)
 	if err != nil || id != "" {
 		return project, mcpclient.Record{ID: id}, err
 	}
-	section := treeview.SectionNamed(sectionName)
 	pager, err := c.Client.Walk(ctx, *section.List, project, func(p *mcpclient.Pager) bool { return len(p.Rows) < mcpclient.PageSize })
 	if err != nil {
 		return 0, mcpclient.Record{}, err

@@ -4,20 +4,21 @@ import (
 	"context"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
 func listCommands() []Command {
-	currencies := listCommand("listCurrencies", "List Currencies", &treeview.Currencies)
+	currencies := listCommand("listCurrencies", "List Currencies", resource.Currencies)
 	currencies.On = on("assets")
 	return []Command{
-		listCommand("listUsers", "List Users", treeview.SectionNamed("users")),
-		listCommand("listAssets", "List Assets", treeview.SectionNamed("assets")),
+		listCommand("listUsers", "List Users", resource.Users),
+		listCommand("listAssets", "List Assets", resource.Assets),
 		currencies,
-		listCommand("listActiveBuffs", "List Active Buffs", treeview.SectionNamed("buffs")),
-		listCommand("listRules", "List Rules", treeview.SectionNamed("rules")),
-		listCommand("listTransactions", "List Transactions", treeview.SectionNamed("transactions")),
+		listCommand("listActiveBuffs", "List Active Buffs", resource.Buffs),
+		listCommand("listRules", "List Rules", resource.Rules),
+		listCommand("listTransactions", "List Transactions", resource.Transactions),
 		{
 			Name: "showWalletBalance", Title: "Show Wallet Balance", On: on("wallet"), run: plain(showWalletBalance),
 			Doc: "Shows the project's balance, and opens its record.",
@@ -25,7 +26,7 @@ func listCommands() []Command {
 	}
 }
 
-func listCommand(name, title string, section *treeview.Section) Command {
+func listCommand(name, title string, section *resource.Kind) Command {
 	return Command{
 		Name: name, Title: title, On: on(treeview.Kind(section.Name)),
 		Doc: "Opens every " + section.Noun + " as a read-only document.",
@@ -42,7 +43,7 @@ func listCommand(name, title string, section *treeview.Section) Command {
 					return Result{}, err
 				}
 			}
-			return Result{URI: treeview.Address{Project: project, Section: section.Name}.URI()}, nil
+			return Result{URI: section.Of(project).URI()}, nil
 		}),
 	}
 }
@@ -52,14 +53,13 @@ func showWalletBalance(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	wallet, err := c.Client.Balance(ctx, project)
+	wallet, err := resource.Wallet.Of(project).Read(ctx, c.Client)
 	if err != nil {
 		return Result{}, err
 	}
-	section := treeview.SectionNamed("wallet")
 	return Result{
-		Message: "The balance of " + c.Named(ctx, project).String() + " is " + mcpclient.Line(section.Summarize(wallet), 80) + ".",
-		URI:     treeview.Address{Project: project, Section: section.Name}.URI(),
+		Message: "The balance of " + c.Named(ctx, project).String() + " is " + mcpclient.Line(resource.Wallet.Describe(wallet).Description, 80) + ".",
+		URI:     resource.Wallet.Of(project).URI(),
 	}, nil
 }
 
@@ -72,17 +72,17 @@ func userCommands() []Command {
 		{
 			Name: "showUserInEditor", Title: "Show User", On: on("user"), Doc: "Opens a user's record as a read-only document.",
 			run: with(func(ctx context.Context, c *Call, args userArguments) (Result, error) {
-				project, user, err := c.row(ctx, "users", "userId", args.UserID)
+				project, user, err := c.row(ctx, resource.Users, "userId", args.UserID)
 				if err != nil {
 					return Result{}, err
 				}
-				return Result{URI: treeview.Address{Project: project, Section: "users", Keys: []string{user.ID}}.URI()}, nil
+				return Result{URI: resource.Users.Row(project, user.ID).URI()}, nil
 			}),
 		},
 		{
 			Name: "copyUserId", Title: "Copy User ID", On: on("user"), Doc: "Copies a user's id.",
 			run: with(func(ctx context.Context, c *Call, args userArguments) (Result, error) {
-				_, user, err := c.row(ctx, "users", "userId", args.UserID)
+				_, user, err := c.row(ctx, resource.Users, "userId", args.UserID)
 				if err != nil {
 					return Result{}, err
 				}

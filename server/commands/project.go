@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -34,7 +35,7 @@ func projectCommands() []Command {
 		},
 		{
 			Name: "refreshEcosystem", Title: "Refresh", Icon: "refresh", Offline: true, run: plain(refresh),
-			On:  append(listKinds(), treeview.KindSelectedProject, treeview.KindProjects, treeview.SectionData),
+			On:  append(listKinds(), treeview.KindSelectedProject, treeview.KindProjects, "data"),
 			Doc: "Reads the node again, or without one the whole tree.",
 		},
 		{
@@ -53,7 +54,7 @@ func selectProject(ctx context.Context, c *Call) (Result, error) {
 		projects, err := c.Tree.Projects(ctx)
 		// A key may reach a project that it cannot list, so the project itself has the last word.
 		if err == nil && !slices.ContainsFunc(projects, func(p mcpclient.Record) bool { return p.ID == c.Explicit.String() }) {
-			if _, err := c.Client.Stats(ctx, c.Explicit); err != nil {
+			if _, err := resource.Summary.Of(c.Explicit).Read(ctx, c.Client); err != nil {
 				return Result{}, err
 			}
 		}
@@ -116,7 +117,7 @@ func renameProject(ctx context.Context, c *Call, args struct {
 	if ctx, err = c.Approve(ctx, session.Change{Project: project, Summary: "Change the name to " + quote(name), Verb: "Rename"}); err != nil {
 		return Result{}, err
 	}
-	if _, err := c.Client.UpdateProject(ctx, project, mcpclient.Params{"name": name}); err != nil {
+	if _, err := c.Client.Call(ctx, project, mcpclient.ActionUpdateProject, mcpclient.Params{"name": name}); err != nil {
 		return Result{}, err
 	}
 	return Result{Message: "Project " + project.String() + " is now called " + quote(name) + "."}, nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -41,7 +42,7 @@ type Call struct {
 	Command *Command
 	// Node is the id of the node that it was run on, and At that node's place.
 	Node string
-	At   treeview.Address
+	At   resource.Ref
 	// ActiveURI is the document in the editor's active tab, unless the command was run on a node.
 	ActiveURI string
 	// Explicit is the project that the arguments name, or 0.

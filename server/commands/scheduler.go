@@ -6,17 +6,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 const runsShown = 3
 
 func schedulerCommands() []Command {
 	return []Command{
-		listCommand("listSchedulerTasks", "List Scheduler Tasks", treeview.SectionNamed("scheduler")),
+		listCommand("listSchedulerTasks", "List Scheduler Tasks", resource.Tasks),
 		{
 			Name: "createSchedulerTask", Title: "Create Scheduler Task", Writes: true, Icon: "add", Inline: true, On: on("scheduler"), run: with(createTask),
 			Doc: "Checks a cron expression, creates a task and shows its next three runs. It asks first if the task's action may write.",
@@ -40,7 +43,11 @@ type newTaskArguments struct {
 }
 
 func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, error) {
-	task := mcpclient.NewTask{Action: strings.TrimSpace(args.Action)}
+	var task struct {
+		Name, Cron, Action string
+		Payload            jsontext.Value
+	}
+	task.Action = strings.TrimSpace(args.Action)
 	project, err := c.project(ctx)
 	if err != nil {
 		return Result{}, err
@@ -65,7 +72,7 @@ func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, er
 	task.Cron = plainCron(expression)
 	var moments []string
 	for _, run := range runs {
-		moments = append(moments, treeview.FormatMoment(run))
+		moments = append(moments, resource.FormatMoment(run))
 	}
 	next := "Next runs: " + strings.Join(moments, ", ") + "."
 
@@ -77,7 +84,14 @@ func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, er
 	if ctx, err = c.Approve(ctx, change); err != nil {
 		return Result{}, err
 	}
-	if _, err := c.Client.CreateTask(ctx, project, task); err != nil {
+	params := mcpclient.Params{"name": task.Name, "task_type": "recurring", "cron": task.Cron}
+	if task.Action != "" {
+		task.Payload = rawjson.Apply(task.Payload, []rawjson.Change{{Path: rawjson.Path{"action"}, After: rawjson.Quote(task.Action)}})
+	}
+	if task.Payload != nil {
+		params["payload"] = task.Payload
+	}
+	if _, err := c.Client.Call(ctx, project, resource.Tasks.Create, params); err != nil {
 		return Result{}, err
 	}
 	return Result{Message: "Created the task " + quote(task.Name) + " in " + c.Named(ctx, project).String() + ". " + next}, nil
@@ -88,18 +102,16 @@ type taskArguments struct {
 }
 
 func executeTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	return c.changeTask(ctx, args.TaskID, "Run", "Started", (*mcpclient.Client).ExecuteTask)
+	return c.changeTask(ctx, args.TaskID, "Run", "Started", resource.ActionExecuteTask)
 }
 
 func cancelTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	return c.changeTask(ctx, args.TaskID, "Disable", "Cancelled", (*mcpclient.Client).CancelTask)
+	return c.changeTask(ctx, args.TaskID, "Disable", "Cancelled", resource.ActionPauseTask)
 }
 
 // changeTask asks, sends a change, and reports the task as it is afterwards.
-func (c *Call) changeTask(ctx context.Context, id wire.ID, verb, done string,
-	send func(*mcpclient.Client, context.Context, mcpclient.ProjectID, string) (mcpclient.Record, error),
-) (Result, error) {
-	project, task, err := c.row(ctx, "scheduler", "taskId", id)
+func (c *Call) changeTask(ctx context.Context, id wire.ID, verb, done, action string) (Result, error) {
+	project, task, err := c.row(ctx, resource.Tasks, "taskId", id)
 	if err != nil {
 		return Result{}, err
 	}
@@ -111,14 +123,14 @@ func (c *Call) changeTask(ctx context.Context, id wire.ID, verb, done string,
 	if ctx, err = c.Approve(ctx, change); err != nil {
 		return Result{}, err
 	}
-	if _, err := send(c.Client, ctx, project, task.ID); err != nil {
+	if _, err := c.Client.Call(ctx, project, action, mcpclient.Params{"task_id": task.ID}); err != nil {
 		return Result{}, err
 	}
 	state := ""
 	// The change has landed, so a failure to read it back must not look like its own.
-	if after, err := c.Client.Task(ctx, project, task.ID); err == nil {
+	if after, err := resource.Tasks.Row(project, task.ID).Read(ctx, c.Client); err == nil {
 		name = cmp.Or(after.Name(), name)
-		if description := treeview.SectionNamed("scheduler").DescribeRow(after).Description; description != "" {
+		if description := resource.Tasks.Describe(after).Description; description != "" {
 			state = " It is now: " + mcpclient.Line(description, 120) + "."
 		}
 	}
@@ -127,9 +139,9 @@ func (c *Call) changeTask(ctx context.Context, id wire.ID, verb, done string,
 
 // taskName is "" if the name cannot be read: a key may run tasks that it cannot list.
 func (c *Call) taskName(ctx context.Context, project mcpclient.ProjectID, id string) string {
-	if row, known := c.Tree.KnownRow(treeview.SectionNamed("scheduler"), project, id); known {
+	if row, known := c.Tree.KnownRow(resource.Tasks, project, id); known {
 		return row.Name()
 	}
-	task, _ := c.Client.Task(ctx, project, id)
+	task, _ := resource.Tasks.Row(project, id).Read(ctx, c.Client)
 	return task.Name()
 }

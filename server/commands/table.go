@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -133,7 +134,7 @@ func nodeActions(n treeview.Node) []treeview.Command {
 
 // listKinds are the kinds of the sections that hold rows.
 func listKinds() (kinds []treeview.Kind) {
-	for _, section := range treeview.Sections {
+	for _, section := range resource.Branches() {
 		if section.List != nil {
 			kinds = append(kinds, treeview.Kind(section.Name))
 		}

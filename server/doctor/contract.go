@@ -13,8 +13,8 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 // An assumption is something that the program relies on and a read can test.
@@ -39,7 +39,7 @@ func assumptions() []assumption {
 		{"sandbox", true, (*probe).sandbox},
 		{"catalog", false, (*probe).catalog},
 	}
-	for _, section := range treeview.Sections {
+	for _, section := range resource.Branches() {
 		if _, readable := section.Query(1); readable {
 			all = append(all, assumption{"section/" + section.Name, true, func(p *probe, ctx context.Context) Check { return p.section(ctx, section) }})
 		}
@@ -167,7 +167,7 @@ func (p *probe) failedStep(ctx context.Context) Check {
 	if p.client.UsesToolsRoute() {
 		return skipped(noBatches)
 	}
-	results, raw, err := p.run(ctx, mcpclient.Step{Action: mcpclient.ActionGetAsset, Params: mcpclient.Params{"asset_id": absentName}}, listProjects)
+	results, raw, err := p.run(ctx, mcpclient.Step{Action: resource.Assets.Get, Params: mcpclient.Params{"asset_id": absentName}}, listProjects)
 	switch {
 	case err != nil:
 		return unanswered(err)
@@ -243,17 +243,17 @@ func (p *probe) projectContext(ctx context.Context) Check {
 	return ok("The project asked for is the one returned.")
 }
 
-func (p *probe) section(ctx context.Context, section treeview.Section) Check {
+func (p *probe) section(ctx context.Context, section *resource.Kind) Check {
 	if section.List == nil {
 		query, _ := section.Query(p.project)
 		answer := p.read(ctx, query)
 		if answer.Err != nil {
 			return unanswered(answer.Err)
 		}
-		if record, err := section.Shape.Parse(answer.Value); err != nil || section.Summarize(record) == "" {
-			return broken("%s gives none of the figures that the tree shows.", section.Action)
+		if record, err := section.Shape.Parse(answer.Value); err != nil || section.Describe(record).Description == "" {
+			return broken("%s gives none of the figures that the tree shows.", section.Get)
 		}
-		return ok("%s gives figures.", section.Action)
+		return ok("%s gives figures.", section.Get)
 	}
 	rows, invalid, err := p.firstPage(ctx, *section.List, p.project, func(id string) bool { return id != "" })
 	switch {
@@ -270,8 +270,8 @@ func (p *probe) section(ctx context.Context, section treeview.Section) Check {
 func (p *probe) paging(ctx context.Context) Check {
 	var pages [2]*mcpclient.Pager
 	for offset := range pages {
-		payload, err := p.client.Call(ctx, p.project, mcpclient.ActionListUsers, mcpclient.Params{"limit": 1, "offset": offset})
-		if pages[offset] = mcpclient.Users.Pager(p.project); err == nil {
+		payload, err := p.client.Call(ctx, p.project, resource.Users.List.Action, mcpclient.Params{"limit": 1, "offset": offset})
+		if pages[offset] = resource.Users.List.Pager(p.project); err == nil {
 			err = pages[offset].Add(payload)
 		}
 		if err != nil {

@@ -5,121 +5,28 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
-	"agentstack-sidecar/treeview"
+	"agentstack-sidecar/mcpclient/resource"
 )
-
-// Scheme starts the URI of every document.
-const Scheme = "agentstack:"
 
 const settingsKey = "config"
 
-// A record is a kind of row that can be edited, a whole field at a time.
-type record struct {
-	get, update string
-	idParam     string
-	shape       mcpclient.Shape
-}
-
-var records = map[string]*record{
-	"rules":  {mcpclient.ActionGetRule, mcpclient.ActionUpdateRule, "logic_id", mcpclient.RuleShape},
-	"assets": {mcpclient.ActionGetAsset, mcpclient.ActionUpdateAsset, "asset_id", mcpclient.AssetShape},
-}
-
 // address is a place in a project that has a document.
-type address struct {
-	treeview.Address
-	section *treeview.Section
-}
-
-// ParseURI returns the place that a project's document shows.
-func ParseURI(uri string) (treeview.Address, error) {
-	at, err := parseAddress(uri)
-	return at.Address, err
-}
+type address struct{ resource.Ref }
 
 func parseAddress(uri string) (address, error) {
-	unknown := mcpclient.Errorf(mcpclient.Invalid, "%q names no document. One looks like agentstack:/project/4107/data.json.", mcpclient.Line(uri, 200))
-	rest, isOurs := strings.CutPrefix(pathOf(uri), "project/")
-	rest, isJSON := strings.CutSuffix(rest, ".json")
-	parts := strings.Split(rest, "/")
-	if !isOurs || !isJSON || len(parts) < 2 || len(parts) > 3 {
-		return address{}, unknown
-	}
-	project, err := mcpclient.ParseProjectID(parts[0])
-	at := address{treeview.Address{Project: project, Section: parts[1]}, treeview.SectionNamed(parts[1])}
-	if at.Section == treeview.Currencies.Name {
-		at.section = &treeview.Currencies
-	}
-	if err != nil || at.section == nil {
-		return address{}, unknown
-	}
-	if len(parts) == 2 {
-		return at, nil
-	}
-	for escaped := range strings.SplitSeq(parts[2], ".") {
-		key, ok := treeview.Unescape(escaped)
-		if !ok || !utf8.ValidString(key) {
-			return address{}, unknown
-		}
-		at.Keys = append(at.Keys, key)
-	}
-	if !at.isData() && (!at.section.RowDocuments || len(at.Keys) > 1) {
-		return address{}, unknown
-	}
-	return at, nil
+	ref, err := resource.ParseURI(uri)
+	return address{ref}, err
 }
 
-// pathOf returns what follows the scheme, or "" for a URI that is not ours.
-// Editors differ in how many slashes they put there, and some escape the tilde.
-func pathOf(uri string) string {
-	path, ok := strings.CutPrefix(uri, Scheme)
-	if !ok {
-		return ""
-	}
-	return strings.NewReplacer("%7E", "~", "%7e", "~").Replace(strings.TrimLeft(path, "/"))
-}
+func (a address) isSettings() bool { return slices.Equal(a.Root(), resource.Settings.Root) }
 
-// isData reports whether the document is a part of the project's data.
-func (a address) isData() bool {
-	return a.Section == treeview.SectionData || a.Section == treeview.SectionSettings
-}
-
-func (a address) isSettings() bool {
-	return a.isData() && slices.Equal(a.root(), rawjson.Path{settingsKey})
-}
-
-// record returns nil unless the document is a rule or an asset.
-func (a address) record() *record {
-	if len(a.Keys) == 0 {
+// record returns nil unless the document is a record that can be saved.
+func (a address) record() *resource.Kind {
+	if a.IsData() || !a.Writable() {
 		return nil
 	}
-	return records[a.Section]
-}
-
-func (a address) writable() bool { return a.isData() || a.record() != nil }
-
-// root is where the document's paths start: in the project's data, or in its record.
-func (a address) root() rawjson.Path {
-	switch a.Section {
-	case treeview.SectionSettings:
-		return slices.Concat([]string{settingsKey}, a.Keys)
-	case treeview.SectionData:
-		return a.Keys
-	}
-	return nil
-}
-
-// name is what a person calls the document within its project.
-func (a address) name() string {
-	switch {
-	case len(a.Keys) == 0:
-		return a.section.Label
-	case a.isData():
-		return a.section.Label + " at " + pathName(a.Keys)
-	}
-	return strings.ToUpper(a.section.Noun[:1]) + a.section.Noun[1:] + " " + pathName(a.Keys)
+	return a.Kind
 }
 
 // addressable reports whether a path may name key, at a depth from the root of

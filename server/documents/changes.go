@@ -37,7 +37,7 @@ func (st *Store) Preview(edit Edit, most int) (count int, first []Unsaved, err e
 	}
 	paths := make([]rawjson.Path, min(len(changes), most))
 	for i := range paths {
-		paths[i] = changes[i].Path[len(at.root()):]
+		paths[i] = changes[i].Path[len(at.Root()):]
 	}
 	for i, reach := range rawjson.Follow(mine, paths) {
 		first = append(first, Unsaved{changes[i].Path.String(), changes[i].Before == nil, changes[i].After == nil, reach.Offset})
@@ -61,7 +61,7 @@ func changesOf(edit Edit, base jsontext.Value) (at address, mine jsontext.Value,
 
 func writableAddress(uri string) (address, error) {
 	at, err := parseAddress(uri)
-	if IsResult(uri) || err == nil && !at.writable() {
+	if IsResult(uri) || err == nil && !at.Writable() {
 		return address{}, ReadOnlyError(uri)
 	}
 	return at, err
@@ -88,7 +88,7 @@ func parse(what, text string) (jsontext.Value, error) {
 
 // changes compares mine with base, down to the smallest paths that the service can address.
 func (a address) changes(base, mine jsontext.Value) ([]rawjson.Change, error) {
-	root := a.root()
+	root := a.Root()
 	rootIsAddressable := len(addressablePart(root)) == len(root)
 	var refusedKey *string
 	changes := rawjson.Diff(base, mine, func(depth int, key string) bool {

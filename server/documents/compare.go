@@ -41,7 +41,7 @@ func (st *Store) Compare(ctx context.Context, r *session.Request, edit Edit) (ur
 		member{"document", quoted(at.URI())}, member{"summary", quoted(message)},
 		member{"changes", fmt.Appendf(nil, "[%s]", bytes.Join(rows, []byte(",")))},
 	)
-	return st.AddResult(fmt.Sprintf("Changes to %s · %s", at.name(), r.Named(ctx, at.Project)), report), message, nil
+	return st.AddResult(fmt.Sprintf("Changes to %s · %s", at.Title(), r.Named(ctx, at.Project)), report), message, nil
 }
 
 func (s *save) compare(ctx context.Context, base, mine jsontext.Value) (rows [][]byte, summary string, err error) {
@@ -71,7 +71,7 @@ func (s *save) compareWithoutBase(ctx context.Context, mine jsontext.Value) (row
 		return nil, "", err
 	}
 	for _, change := range rawjson.Diff(theirs.value, mine, nil) {
-		path := slices.Concat(s.root(), change.Path)
+		path := slices.Concat(s.Root(), change.Path)
 		rows = append(rows, object(member{"path", quoted(path.String())}, member{"mine", change.After}, member{"theirs", change.Before}))
 	}
 	return rows, "The version that you opened is lost, so this lists every difference from the service, yours and other people's.", nil

@@ -26,7 +26,7 @@ func (r remote) place() place { return place{r.client.BaseURL(), r.URI()} }
 
 // byPath reports whether the document is read and written path by path. It
 // turns false when a call shows the service to be classic.
-func (r remote) byPath() bool { return r.isData() && r.client.APIVersion() != mcpclient.Classic }
+func (r remote) byPath() bool { return r.IsData() && r.client.APIVersion() != mcpclient.Classic }
 
 // A sighting is what a read showed at one path.
 type sighting struct {
@@ -94,7 +94,7 @@ func (s sighting) within(paths []rawjson.Path) []sighting {
 // wholeStep reads a rule, an asset, or the project whose data the classic service gives whole.
 func (r remote) wholeStep() mcpclient.Step {
 	if kind := r.record(); kind != nil {
-		return mcpclient.Step{Action: kind.get, Params: mcpclient.Params{kind.idParam: r.Keys[0]}}
+		return mcpclient.Step{Action: kind.Get, Params: mcpclient.Params{kind.IDParam: r.ID}}
 	}
 	return mcpclient.Step{Action: mcpclient.ActionGetProject}
 }
@@ -105,7 +105,7 @@ func (r remote) parseWhole(result mcpclient.Result) (sighting, error) {
 	}
 	shape := mcpclient.ProjectShape
 	if kind := r.record(); kind != nil {
-		shape = kind.shape
+		shape = kind.Shape
 	}
 	record, err := shape.Parse(result.Value)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -47,13 +48,13 @@ func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Docu
 	document := Document{Incomplete: incomplete}
 	text := make(chan string, 1)
 	go func() { text <- rawjson.Format(value) }()
-	if at.writable() && incomplete == "" {
+	if at.Writable() && incomplete == "" {
 		document.Version, document.ReadOnly = st.bases.put(source.place(), value, ""), r.Session.CheckWritable() != nil
 	} else {
 		// Another place, so that a part can never pass for the base of the whole.
 		document.Version, document.ReadOnly = versionOf(place{uri: uri}, value), true
 	}
-	document.Text, document.Title = <-text, fmt.Sprintf("%s · %s", at.name(), <-named)
+	document.Text, document.Title = <-text, fmt.Sprintf("%s · %s", at.Title(), <-named)
 	st.bases.served(source.place(), document.Version, document.Text)
 	if incomplete != "" {
 		document.Title += " · incomplete"
@@ -62,24 +63,16 @@ func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Docu
 }
 
 func (r remote) content(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
-	var record mcpclient.Record
-	switch section := r.section; {
-	case r.writable():
+	switch {
+	case r.Writable():
 		return r.editable(ctx)
-	case section.Name == treeview.SectionSummary:
+	case r.Kind == resource.Summary:
 		value, err = r.overview(ctx)
 		return value, "", err
-	case section.List == nil:
-		if value, err = r.client.Call(ctx, r.Project, section.Action, nil); err == nil {
-			record, err = section.Shape.Parse(value)
-		}
-	case len(r.Keys) == 0:
+	case r.Kind.List != nil && r.ID == "":
 		return r.list(ctx)
-	case section.List == &mcpclient.Tasks:
-		record, err = r.client.Task(ctx, r.Project, r.Keys[0])
-	default:
-		record, err = r.client.Row(ctx, *section.List, r.Project, r.Keys[0])
 	}
+	record, err := r.Read(ctx, r.client)
 	return jsontext.Value(record.JSON), "", err
 }
 
@@ -94,19 +87,19 @@ func (r remote) editable(ctx context.Context) (value jsontext.Value, incomplete 
 		}
 		return seen.value, errCutShort().Error(), nil
 	case seen.value == nil:
-		return nil, "", mcpclient.Errorf(mcpclient.NotFound, "The data of project %s has nothing at %s.", r.Project, pathName(r.root()))
+		return nil, "", mcpclient.Errorf(mcpclient.NotFound, "The data of project %s has nothing at %s.", r.Project, pathName(r.Root()))
 	}
 	return seen.value, "", nil
 }
 
 // read returns the value of a document that can be saved.
 func (r remote) read(ctx context.Context) (sighting, error) {
-	seen, err := r.look(ctx, r.root())
+	seen, err := r.look(ctx, r.Root())
 	if err != nil {
 		return sighting{}, err
 	}
 	// A new project has no data and no settings yet, and either can be started.
-	if root := seen[0]; (r.isSettings() || len(r.root()) == 0) && !root.cutShort && (root.value == nil || root.value.Kind() == 'n') {
+	if root := seen[0]; (r.isSettings() || len(r.Root()) == 0) && !root.cutShort && (root.value == nil || root.value.Kind() == 'n') {
 		return sighting{value: jsontext.Value("{}")}, nil
 	}
 	// An editor would replace bytes that are not UTF-8, and that must not count as an edit.
@@ -119,7 +112,7 @@ func (r remote) read(ctx context.Context) (sighting, error) {
 // list returns every page as one array. If the service holds rows back, it
 // wraps them in an object that says so, where it cannot be overlooked.
 func (r remote) list(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
-	pager, err := r.client.Walk(ctx, *r.section.List, r.Project, nil)
+	pager, err := r.client.Walk(ctx, *r.Kind.List, r.Project, nil)
 	if err != nil {
 		return nil, "", err
 	}
@@ -139,9 +132,9 @@ func (r remote) list(ctx context.Context) (value jsontext.Value, incomplete stri
 
 // overview is the project's record, less its data and secrets, with its figures.
 func (r remote) overview(ctx context.Context) (jsontext.Value, error) {
-	results := r.client.Read(ctx, mcpclient.Query{Project: r.Project, Action: mcpclient.ActionGetProject}, mcpclient.Query{Project: r.Project, Action: r.section.Action})
+	results := r.client.Read(ctx, mcpclient.Query{Project: r.Project, Action: mcpclient.ActionGetProject}, mcpclient.Query{Project: r.Project, Action: r.Kind.Get})
 	var parts [2]jsontext.Value
-	for i, shape := range []mcpclient.Shape{mcpclient.ProjectShape, r.section.Shape} {
+	for i, shape := range []mcpclient.Shape{mcpclient.ProjectShape, r.Kind.Shape} {
 		if results[i].Err != nil {
 			return nil, results[i].Err
 		}

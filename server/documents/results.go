@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -32,7 +33,7 @@ type result struct {
 }
 
 // IsResult reports whether uri has the form of those that [Store.AddResult] gives.
-func IsResult(uri string) bool { return strings.HasPrefix(pathOf(uri), resultFolder) }
+func IsResult(uri string) bool { return strings.HasPrefix(resource.URIPath(uri), resultFolder) }
 
 // AddResult keeps value, which must be valid JSON, as a read-only document, and returns its URI.
 func (st *Store) AddResult(title string, value jsontext.Value) string {
@@ -46,11 +47,11 @@ func (st *Store) AddResult(title string, value jsontext.Value) string {
 		r.bytes -= len(r.entries[0].value)
 		r.entries = slices.Delete(r.entries, 0, 1)
 	}
-	return Scheme + "/" + added.path
+	return resource.Scheme + "/" + added.path
 }
 
 func (r *results) read(uri string) (Document, error) {
-	path := pathOf(uri)
+	path := resource.URIPath(uri)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, found := range r.entries {

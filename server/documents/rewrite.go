@@ -81,7 +81,7 @@ func (s *save) updateStep(fresh jsontext.Value, writes []*write) (mcpclient.Step
 	if kind == nil {
 		return mcpclient.Step{Action: mcpclient.ActionUpdateProject, Params: mcpclient.Params{"data": whole}}, []jsontext.Value{whole}
 	}
-	params := mcpclient.Params{kind.idParam: s.Keys[0]}
+	params := mcpclient.Params{}
 	var fields []rawjson.Path
 	for _, w := range writes {
 		if _, listed := params[w.Path[0]]; !listed {
@@ -94,7 +94,7 @@ func (s *save) updateStep(fresh jsontext.Value, writes []*write) (mcpclient.Step
 			params[field[0]] = values[i]
 		}
 	}
-	return mcpclient.Step{Action: kind.update, Params: params}, values
+	return kind.UpdateStep(s.ID, params), values
 }
 
 func (s *save) commitUpdate(ctx context.Context, update mcpclient.Step, writes []*write) error {

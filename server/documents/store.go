@@ -128,7 +128,7 @@ func (st *Store) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 		newSettings: at.startsSettings(opened),
 	}
 	if len(changes) > 0 {
-		err = s.run(ctx, session.Change{Summary: "Save " + countOf(s.writes) + " to " + at.name(), Detail: about(s.writes, "That is: %s."), Verb: "Save"})
+		err = s.run(ctx, session.Change{Summary: "Save " + countOf(s.writes) + " to " + at.Title(), Detail: about(s.writes, "That is: %s."), Verb: "Save"})
 	}
 	if failed, ok := errors.AsType[*SaveError](err); ok && len(inState(s.writes, landed, unknown)) > 0 {
 		failed.Base = at.withWrites(opened, inState(s.writes, landed, needless))
@@ -244,7 +244,7 @@ func (st *Store) OnChange(notify func(uri string)) {
 // Changed tells the listeners of a write to a document that was made outside the store.
 func (st *Store) Changed(uri string) {
 	if at, err := parseAddress(uri); err == nil {
-		st.announce(at, []rawjson.Path{at.root()}, false)
+		st.announce(at, []rawjson.Path{at.Root()}, false)
 	}
 }
 
@@ -255,8 +255,8 @@ func (st *Store) announce(saved address, paths []rawjson.Path, butItself bool) {
 	st.mu.Unlock()
 	for _, uri := range st.bases.uris() {
 		at, _ := parseAddress(uri)
-		related := uri == saved.URI() && !butItself || uri != saved.URI() && at.Project == saved.Project && at.isData() && saved.isData()
-		if related && slices.ContainsFunc(paths, func(path rawjson.Path) bool { return overlap(path, at.root()) }) {
+		related := uri == saved.URI() && !butItself || uri != saved.URI() && at.Project == saved.Project && at.IsData() && saved.IsData()
+		if related && slices.ContainsFunc(paths, func(path rawjson.Path) bool { return overlap(path, at.Root()) }) {
 			for _, notify := range listeners {
 				notify(uri)
 			}

@@ -53,7 +53,7 @@ func (st *Store) Undo(ctx context.Context, r *session.Request, project mcpclient
 		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was undone: %s.", lost)
 	}
 	err = s.run(ctx, session.Change{
-		Summary: fmt.Sprintf("Undo the save of %s from %s", at.name(), humanize.Time(saved.Time)),
+		Summary: fmt.Sprintf("Undo the save of %s from %s", at.Title(), humanize.Time(saved.Time)),
 		Detail:  about(s.writes, "That restores %s."), Verb: "Undo",
 		Ask: !isLast || time.Since(saved.Time) > freshInMind,
 	})

@@ -104,7 +104,7 @@ func (s sighting) shows(w *write) bool {
 
 // withWrites returns a base of the document with the user's values of writes in it.
 func (a address) withWrites(base jsontext.Value, writes []*write) jsontext.Value {
-	depth := len(a.root())
+	depth := len(a.Root())
 	changes := make([]rawjson.Change, len(writes))
 	for i, w := range writes {
 		changes[i] = rawjson.Change{Path: w.Path[depth:], After: w.After}

@@ -13,6 +13,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -110,11 +111,11 @@ func (x *Explorer) addCopy(service, document, stem string, fresh wire.Document) 
 
 // stemOf names a file after its document, as in 4107-data-theme.
 func stemOf(document string) string {
-	at, err := documents.ParseURI(document)
+	at, err := resource.ParseURI(document)
 	if err != nil {
 		return "result"
 	}
-	return safeStem(strings.Join(append([]string{at.Project.String(), at.Section}, at.Keys...), "-"))
+	return safeStem(strings.Join(append([]string{at.Project.String(), at.Kind.Name}, at.Keys()...), "-"))
 }
 
 // safeStem keeps only characters that need no escaping in any path, shell or URI.

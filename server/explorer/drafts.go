@@ -7,30 +7,30 @@ import (
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/runbook"
-	"agentstack-sidecar/treeview"
 )
 
 // StepFor returns the step that does the work of a command which needs typed input at a place, with
 // what its arguments already say. The action is "" if that input has no place in a file, as a key has not.
-func StepFor(command string, given map[string]string, at treeview.Address) (action string, params mcpclient.Params) {
+func StepFor(command string, given map[string]string, at resource.Ref) (action string, params mcpclient.Params) {
 	switch command {
 	case "renameProject":
 		return mcpclient.ActionUpdateProject, mcpclient.Params{"name": ""}
 	case "createSchedulerTask":
-		return mcpclient.ActionCreateTask, mcpclient.Params{"name": given["name"], "cron": cmp.Or(given["cron"], "0 * * * *")}
+		return resource.Tasks.Create, mcpclient.Params{"name": given["name"], "cron": cmp.Or(given["cron"], "0 * * * *")}
 	case "createAsset":
-		return mcpclient.ActionCreateAsset, mcpclient.Params{"name": given["name"], "type": cmp.Or(given["type"], "item")}
+		return resource.Assets.Create, mcpclient.Params{"name": given["name"], "type": cmp.Or(given["type"], "item")}
 	case "applyBuff":
 		params = mcpclient.Params{"buff_id": "", "entity_kind": "project", "entity_id": at.Project}
 		user := given["userId"]
-		if at.Section == "users" && len(at.Keys) == 1 {
-			user = at.Keys[0]
+		if at.Kind == resource.Users && at.ID != "" {
+			user = at.ID
 		}
 		if id, err := strconv.ParseInt(user, 10, 64); err == nil {
 			params["entity_kind"], params["entity_id"] = "user", id
 		}
-		return mcpclient.ActionApplyBuff, params
+		return resource.ActionApplyBuff, params
 	}
 	return "", nil
 }

@@ -13,7 +13,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -127,7 +127,7 @@ func (x *Explorer) Definition(ctx context.Context, b Buffer, at protocol.Positio
 		return r.file.uri(), nil
 	}
 	x.mu.Unlock()
-	if r.node == nil || r.node.Open == nil || len(r.node.Open.Arguments) == 0 || !strings.HasPrefix(r.node.Open.Arguments[0]["uri"], documents.Scheme) {
+	if r.node == nil || r.node.Open == nil || len(r.node.Open.Arguments) == 0 || !strings.HasPrefix(r.node.Open.Arguments[0]["uri"], resource.Scheme) {
 		return "", nil
 	}
 	return x.Copy(ctx, r.node.Open.Arguments[0]["uri"])
@@ -202,7 +202,7 @@ func (f *file) rowActions() []treeview.Command {
 
 // copyActions returns what can be done with a copy that holds text. Each title says all that its action does.
 func (x *Explorer) copyActions(f *file, text, service string) (actions []treeview.Command) {
-	at, err := documents.ParseURI(f.Document)
+	at, err := resource.ParseURI(f.Document)
 	if err != nil || f.Service != service || f.pushing || text != f.text() {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"text/template"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/agent"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/session"
@@ -26,7 +27,7 @@ type declared struct {
 	Commands           []commands.Command
 	CommonParams       []wire.ParamInfo
 	Settings           []session.Setting
-	Sections           []treeview.Section
+	Sections           []*resource.Kind
 	Kinds, Icons       []string
 	Tools              []wire.ToolInfo
 
@@ -38,7 +39,7 @@ func declarations() (*declared, error) {
 	d := &declared{
 		ProtocolVersion: wire.ProtocolVersion, ToDaemon: wire.ToDaemon(), ToEditor: wire.ToEditor(),
 		Commands: commands.All(), CommonParams: commands.CommonParams(),
-		Settings: session.SettingTable, Sections: treeview.Sections, Tools: agent.Tools(),
+		Settings: session.SettingTable, Sections: resource.Kinds(), Tools: agent.Tools(),
 		unions: map[reflect.Type][]string{},
 	}
 	var err error

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -20,6 +21,8 @@ type Caller struct {
 	// IsCLI is set on the command line, where a write never takes its project
 	// from a remembered selection.
 	IsCLI bool
+	// IsAgent is set where a language model makes the request.
+	IsAgent bool
 }
 
 // A Request is one action of a user. It keeps the origin, credential and selected
@@ -171,7 +174,7 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 	if len(projects) == 0 {
 		return treeview.Project{}, mcpclient.Errorf(mcpclient.NotFound, "This credential reaches no project.")
 	}
-	id, err := r.Choose(ctx, "projectId", wire.PickParams{Title: "Select a project", Items: PickItems(&treeview.ProjectList, projects)})
+	id, err := r.Choose(ctx, "projectId", wire.PickParams{Title: "Select a project", Items: PickItems(resource.Projects, projects)})
 	if absent, ok := errors.AsType[*MissingArgumentError](err); ok {
 		how := "Select one, or give projectId"
 		if r.IsCLI {
@@ -190,10 +193,10 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 }
 
 // PickItems describes rows as the tree does. Rows without an id are left out.
-func PickItems(section *treeview.Section, rows []mcpclient.Record) []wire.PickItem {
+func PickItems(section *resource.Kind, rows []mcpclient.Record) []wire.PickItem {
 	items := make([]wire.PickItem, 0, len(rows))
 	for _, record := range rows {
-		if row := section.DescribeRow(record); record.ID != "" {
+		if row := section.Describe(record); record.ID != "" {
 			items = append(items, wire.PickItem{ID: record.ID, Label: mcpclient.Line(row.Label, 120), Description: mcpclient.Line(row.Description, 120)})
 		}
 	}

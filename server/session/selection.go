@@ -12,6 +12,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/treeview"
 )
 
@@ -104,7 +105,7 @@ func (c *Connection) setSelection(chosen selection) {
 	c.mu.Lock()
 	c.selection = chosen
 	c.mu.Unlock()
-	c.Tree.Announce("", treeview.ProjectList.Name)
+	c.Tree.Announce("", resource.Projects.Name)
 }
 
 func (c *Connection) remember(project treeview.Project) error {

@@ -1,0 +1,180 @@
+// Package resource says what exists on the service. A [Kind] is declared once, in
+// a file of its own, and a [Ref] names one place of a kind. The tree, documents,
+// saves, history, guards and the reference all follow from these declarations.
+package resource
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+)
+
+// A Kind is one branch of a project: a list of records, a single record, or a
+// part of the project's data.
+type Kind struct {
+	Name  string // in node ids, URIs and on the command line
+	Label string
+	Icon  string // the id of a codicon that treeview lists
+	// Order places the branch in the tree. A kind with 0 has documents and no branch.
+	Order int
+
+	// IsData is set for a part of the project's data, which starts at Root.
+	IsData bool
+	Root   rawjson.Path
+
+	// List is nil for a single record.
+	List    *mcpclient.List
+	Noun    string // what a row is called, which is also its node's kind
+	RowIcon string
+	// RowDocuments is set if each row opens as a document.
+	RowDocuments bool
+
+	// Describe puts a record in words.
+	Describe func(mcpclient.Record) Row
+
+	// The actions on one record, each "" where the service has none. All but Create
+	// take the record's id as IDParam. A row with no Get is looked up in its list.
+	Get, Create, Update, Delete string
+	IDParam                     string
+	// Shape finds the record in the answer to Get. The default is that of List.
+	Shape mcpclient.Shape
+
+	// ServerFields are set by the service, besides the ids and timestamps of every record.
+	ServerFields []string
+	// Switch lists the paths that a record's on/off field may have.
+	Switch []string
+	// Params turns top-level fields into the parameters of a create or an update, where they differ.
+	Params func(fields mcpclient.Params) mcpclient.Params
+	// UpdateCall returns the action and parameters that store top-level fields. The
+	// default is Update with those fields. The record's id is added.
+	UpdateCall func(fields mcpclient.Params) (action string, params mcpclient.Params)
+	// Risk says why going from one record to another must be asked about, or "".
+	// Before is empty for a new record.
+	Risk func(before, after mcpclient.Record) string
+	// Lags is set if reads may show a write only a moment after it was acknowledged.
+	Lags bool
+}
+
+// A Row is a record in words. Its text is as the service sent it: pass it
+// through [mcpclient.Line] before showing it.
+type Row struct {
+	Label, Description string
+	Off                bool // disabled, paused or inactive
+}
+
+var kinds []*Kind
+
+func register(k Kind) *Kind {
+	if k.List != nil && k.Shape.IDs == nil {
+		k.Shape = k.List.Shape
+	}
+	kinds = append(kinds, &k)
+	slices.SortStableFunc(kinds, func(a, b *Kind) int { return cmp.Compare(a.Order, b.Order) })
+	return &k
+}
+
+// Kinds returns every kind of a project. The caller must not change them.
+func Kinds() []*Kind { return kinds }
+
+// Branches returns the kinds that have a branch in the tree, in its order.
+func Branches() []*Kind {
+	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.Order > 0 }):]
+}
+
+// Named returns one of [Kinds], or nil.
+func Named(name string) *Kind {
+	if i := slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name }); i >= 0 {
+		return kinds[i]
+	}
+	return nil
+}
+
+// Of returns the kind's branch in a project.
+func (k *Kind) Of(project mcpclient.ProjectID) Ref { return Ref{Project: project, Kind: k} }
+
+// Row returns one of the kind's records.
+func (k *Kind) Row(project mcpclient.ProjectID, id string) Ref {
+	return Ref{Project: project, Kind: k, ID: id}
+}
+
+// SavingAction returns the action whose permission saving one of the kind's documents needs, or "".
+func (k *Kind) SavingAction() string {
+	if k.IsData {
+		return mcpclient.ActionPatchData
+	}
+	return k.Update
+}
+
+// IsServerField reports whether the service sets a top-level field of the kind's records.
+func (k *Kind) IsServerField(field string) bool {
+	return field == k.IDParam || slices.Contains(k.Shape.IDs, field) || slices.Contains(k.ServerFields, field) ||
+		slices.Contains([]string{"project_id", "created_at", "updated_at", "created_by", "updated_by"}, field)
+}
+
+// OwnFields returns a record without the fields that the service sets.
+func (k *Kind) OwnFields(record jsontext.Value) jsontext.Value {
+	var removals []rawjson.Change
+	for field := range rawjson.Members(record) {
+		if k.IsServerField(field) {
+			removals = append(removals, rawjson.Change{Path: rawjson.Path{field}})
+		}
+	}
+	return rawjson.Apply(record, removals)
+}
+
+// SwitchOf returns the path of a record's on/off field and its state. The path is nil if it has none.
+func (k *Kind) SwitchOf(record mcpclient.Record) (path rawjson.Path, on bool) {
+	for _, dotted := range k.Switch {
+		if field := record.Field(dotted); field.IsBool() {
+			return strings.Split(dotted, "."), field.Bool()
+		}
+	}
+	return nil, false
+}
+
+// GetStep reads one record whole.
+func (k *Kind) GetStep(id string) mcpclient.Step {
+	return mcpclient.Step{Action: k.Get, Params: k.withID(mcpclient.Params{}, id)}
+}
+
+// UpdateStep stores top-level fields of a record.
+func (k *Kind) UpdateStep(id string, fields mcpclient.Params) mcpclient.Step {
+	action, fields := k.Update, k.params(fields)
+	if k.UpdateCall != nil {
+		action, fields = k.UpdateCall(fields)
+	}
+	return mcpclient.Step{Action: action, Params: k.withID(fields, id)}
+}
+
+// CreateStep makes a record of the fields that the service does not set itself.
+func (k *Kind) CreateStep(record jsontext.Value) mcpclient.Step {
+	fields := mcpclient.Params{}
+	for name, value := range rawjson.Members(k.OwnFields(record)) {
+		fields[name] = value
+	}
+	return mcpclient.Step{Action: k.Create, Params: k.params(fields)}
+}
+
+func (k *Kind) params(fields mcpclient.Params) mcpclient.Params {
+	if k.Params == nil {
+		return fields
+	}
+	return k.Params(fields)
+}
+
+// DeleteStep deletes a record.
+func (k *Kind) DeleteStep(id string) mcpclient.Step {
+	return mcpclient.Step{Action: k.Delete, Params: k.withID(mcpclient.Params{}, id)}
+}
+
+func (k *Kind) withID(params mcpclient.Params, id string) mcpclient.Params {
+	if k.IDParam != "" {
+		params[k.IDParam] = id
+	}
+	return params
+}

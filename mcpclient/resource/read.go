@@ -1,0 +1,35 @@
+package resource
+
+import (
+	"context"
+
+	"agentstack-sidecar/mcpclient"
+)
+
+// Query returns the read that fills a list's first page or a single record. It
+// reports false for a kind that has neither.
+func (k *Kind) Query(project mcpclient.ProjectID) (mcpclient.Query, bool) {
+	if k.List != nil {
+		return k.List.Pager(project).Next(), true
+	}
+	return mcpclient.Query{Project: project, Action: k.Get}, k.Get != ""
+}
+
+// IsReadBy reports whether q reads something of the kind.
+func (k *Kind) IsReadBy(q mcpclient.Query) bool {
+	if k.IsData {
+		return q.Action == mcpclient.ActionGetData || q.Action == mcpclient.ActionGetProject
+	}
+	return q.Action == k.Get || k.List != nil && q.Action == k.List.Action
+}
+
+// Read returns the row or the single record at r, whole and afresh.
+func (r Ref) Read(ctx context.Context, client *mcpclient.Client) (mcpclient.Record, error) {
+	if k := r.Kind; k.Get != "" {
+		record, err := k.Shape.Of(client.Call(ctx, r.Project, k.Get, k.GetStep(r.ID).Params))
+		if k.List == nil || !mcpclient.IsUnknownAction(err) {
+			return record, err
+		}
+	}
+	return client.Row(ctx, *r.Kind.List, r.Project, r.ID)
+}

@@ -1,0 +1,65 @@
+package resource
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+)
+
+// The actions on a task, besides those of every kind.
+var (
+	ActionExecuteTask = mcpclient.Declare("scheduler.execute_task", mcpclient.WritesProject, "task_id")
+	ActionPauseTask   = mcpclient.Declare("scheduler.cancel_task", mcpclient.WritesDomain, "task_id")
+
+	updateTask = mcpclient.Declare("scheduler.update_task", mcpclient.WritesDomain, "task_id", "task_data")
+	taskSwitch = []string{"enabled", "is_active"}
+)
+
+// Tasks are a project's scheduled work. The service cannot delete one, only pause it.
+var Tasks = register(Kind{
+	Name: "scheduler", Label: "Scheduler", Icon: "calendar", Order: 50, Noun: "task", RowIcon: "watch", RowDocuments: true,
+	List: &mcpclient.Tasks, Describe: describeTask,
+
+	IDParam: "task_id",
+	Get:     mcpclient.Declare("scheduler.get_task", mcpclient.Reads, "task_id"),
+	Create:  mcpclient.Declare("scheduler.create_task", mcpclient.WritesDomain, "name", "task_type", "cron", "payload"),
+	Update:  updateTask,
+
+	ServerFields: []string{"status", "next_run", "last_run", "last_status", "last_result", "last_error", "run_count", "action_registered", "registered_scheduler_actions"},
+	Switch:       taskSwitch,
+	UpdateCall: func(fields mcpclient.Params) (string, mcpclient.Params) {
+		// Only the pause action is documented to take a task out of the queue.
+		for _, name := range taskSwitch {
+			if value, _ := fields[name].(jsontext.Value); len(fields) == 1 && value.Kind() == 'f' {
+				return ActionPauseTask, mcpclient.Params{}
+			}
+		}
+		return updateTask, mcpclient.Params{"task_data": fields}
+	},
+	// Scheduling an action must not be a way round the question that running it asks.
+	Risk: func(before, after mcpclient.Record) string {
+		action := TaskAction(after)
+		same := action == TaskAction(before) && rawjson.Equal(jsontext.Value(before.Field("payload").Raw), jsontext.Value(after.Field("payload").Raw))
+		return when(!same && action != "" && !mcpclient.IsKnownRead(action), `It will run "`+mcpclient.Line(action, 80)+`".`)
+	},
+})
+
+// TaskAction returns the action that a task runs, or "".
+func TaskAction(task mcpclient.Record) string {
+	return task.Text("payload.action", "action", "command")
+}
+
+// describeTask starts with the next run, which is what a narrow sidebar must still show.
+func describeTask(r mcpclient.Record) Row {
+	active := r.Text(taskSwitch...)
+	status := cmp.Or(r.Text("status"), when(active == "true", "active"), when(active == "false", "disabled"))
+	off := active == "false" || slices.Contains([]string{"cancelled", "disabled", "paused"}, status)
+	next := when(!off, shortMoment(r.Text("next_run")))
+	return Row{cmp.Or(r.Name(), "Task "+r.ID), Join(
+		next, status, r.Text("schedule", "cron", "cron_expression"), after("once at", moment(r.Text("execute_at"))), after("last", shortMoment(r.Text("last_run"))),
+	), off}
+}

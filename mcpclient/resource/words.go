@@ -1,0 +1,49 @@
+package resource
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"agentstack-sidecar/mcpclient"
+)
+
+// FormatMoment writes a time as rows show it. It stays absolute, since a row may
+// be on screen for hours.
+func FormatMoment(at time.Time) string { return at.UTC().Format("2006-01-02 15:04 UTC") }
+
+// moment shortens a timestamp to the minute.
+func moment(text string) string {
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return FormatMoment(at)
+	}
+	return text
+}
+
+// shortMoment is moment for the start of a description, which a sidebar cuts after some twenty characters.
+func shortMoment(text string) string {
+	if at, err := time.Parse(time.RFC3339, text); err == nil && time.Until(at).Abs() < 300*24*time.Hour {
+		return at.UTC().Format("Jan 2 15:04 UTC")
+	}
+	return moment(text)
+}
+
+// money keeps the service's digits: the unit is not documented, so nothing is rounded.
+func money(r mcpclient.Record, field string) string {
+	return strings.TrimSpace(r.Text(field) + " " + r.Text("currency"))
+}
+
+// Join makes a description of those parts that are not empty.
+func Join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+// after puts word before text, unless text is empty.
+func after(word, text string) string { return when(text != "", word+" "+text) }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
