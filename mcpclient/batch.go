@@ -47,6 +47,8 @@ func (b Batch) onlyKnownReads() bool {
 type Result struct {
 	Value jsontext.Value // the payload, out of any envelope
 	Err   error
+	// Job is set on the only result of a batch that the service queued. See [Client.Follow].
+	Job string
 }
 
 // Call runs one action in a project, or with project 0 in none.

@@ -46,9 +46,9 @@ func (c *Client) sendSteps(ctx context.Context, b Batch, credential string) ([]R
 	}
 	return c.post(ctx, request{path: "/", body: body, credential: credential, action: soleAction(b.Steps)},
 		func(root object) ([]Result, *Error) {
-			if b.Body != nil && (len(b.Steps) == 0 || root.has("job_id")) && !root.hasError() && !root.saysNo() {
+			if b.Body != nil && (len(b.Steps) == 0 || jobID(root) != "") && !root.hasError() && !root.saysNo() {
 				whole, failure := encode(root.raw())
-				return []Result{{Value: whole}}, failure
+				return []Result{{Value: whole, Job: jobID(root)}}, failure
 			}
 			return stepResults(root, b.Steps)
 		})

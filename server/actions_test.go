@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -31,20 +32,44 @@ func TestAReadRunsUnaskedOnEveryFormOfTheService(t *testing.T) {
 
 func TestAnActionThatMayWriteAsksFirst(t *testing.T) {
 	e, service := start(t, emulator.Options{})
-	for action, says := range map[string]string{
-		"scheduler.run_now": "Run scheduler.execute_task in Harbor (4107)?",
-		"crm.get_nothing":   "Unknown action",
-		"buffs.cancel_buff": "Run buffs.cancel_buff",
+	for _, c := range []struct{ action, params, says string }{
+		{"scheduler.run_now", `{"task_id": "t"}`, "Run scheduler.execute_task in Harbor (4107)?"},
+		{"crm.get_nothing", `{"password": "hunter2"}`, `{"password":"[redacted]"}. Unknown action`},
+		{"finance.project.fund", `{"amount": 5}`, "Run finance.project.fund"},
 	} {
 		e.Answer(editortest.Dismiss())
-		e.Run("runAction", args{"action": action, "params": `{"password": "hunter2"}`})
-		question := e.Questions()[len(e.Questions())-1]
-		wantText(t, question, says, `{"password":"[redacted]"}`)
-		wantEqual(t, "sent", len(sentWith(service, action)), 0)
+		e.Run("runAction", args{"action": c.action, "params": c.params})
+		wantText(t, e.Questions()[len(e.Questions())-1], c.says)
+		wantEqual(t, "sent", len(sentWith(service, c.action)), 0)
 	}
 	e.Run("runAction", args{"action": "projects.patch_data", "confirm": true, "params": `{"path": "n", "write_mode": "replace", "value": [9007199254740993, 1.10,]}`})
 	wantEqual(t, "the data", service.Data(emulator.Harbor, "n"), "[9007199254740993,1.10]")
 	wantFailure(t, e.RunErr("runAction", args{"action": "logic.list", "projectId": 4107, "params": `{"project_id": 4108}`}), "invalid", "contradicts")
+}
+
+func TestEveryFaceChecksParametersAlike(t *testing.T) {
+	for _, form := range []emulator.Options{{}, {Classic: true}} {
+		e, service := start(t, form)
+		m := model{t, e}
+		for _, c := range []struct{ action, params, says string }{
+			{"projects.get_project", `{"projectId":4108}`, "project_id"},
+			{"projects.get_project", `{"id":4108}`, "project_id"},
+			{"assets.create", `{"name":"a","type":"item","Project-ID":4108}`, "project_id"},
+			{"buffs.apply_buff", `{"buff_id":"b","user_id":9012}`, "entity_id"},
+			{"buffs.apply_buff", `{"buff_id":"b","entity_kind":"user","entity_id":null}`, "entity_id"},
+			{"assets.create", `{"name":"a","type":"item","price_usd":"1"}`, "Did you mean price_usdt?"},
+		} {
+			wantFailure(t, e.RunErr("runAction", args{"action": c.action, "params": c.params, "confirm": true}), "invalid", c.says)
+			m.wantRefusal("execute", fmt.Sprintf(`{"action":%q,"params":%s}`, c.action, c.params), c.says)
+			e.OpenBuffer(runbookURI, fmt.Sprintf(`{"steps":[{"action":%q,"params":%s}]}`, c.action, c.params))
+			wantFailure(t, e.RunErr("runRunbook", args{"uri": runbookURI, "confirm": true}), "invalid", c.says)
+			e.AwaitDiagnostic(runbookURI, c.says)
+			wantEqual(t, "sent", len(sentWith(service, c.action)), 0)
+		}
+		wantText(t, m.call("execute", `{"action":"assets.list","params":{"limt":1}}`), "asset_gold", "Did you mean limit?")
+		e.Run("runAction", args{"action": "assets.list", "params": `{"limt":1}`})
+		wantText(t, strings.Join(e.Messages(), "\n"), "Did you mean limit?")
+	}
 }
 
 func TestRunActionAsksForWhatIsMissing(t *testing.T) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -30,8 +31,9 @@ func (s *server) executeCommand(ctx context.Context, params executeParams) (*wir
 	if errors.Is(err, session.ErrBackedOut) {
 		return nil, nil
 	}
-	if err == nil && result.URI != "" {
-		err = s.show(ctx, &result)
+	// A runbook that failed still has the results of its other steps to show.
+	if result.URI != "" {
+		err = cmp.Or(err, s.show(ctx, &result))
 	}
 	// A plugin shows the outcome. Other editors would only log it.
 	if !s.editor.features.Prompts && ctx.Err() == nil {

@@ -20,9 +20,15 @@ type openRunbooks struct {
 
 	mu         sync.Mutex
 	open       map[uri.URI]*openRunbook
+	running    map[runningStep]bool
 	lastStatus wire.Status
 	exited     bool
 	work       sync.WaitGroup
+}
+
+type runningStep struct {
+	document uri.URI
+	step     string
 }
 
 type openRunbook struct {
@@ -34,7 +40,7 @@ type openRunbook struct {
 }
 
 func newOpenRunbooks(s *server) *openRunbooks {
-	o := &openRunbooks{server: s, open: map[uri.URI]*openRunbook{}}
+	o := &openRunbooks{server: s, open: map[uri.URI]*openRunbook{}, running: map[runningStep]bool{}}
 	s.session.Listen(session.Listener{TreeChanged: o.treeChanged, StatusChanged: o.statusChanged})
 	return o
 }
@@ -87,6 +93,21 @@ func (o *openRunbooks) parsed(b buffer) *runbook.File {
 	}
 	o.mu.Unlock()
 	return parse()
+}
+
+func (o *openRunbooks) Begin(document uri.URI, step string) (end func(), ok bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	key := runningStep{document, step}
+	if o.running[key] {
+		return nil, false
+	}
+	o.running[key] = true
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		delete(o.running, key)
+	}, true
 }
 
 func (o *openRunbooks) Ran(document uri.URI, failures runbook.Failures) {

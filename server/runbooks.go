@@ -98,8 +98,8 @@ func (s *server) titleEnv(ctx context.Context, file *runbook.File) (*session.Con
 func (s *server) runbookLenses(ctx context.Context, b buffer) (lenses []protocol.CodeLens) {
 	file := s.runbooks.parsed(b)
 	_, env := s.titleEnv(ctx, file)
-	for _, offer := range file.Offers(env) {
-		lenses = append(lenses, protocol.CodeLens{Range: offer.Range, Command: runCommand(b, offer, runArguments{})})
+	for _, option := range file.RunOptions(env) {
+		lenses = append(lenses, protocol.CodeLens{Range: option.Range, Command: runCommand(b, option, runArguments{})})
 	}
 	return lenses
 }
@@ -109,13 +109,13 @@ func (s *server) runbookActions(ctx context.Context, b buffer, within protocol.R
 	conn, env := s.titleEnv(ctx, file)
 	actions := file.QuickFixes(env, b.URI, within)
 	hasDialogs := s.editor.features.Prompts || s.editor.capabilities.Get("window.showMessage").Exists()
-	for _, offer := range file.OffersAt(env, within.Start) {
+	for _, option := range file.RunOptionsAt(env, within.Start) {
 		var arguments runArguments
-		if offer.Confirms && !hasDialogs {
+		if option.Confirms && !hasDialogs {
 			// Choosing a title that names the project and every write is the confirmation.
 			arguments = runArguments{Confirm: true, Digest: file.Digest(conn.Origin())}
 		}
-		actions = append(actions, protocol.CodeAction{Title: offer.Title, Command: runCommand(b, offer, arguments)})
+		actions = append(actions, protocol.CodeAction{Title: option.Title, Command: runCommand(b, option, arguments)})
 	}
 	return actions
 }
@@ -129,8 +129,8 @@ type runArguments struct {
 }
 
 // runCommand carries the project in its title, so that it runs there or not at all.
-func runCommand(b buffer, offer runbook.Offer, arguments runArguments) protocol.Command {
-	arguments.URI, arguments.Step, arguments.Project = b.URI, offer.Step, offer.Project
+func runCommand(b buffer, option runbook.RunOption, arguments runArguments) protocol.Command {
+	arguments.URI, arguments.Step, arguments.Project = b.URI, option.Step, option.Project
 	encoded, _ := protocol.Marshal(arguments) // strings and a flag cannot fail
-	return protocol.Command{Title: offer.Title, Command: treeview.CommandPrefix + "runRunbook", Arguments: []protocol.LSPAny{encoded}}
+	return protocol.Command{Title: option.Title, Command: treeview.CommandPrefix + "runRunbook", Arguments: []protocol.LSPAny{encoded}}
 }

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,25 @@ func TestARunbookAsksThenRunsWhatItsBufferHolds(t *testing.T) {
 	wantEqual(t, "the result", gjson.Get(e.ReadDocument(result.URI).Text, "steps.0.result.name").Str, "Harbor")
 }
 
+func TestADoubleClickRunsOnce(t *testing.T) {
+	e, service := start(t, emulator.Options{})
+	e.OpenBuffer(runbookURI, readThenWrite)
+	asked, answer := make(chan struct{}), make(chan struct{})
+	e.Handle("window/showMessageRequest", func(_ context.Context, question gjson.Result) (any, error) {
+		close(asked)
+		<-answer
+		return question.Get("actions.0").Value(), nil
+	})
+	first := e.Begin("runRunbook", args{"uri": runbookURI})
+	<-asked
+	wantText(t, e.Run("runRunbook", args{"uri": runbookURI}).Message, "already running")
+	close(answer)
+	if _, err := first.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, "writes", service.WriteCount(), 1)
+}
+
 func TestALensRunsItsStepInTheProjectThatItNames(t *testing.T) {
 	e, service := start(t, emulator.Options{})
 	e.OpenBuffer(runbookURI, `{"steps": [{"action": "scheduler.execute_task"}, {"action": "logic.list"}]}`)
@@ -79,24 +99,40 @@ func TestAFailedStepIsMarkedUntilItIsEdited(t *testing.T) {
 		e, _ := start(t, form)
 		e.OpenBuffer(runbookURI, `{"context": {"project_id": 4107}, "steps": [{"action": "projects.get_stats"},
 			{"id": "one", "action": "assets.get", "params": {"asset_id": "missing"}}, {"action": "logic.list"}]}`)
-		result := e.Run("runRunbook", args{"uri": runbookURI})
-		wantText(t, result.Message, "1 step succeeded, 1 failed, 1 did not run")
-		wantEqual(t, "statuses", gjson.Get(e.ReadDocument(result.URI).Text, "steps.#.status").Raw, `["success","error","skipped"]`)
+		wantFailure(t, e.RunErr("runRunbook", args{"uri": runbookURI}), "notFound", "1 step succeeded, 1 failed, 1 did not run")
+		wantEqual(t, "statuses", gjson.Get(e.ReadDocument(e.Shown()[0]).Text, "steps.#.status").Raw, `["success","error","skipped"]`)
 		wantEqual(t, "the mark", e.AwaitDiagnostic(runbookURI, `Step "one" failed`).Range, e.Find(runbookURI, `"assets.get"`))
 		e.Replace(runbookURI, "missing", "other")
 		e.Await("the mark to go", func() bool { return len(e.Diagnostics(runbookURI)) == 0 })
 	}
 }
 
-func TestAQueuedRunbookIsNotSaidToHaveSucceeded(t *testing.T) {
-	e, service := start(t, emulator.Options{})
-	queued := emulator.Fault{Kind: emulator.FaultWrongShape, Body: `{"job_id":"j1","status":"queued"}`}
-	for _, steps := range []string{`{"action": "system.ping"}`, `{"action": "system.ping"}, {"action": "system.ping"}`} {
-		service.QueueFault(queued, 1, emulator.Calls("system.ping"))
-		e.OpenBuffer(runbookURI, `{"steps": [`+steps+`], "options": {"async": true}}`)
-		result := e.Run("runRunbook", args{"uri": runbookURI})
-		wantText(t, result.Message, "queued the batch")
-		wantEqual(t, "the job", gjson.Get(e.ReadDocument(result.URI).Text, "job_id").Str, "j1")
+func TestAQueuedRunbookIsFollowedToItsEnd(t *testing.T) {
+	const done = `"steps":[{"id":"ping","status":"success","result":{"pong":7}}]`
+	for _, c := range []struct{ queued, job, kind, says string }{
+		{`{"job_id":"j1"}`, `{"status":"completed",` + done + `}`, "", "1 step succeeded"},
+		{`{"data":{"job_id":"j1"}}`, `{"status":"ok","name":"poll","data":{"job_id":"j1","status":"completed","result":{` + done + `}}}`, "", "1 step succeeded"},
+		{`{"task":{"taskId":"j1"}}`, `{"job_id":"j1","status":"failed","error":"A step failed","steps":[{"id":"ping","status":"error","error":"No echo"}]}`, "service", "No echo"},
+		{`{"poll":{"params":{"job_id":"j1"}}}`, `{"job_id":"j1","status":"cancelled","error":"Lease expired"}`, "outcomeUnknown", "Lease expired"},
+	} {
+		t.Run(c.queued, func(t *testing.T) {
+			t.Parallel()
+			e, service := start(t, emulator.Options{})
+			reply := func(action, body string) {
+				service.QueueFault(emulator.Fault{Kind: emulator.FaultWrongShape, Body: body}, 1, emulator.Calls(action))
+			}
+			reply("system.ping", c.queued)
+			reply("discovery.job_status", `{"steps":[{"id":"s1","status":"success","result":`+c.job+`}]}`)
+			e.OpenBuffer(runbookURI, `{"steps": [{"id": "ping", "action": "system.ping"}], "options": {"async": true}}`)
+			if c.kind != "" {
+				wantFailure(t, e.RunErr("runRunbook", args{"uri": runbookURI}), c.kind, c.says)
+				return
+			}
+			result := e.Run("runRunbook", args{"uri": runbookURI})
+			wantText(t, result.Message, c.says)
+			wantEqual(t, "the result", gjson.Get(e.ReadDocument(result.URI).Text, "steps.0.result.pong").Raw, "7")
+			wantEqual(t, "batches sent", len(sentWith(service, "system.ping")), 1)
+		})
 	}
 }
 
@@ -108,7 +144,7 @@ func TestARunbookThatBreaksAGuardSendsNothing(t *testing.T) {
 	}
 	wantFailure(t, e.RunErr("runRunbook", args{"uri": editortest.FileURI(path), "projectId": 4108, "confirm": true}), "invalid", "Line 5", "contradicts")
 	wantFailure(t, e.RunErr("runRunbook", args{"uri": path + "x"}), "invalid", "Cannot read the runbook")
-	wantEqual(t, "requests", service.RequestCount(), 0)
+	wantEqual(t, "batches", len(sentWith(service, "projects.get_project")), 0)
 
 	e, service = start(t, emulator.Options{}, settings{"readOnly": true})
 	wantFailure(t, e.RunErr("runRunbook", args{"uri": path, "confirm": true}), "readOnly")

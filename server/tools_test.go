@@ -109,7 +109,7 @@ func TestToolsRefuseBadArguments(t *testing.T) {
 func TestAModelsWriteAsksTheUser(t *testing.T) {
 	editor, service := start(t, emulator.Options{})
 	m := model{t, editor}
-	const write = `{"action":"dna.data.set","params":{"path":"n","value":9007199254740993,"write_mode":"replace","confirm":true}}`
+	const write = `{"action":"dna.data.set","params":{"path":"n","value":9007199254740993,"write_mode":"replace"}}`
 	editor.Answer(editortest.Dismiss(), editortest.Pick("Cancel"))
 	m.wantRefusal("execute", write, "did not approve")
 	m.wantRefusal("execute", `{"action":"finance.project.fund","params":{"amount":5}}`, "did not approve")

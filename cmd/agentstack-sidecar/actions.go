@@ -21,7 +21,8 @@ func (a *app) actionCommands() []*cobra.Command {
 }
 
 func (a *app) callCommand() *cobra.Command {
-	return &cobra.Command{
+	var options commands.RunOptions
+	command := &cobra.Command{
 		Use:   "call ACTION [JSON]",
 		Short: "Run one action and print its result",
 		Long:  "Run one action and print its result.\n\nAn action that may write asks first, or needs --yes.",
@@ -41,18 +42,32 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := commands.RunAction(command.Context(), request, 0, args[0], append(args, "")[1])
+			file, err := runbook.ParseAction(args[0], append(args, "")[1])
 			if err != nil {
+				return err
+			}
+			outcome, err := a.runner().Execute(command.Context(), request, file, options)
+			if err != nil {
+				return err
+			}
+			result, err := outcome.JSON()
+			if err := cmp.Or(outcome.Err(), err); err != nil {
 				return err
 			}
 			return a.printJSON(result)
 		},
 	}
+	noCheckFlag(command, &options)
+	return command
+}
+
+func noCheckFlag(command *cobra.Command, options *commands.RunOptions) {
+	command.Flags().BoolVar(&options.Unchecked, "no-check", false, "send an action or parameters that the service's catalog contradicts")
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var check bool
-	var step string
+	var options commands.RunOptions
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a runbook and print each step's result",
@@ -70,17 +85,20 @@ func (a *app) runCommand() *cobra.Command {
 			if check {
 				return a.checkRunbook(command.Context(), request, args[0], file)
 			}
-			return a.runRunbook(command.Context(), request, args[0], file, step)
+			options.Name = filepath.Base(args[0])
+			return a.runRunbook(command.Context(), request, file, options)
 		},
 	}
 	command.Flags().BoolVar(&check, "check", false, "only print the runbook's problems; fail if one is an error")
-	command.Flags().StringVar(&step, "step", "", "run only the step with this id, and the reads that it refers to")
+	command.Flags().StringVar(&options.Step, "step", "", "run only the step with this id, and the reads that it refers to")
+	noCheckFlag(command, &options)
 	command.MarkFlagsMutuallyExclusive("check", "step")
+	command.MarkFlagsMutuallyExclusive("check", "no-check")
 	return command
 }
 
-func (a *app) runRunbook(ctx context.Context, request *session.Request, path string, file *runbook.File, step string) error {
-	outcome, err := commands.RunRunbook(ctx, request, 0, filepath.Base(path), file, step)
+func (a *app) runRunbook(ctx context.Context, request *session.Request, file *runbook.File, options commands.RunOptions) error {
+	outcome, err := a.runner().Execute(ctx, request, file, options)
 	if err != nil {
 		return err
 	}
@@ -104,8 +122,7 @@ type finding struct {
 }
 
 func (a *app) checkRunbook(ctx context.Context, request *session.Request, path string, file *runbook.File) error {
-	known := commands.CatalogWithSchemas(ctx, request, file.Actions()...)
-	diagnostics := file.Diagnostics(commands.RunbookEnv(request, known, 0))
+	diagnostics := file.Diagnostics(commands.RunOptions{}.Env(ctx, request, file))
 	var report struct {
 		Error       string    `json:"error,omitzero"`
 		Diagnostics []finding `json:"diagnostics"`

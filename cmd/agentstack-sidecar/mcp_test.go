@@ -201,7 +201,7 @@ func TestMCPApprovalCountsOnceAndForOneCall(t *testing.T) {
 		})
 	}
 	// The two differ only beyond what a question shows.
-	long := strings.Replace(createAsset, `"item"`, `"item","note":"`+strings.Repeat("x", 2000)+`1"`, 1)
+	long := strings.Replace(createAsset, `"item"`, `"item","components":{"note":"`+strings.Repeat("x", 2000)+`1"}`, 1)
 	other := strings.Replace(long, "x1", "x2", 1)
 	if !round(long, "").NeedsInput() || !round(long, "made-up").NeedsInput() || !round(other, round(long, "").RequestState).NeedsInput() {
 		t.Error("an answer to no question, or to another, was taken")
@@ -223,7 +223,7 @@ func TestMCPAllow(t *testing.T) {
 	a.want(3, 0)
 
 	a.service.ResetLog()
-	a.refused("execute", `{"action":"assets.delete","params":{"project_id":4107,"asset_id":"asset_gold","confirm":true}}`, "--allow assets.delete.")
+	a.refused("execute", `{"action":"assets.delete","params":{"project_id":4107,"asset_id":"asset_gold"}}`, "--allow assets.delete.")
 	a.refused("execute", `{"action":"rules.delete_rules","params":{"project_id":4107,"logic_id":"x"}}`, "--allow logic.delete.")
 	a.refused("execute", `{"action":"projects.patch_data","params":{"project_id":4107,"path":"note","value":1}}`, "cannot ask")
 	a.refused("execute", `{"action":"assets.create","params":{"name":"Rope","type":"item"}}`, "none is guessed")
@@ -254,7 +254,7 @@ func TestMCPGuardsHoldOverAllow(t *testing.T) {
 	a.service.SetData(emulator.Lantern, "list", `[{"name":"old","hidden":1}]`)
 	a.answer = "decline"
 	a.refused("execute", createAsset, "did not approve")
-	a.refused("execute", `{"action":"payments.create","params":{"project_id":4108,"to":{"project_id":4107}}}`, "did not approve")
+	a.refused("execute", `{"action":"assets.create","params":{"project_id":4108,"name":"a","type":"item","components":{"project_id":4107}}}`, "did not approve")
 	a.refused("save_document", a.edit("agentstack:/project/4107/data/note.json", "old", "new"), "did not approve")
 	// This save would drop a value that reads do not show.
 	a.refused("save_document", a.edit("agentstack:/project/4108/data/list.json", "old", "new"), "did not approve")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentstack-sidecar/mcpclient"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -35,7 +37,7 @@ func TestTheServicesWordAloneMakesNoRead(t *testing.T) {
 		finance.project.fund finance.project.contribute crm.merge_contacts buffs.extend_buff hosting.site.prune
 		buffs.cancel_buff rbac.assign_role integrations.reveal_secrets integrations.delete_connection projects.leave
 		checklist.clear checklist.set checklist.toggle_item agents.work_next agents.ensure_agent auth.switch_project
-		social.chat.read_set logic.dry_run commerce.checkout.session operators.destructive_consent.begin
+		social.chat.read_set generation.gates commerce.checkout.session operators.destructive_consent.begin
 		shop.get_or_create_cart shop.list_and_clear shop.listen shop.getaway docs.search_replace shop.status_set
 		shop.status.set shop.get.delete`) {
 		if mustParse(t, calledRead(id)).IsRead(id) {
@@ -60,6 +62,26 @@ func TestAReadNeedsBothTheNameAndTheServicesWord(t *testing.T) {
 	}
 	if Builtin().IsRead("crm.search") || !Builtin().IsRead("projects.get_stats") {
 		t.Error("with no catalog, the reads must be our own and no others")
+	}
+}
+
+func TestAnActionDescribedAsAReadIsOneUnlessTheServiceSaysOtherwise(t *testing.T) {
+	for _, id := range strings.Fields("logic.dry_run wallets.balance assets.export generation.diff analytics.project_snapshot") {
+		evaluates, mutates := `{"action":"`+id+`","effect":{"kind":"evaluate"}}`, `{"action":"`+id+`","effect":{"kind":"mutate"}}`
+		if !Builtin().IsRead(id) || !mustParse(t, evaluates).IsRead(id) || mustParse(t, mutates).IsRead(id) && !mcpclient.IsKnownRead(id) {
+			t.Errorf("%s is misjudged", id)
+		}
+	}
+}
+
+func TestTheBuiltInCatalogCoversWhatTheProgramSends(t *testing.T) {
+	for _, action := range mcpclient.Declared() {
+		if strings.HasPrefix(action.ID, "system.") || action.ID == "discovery.describe" {
+			continue
+		}
+		if Builtin().Lookup(action.ID) == nil || Builtin().IsRead(action.ID) != (action.Effect == mcpclient.Reads) {
+			t.Errorf("%s is missing, or has another effect", action.ID)
+		}
 	}
 }
 
@@ -128,7 +150,7 @@ func TestSchemas(t *testing.T) {
 
 func TestSearchAndNearest(t *testing.T) {
 	for query, want := range map[string]string{
-		"assets.l": "assets.list", "task exec": "scheduler.execute_task", "Wallet": "payments.get_balance", "pgstats": "projects.get_stats",
+		"assets.l": "assets.list", "task exec": "scheduler.execute_task", "Figures": "projects.get_stats", "pgstats": "projects.get_stats",
 	} {
 		if got := idsOf(Builtin().Search(query, 5)); slices.Index(got, want) != 0 {
 			t.Errorf("Search(%q) = %v, want %s first", query, got, want)

@@ -39,12 +39,13 @@ func (s *Schema) Param(name string) *Param {
 	return nil
 }
 
-// Required returns the parameters that a step must give. The schema may be nil.
+// Required returns the parameters that a caller must give. The project is not
+// among them, since it is added when a step is sent. The schema may be nil.
 func (s *Schema) Required() []Param {
 	if s == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.Params), func(p Param) bool { return !p.Required })
+	return slices.DeleteFunc(slices.Clone(s.Params), func(p Param) bool { return !p.Required || p.Name == "project_id" })
 }
 
 func parseSchema(raw gjson.Result) *Schema {

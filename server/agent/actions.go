@@ -18,14 +18,10 @@ import (
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/runbook"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
 )
 
-const (
-	actionsInAnswer  = 30
-	paramsInQuestion = 1000
-)
+const actionsInAnswer = 30
 
 func (c *call) searchActions(ctx context.Context) (string, error) {
 	known := commands.CatalogWithSchemas(ctx, c.request)
@@ -96,7 +92,12 @@ func (c *call) execute(ctx context.Context) (string, error) {
 		return "", err
 	}
 	name := strings.TrimSpace(c.arguments["action"].Str)
-	known := commands.CatalogFor(ctx, c.request, name)
+	file, err := runbook.ParseAction(name, string(params))
+	if err != nil {
+		return "", err
+	}
+	options := commands.RunOptions{Project: c.policy.Boundary}
+	known := options.Env(ctx, c.request, file).Catalog
 	action, found := known.Resolve(name), inspect("", gjson.ParseBytes(params))
 	if id := gjson.GetBytes(params, "id"); id.Exists() && strings.HasPrefix(action, "projects.") {
 		found.addProject(id)
@@ -107,44 +108,38 @@ func (c *call) execute(ctx context.Context) (string, error) {
 	if err := cmp.Or(c.policy.checkAction(known, action), c.policy.checkFindings(known, found)); err != nil {
 		return "", err
 	}
-	env := commands.RunbookEnv(c.request, known, 0)
-	env.Explicit = false // a project from the environment is only a default, and the boundary has been checked
-	plan, err := runbook.PlanAction(env, action, string(params))
+	if err := c.checkCall(action, !known.IsRead(action), found); err != nil {
+		return "", err
+	}
+	if action != name { // what is sent is what --allow was matched against
+		file, _ = runbook.ParseAction(action, string(params)) // the params have been parsed once
+	}
+	run, err := c.runner.PlanRun(ctx, c.request, file, options)
 	if err != nil {
 		return "", err
 	}
-	writes := len(plan.Writes) > 0
-	if err := c.checkCall(action, writes, found); err != nil {
-		return "", err
-	}
-	project := cmp.Or(plan.Project, c.policy.Boundary, env.Project)
-	if plan.NeedsProject() {
-		if project, err = c.request.Project(ctx, project, session.Access(writes)); err != nil {
+	if run.Writes() {
+		if ctx, err = c.approve(ctx, run.Change(), action, found.projects); err != nil {
 			return "", err
 		}
 	}
-	if writes {
-		detail := fmt.Sprintf("It %s. Params: %s", known.Risk(action), preview(params, paramsInQuestion))
-		if known.Complete() && known.Lookup(action) == nil {
-			detail = "The catalog has no such action. " + detail
-		}
-		change := session.Change{Project: project, Summary: "run " + mcpclient.Line(action, 100), Detail: detail, Verb: "Run"}
-		if ctx, err = c.approve(ctx, change, action, found.projects); err != nil {
-			return "", err
-		}
-	}
-	results, err := c.request.Client.Run(ctx, plan.Batch(project))
+	outcome, err := run.Send(ctx)
 	if err != nil {
 		return "", err
 	}
-	result := results[0]
-	switch {
-	case result.Err != nil:
-		return "", result.Err
-	case !writes:
-		return c.window(compact(result.Value), "To get less, give limit and offset in params, or read one path with agentstack_read_document.")
+	var notes string
+	if warnings := run.Plan.Warnings; len(warnings) > 0 {
+		notes = "\n\n[" + runbook.Summarize(warnings) + "]"
 	}
-	return onlyStart(compact(result.Value), "The write is done: do not repeat it. Use a read to see more."), nil
+	result, err := outcome.JSON()
+	switch err := cmp.Or(outcome.Err(), err); {
+	case err != nil:
+		return "", fmt.Errorf("%w%s", err, notes)
+	case run.Writes():
+		return onlyStart(compact(result), "The write is done: do not repeat it. Use a read to see more.") + notes, nil
+	}
+	text, err := c.window(compact(result), "To get less, give limit and offset in params, or read one path with agentstack_read_document.")
+	return text + notes, err
 }
 
 // params returns the call's params as strict JSON, with numbers as they were written.

@@ -93,7 +93,7 @@ func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string)
 	if t.readsStore {
 		b.runner.Session.Connection().ReadStore(ctx)
 	}
-	request, err := b.runner.Session.Begin(ctx, session.Caller{UI: modelUI{confirm}, IsCLI: b.policy.Standalone})
+	request, err := b.runner.Session.Begin(ctx, session.Caller{UI: modelUI{confirm}, IsCLI: b.policy.Standalone, IsAgent: true})
 	if err != nil {
 		return "", err
 	}
@@ -154,7 +154,7 @@ func (c *call) approve(ctx context.Context, change session.Change, action string
 	mayTouchProtected := s.IsProtected(change.Project) || slices.ContainsFunc(also, func(id mcpclient.ProjectID) bool {
 		return s.IsProtected(id) || (id == unclearProject && len(s.Current().Protected) > 0)
 	})
-	change.Summary = "Let the assistant " + change.Summary
+	change.Summary = "Let the assistant " + strings.ToLower(change.Summary[:1]) + change.Summary[1:]
 	change.Ask = mayTouchProtected || !c.allows(action)
 	ctx, err := c.request.Approve(ctx, change)
 	if errors.Is(err, errCannotAsk) && c.policy.Standalone && !mayTouchProtected {
@@ -214,15 +214,6 @@ func refuse(format string, args ...any) error {
 }
 
 func quote(text string) string { return `"` + mcpclient.Line(text, 100) + `"` }
-
-// preview writes JSON for a question, and says how much of it is not shown.
-func preview(value jsontext.Value, limit int) string {
-	text := []rune(mcpclient.Line(compact(value), maxInputBytes))
-	if len(text) <= limit {
-		return string(text)
-	}
-	return fmt.Sprintf("%s… (%s more characters)", string(text[:limit]), humanize.Comma(int64(len(text)-limit)))
-}
 
 // compact redacts JSON and drops its white space. Numbers keep their digits.
 func compact(value jsontext.Value) string {

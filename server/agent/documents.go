@@ -17,6 +17,7 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
 )
@@ -173,7 +174,7 @@ func describeChanges(changes []rawjson.Change) string {
 	var deletions, others []string
 	for _, change := range changes {
 		path := mcpclient.Line(cmp.Or(change.Path.String(), "the whole value"), valueInQuestion)
-		switch after := preview(change.After, valueInQuestion); {
+		switch after := runbook.Preview(change.After, valueInQuestion); {
 		case change.After == nil:
 			deletions = append(deletions, "delete "+path)
 		case redact.HidesAt(path, change.After.Kind()):
@@ -181,7 +182,7 @@ func describeChanges(changes []rawjson.Change) string {
 		case change.Before == nil:
 			others = append(others, "add "+path+" as "+after)
 		default:
-			others = append(others, fmt.Sprintf("change %s from %s to %s", path, preview(change.Before, valueInQuestion), after))
+			others = append(others, fmt.Sprintf("change %s from %s to %s", path, runbook.Preview(change.Before, valueInQuestion), after))
 		}
 	}
 	parts := append(deletions, others...)

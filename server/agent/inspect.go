@@ -88,6 +88,9 @@ func (f *findings) addText(name, text string, depth int) {
 }
 
 func (f *findings) addProject(value gjson.Result) {
+	if value.Str == "$project_id" || value.Str == "context.project_id" {
+		return // the project of the call itself
+	}
 	id, err := mcpclient.ParseProjectID(strings.Trim(value.Raw, `"`))
 	if err != nil {
 		id = unclearProject

@@ -11,7 +11,6 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/server/runbook"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -59,8 +58,14 @@ func runAction(ctx context.Context, c *Call, args actionArguments) (Result, erro
 			return Result{}, err
 		}
 	}
-	outcome, err := runOne(ctx, c.Request, c.Explicit, action, params)
+	file, err := runbook.ParseAction(action, params)
 	if err != nil {
+		return Result{}, err
+	}
+	outcome, err := c.Runner.Execute(ctx, c.Request, file, RunOptions{Project: c.Explicit})
+	if err != nil {
+		return Result{}, err
+	} else if err := outcome.Err(); err != nil {
 		return Result{}, err
 	}
 	return c.showOutcome(ctx, outcome, action, "")
@@ -115,7 +120,10 @@ func (c *Call) action(ctx context.Context, given string) (string, error) {
 
 // askParams asks if the action requires parameters, or with offer if it may take any.
 func (c *Call) askParams(ctx context.Context, action string, offer bool) (string, error) {
-	known := c.describe(ctx, action, !offer)
+	known := c.Catalog.Current()
+	if offer || catalog.Builtin().Lookup(action) == nil {
+		known = CatalogWithSchemas(ctx, c.Request, action)
+	}
 	schema := known.Schema(action)
 	var optional []string
 	if schema != nil {
@@ -139,25 +147,12 @@ func (c *Call) askParams(ctx context.Context, action string, offer bool) (string
 		prompt += " (optional: " + mcpclient.Line(strings.Join(optional, ", "), 120) + ")"
 	}
 	return c.text(ctx, "params", "", wire.InputParams{Prompt: prompt, Value: starter}, func(params string) error {
-		_, err := runbook.PlanAction(RunbookEnv(c.Request, known, c.Explicit), action, params)
+		file, err := runbook.ParseAction(action, params)
+		if err == nil {
+			_, err = file.Plan(RunOptions{Project: c.Explicit}.Env(ctx, c.Request, file), "")
+		}
 		return err
 	})
-}
-
-// describe returns a catalog with the action's schema. builtIn says whether ours will do.
-func (c *Call) describe(ctx context.Context, action string, builtIn bool) *catalog.Catalog {
-	if builtIn && catalog.Builtin().Lookup(action) != nil {
-		return CatalogFor(ctx, c.Request, action)
-	}
-	return CatalogWithSchemas(ctx, c.Request, action)
-}
-
-// CatalogWithSchemas returns all that the service will say about these actions.
-func CatalogWithSchemas(ctx context.Context, r *session.Request, names ...string) *catalog.Catalog {
-	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
-	defer cancel()
-	r.Catalog.Fresh(ctx)
-	return r.Catalog.WithSchemas(ctx, names...)
 }
 
 type describeArguments struct {

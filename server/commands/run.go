@@ -3,11 +3,9 @@ package commands
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
+	"errors"
+	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
@@ -18,91 +16,130 @@ import (
 // A run goes on without the catalog after this long. What is not built in then counts as a write.
 const catalogTimeout = 10 * time.Second
 
-// CatalogFor returns a catalog by which to judge these actions. It asks the
-// service only if one of them is not built in.
-func CatalogFor(ctx context.Context, r *session.Request, names ...string) *catalog.Catalog {
-	if !slices.ContainsFunc(names, func(name string) bool {
-		action := catalog.Builtin().Lookup(name)
-		return !mcpclient.IsKnownRead(name) && (action == nil || action.ID != name)
-	}) {
-		return r.Catalog.Current()
-	}
+// CatalogWithSchemas returns all that the service will say about these actions.
+func CatalogWithSchemas(ctx context.Context, r *session.Request, names ...string) *catalog.Catalog {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
-	return r.Catalog.Fresh(ctx)
+	r.Catalog.Fresh(ctx)
+	return r.Catalog.WithSchemas(ctx, names...)
 }
 
-// RunbookEnv returns what a request reads a runbook against. explicit is the
-// project that its arguments name, or 0.
-func RunbookEnv(r *session.Request, known *catalog.Catalog, explicit mcpclient.ProjectID) runbook.Env {
-	if r.IsCLI {
-		// A script has no selection to change, so the flag or the environment is its word.
-		explicit = cmp.Or(explicit, r.ConfiguredProject())
-	}
-	return runbook.Env{
-		Catalog: known, Project: explicit, Explicit: explicit != 0,
+// RunOptions say how to run an action or a runbook.
+type RunOptions struct {
+	// Name is what a question calls a runbook. A single action has none.
+	Name string
+	// Step is the only step to run, or "".
+	Step string
+	// Project is the one that the caller names, or 0.
+	Project mcpclient.ProjectID
+	// Unchecked sends what the catalog contradicts. Only a person may set it.
+	Unchecked bool
+}
+
+// Env returns what file is checked against, with the schemas of its actions.
+func (o RunOptions) Env(ctx context.Context, r *session.Request, file *runbook.File) runbook.Env {
+	env := runbook.Env{
+		Catalog: r.Catalog.Current(), Project: o.Project, Unchecked: o.Unchecked,
 		Label: func(id mcpclient.ProjectID) string { return r.Tree.KnownProject(id).String() },
 	}
+	if file.NeedsCatalog() {
+		env.Catalog = CatalogWithSchemas(ctx, r, file.Actions()...)
+	}
+	if r.IsCLI {
+		// A script has no selection to change, so the flag or the environment is its word.
+		env.Project = cmp.Or(o.Project, r.ConfiguredProject())
+	}
+	env.Explicit = env.Project != 0 && !r.IsAgent // an agent has a default project, and perhaps a boundary of its own
+	return env
 }
 
-// RunAction runs any one action under the guards, and returns its payload as
-// the service wrote it, secrets and all. params is JSON text, or blank.
-func RunAction(ctx context.Context, r *session.Request, explicit mcpclient.ProjectID, action, params string) (jsontext.Value, error) {
-	outcome, err := runOne(ctx, r, explicit, action, params)
+// A Run is an action or a runbook that has passed its checks. Every face plans,
+// approves and sends raw actions through one.
+type Run struct {
+	Plan *runbook.Plan
+	// Project is where it runs, or 0 if it needs none.
+	Project mcpclient.ProjectID
+
+	runner  *Runner
+	request *session.Request
+	summary string
+}
+
+// PlanRun checks a file and settles its project. It sends none of its steps.
+func (r *Runner) PlanRun(ctx context.Context, request *session.Request, file *runbook.File, o RunOptions) (*Run, error) {
+	env := o.Env(ctx, request, file)
+	plan, err := file.Plan(env, o.Step)
+	if _, mayOverrule := errors.AsType[*runbook.SchemaError](err); mayOverrule && !request.IsAgent {
+		err = mcpclient.Errorf(mcpclient.Invalid, "%w If the catalog is wrong, call and run take --no-check.", err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return outcome.JSON()
+	run := &Run{Plan: plan, Project: cmp.Or(plan.Project, env.Project), runner: r, request: request, summary: plan.Summary()}
+	if o.Name != "" {
+		run.summary += " of " + mcpclient.Line(o.Name, 80)
+	}
+	if run.Writes() {
+		err = request.Session.CheckWritable()
+	}
+	if err == nil && plan.NeedsProject() {
+		run.Project, err = request.Project(ctx, run.Project, session.Access(run.Writes()))
+	}
+	return run, err
 }
 
-func runOne(ctx context.Context, r *session.Request, explicit mcpclient.ProjectID, action, params string) (*runbook.Outcome, error) {
-	env := RunbookEnv(r, CatalogFor(ctx, r, strings.TrimSpace(action)), explicit)
-	plan, err := runbook.PlanAction(env, action, params)
-	if err != nil {
-		return nil, err
-	}
-	outcome, err := execute(ctx, r, env, plan, "Run "+plan.Summary())
-	if err != nil {
-		return nil, err
-	}
-	return outcome, outcome.Err()
+// Writes reports whether the run may change something, and so needs approval.
+func (run *Run) Writes() bool { return len(run.Plan.Writes) > 0 }
+
+// Change returns the question about a run that writes.
+func (run *Run) Change() session.Change {
+	return session.Change{Project: run.Project, Summary: "Run " + run.summary, Detail: run.Plan.Detail(), Verb: "Run", Ask: true}
 }
 
-// RunRunbook runs a runbook, or only one of its steps, under the guards. name is
-// what a question calls it. A step's failure is in the outcome, not the error.
-func RunRunbook(ctx context.Context, r *session.Request, explicit mcpclient.ProjectID, name string, file *runbook.File, step string) (*runbook.Outcome, error) {
-	env := RunbookEnv(r, CatalogFor(ctx, r, file.Actions()...), explicit)
-	plan, err := file.Plan(env, step)
-	if err != nil {
-		return nil, err
+// Execute asks the user if the run writes, and sends it.
+func (run *Run) Execute(ctx context.Context) (_ *runbook.Outcome, err error) {
+	// A question shows the warnings. Without one they are told, before anything is sent.
+	if warnings := run.Plan.Warnings; len(warnings) > 0 && (!run.Writes() || run.request.Confirmed) {
+		run.request.UI.Tell(runbook.Summarize(warnings))
 	}
-	return execute(ctx, r, env, plan, "Run "+plan.Summary()+" of "+mcpclient.Line(name, 80))
-}
-
-// execute settles the project, asks before any write, and sends the plan.
-func execute(ctx context.Context, r *session.Request, env runbook.Env, plan *runbook.Plan, summary string) (*runbook.Outcome, error) {
-	writes := len(plan.Writes) > 0
-	var err error
-	if writes {
-		if err := r.Session.CheckWritable(); err != nil {
+	if run.Writes() {
+		if ctx, err = run.request.Approve(ctx, run.Change()); err != nil {
 			return nil, err
 		}
 	}
-	project := cmp.Or(plan.Project, env.Project)
-	if plan.NeedsProject() {
-		if project, err = r.Project(ctx, project, session.Access(writes)); err != nil {
-			return nil, err
-		}
+	return run.Send(ctx)
+}
+
+// Send sends the run, and waits for its end if the service queues it. For a write,
+// ctx must come from [session.Request.Approve]. A step's failure is in the outcome.
+func (run *Run) Send(ctx context.Context) (*runbook.Outcome, error) {
+	batch := run.Plan.Batch(run.Project)
+	results, err := run.request.Client.Run(ctx, batch)
+	if err == nil && results[0].Job != "" {
+		results, err = run.follow(ctx, batch, results[0].Job)
 	}
-	if writes {
-		change := session.Change{Project: project, Summary: summary, Detail: plan.Detail(), Verb: "Run", Ask: true}
-		if ctx, err = r.Approve(ctx, change); err != nil {
-			return nil, err
-		}
-	}
-	results, err := r.Client.Run(ctx, plan.Batch(project))
 	if err != nil {
 		return nil, err
 	}
-	return plan.Outcome(project, results), nil
+	return run.Plan.Outcome(run.Project, results), nil
+}
+
+func (run *Run) follow(ctx context.Context, batch mcpclient.Batch, job string) ([]mcpclient.Result, error) {
+	ctx, progress := run.request.UI.Progress(ctx, "Running "+run.summary)
+	defer progress.End()
+	return run.request.Client.Follow(ctx, batch, job, func(status string, done int) {
+		if done > 0 && len(batch.Steps) > 0 {
+			status += fmt.Sprintf(", step %d of %d", done, len(batch.Steps))
+		}
+		progress.Report(status)
+	})
+}
+
+// Execute plans a file, asks if it writes, and sends it.
+func (r *Runner) Execute(ctx context.Context, request *session.Request, file *runbook.File, o RunOptions) (*runbook.Outcome, error) {
+	run, err := r.PlanRun(ctx, request, file, o)
+	if err != nil {
+		return nil, err
+	}
+	return run.Execute(ctx)
 }

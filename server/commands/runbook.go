@@ -21,6 +21,8 @@ const maxRunbookLength = 64 << 20
 type OpenRunbooks interface {
 	// File returns what the buffer holds, saved or not, or nil if it is not open.
 	File(uri.URI) *runbook.File
+	// Begin claims a step of a runbook, or with "" all of it, until end is called. It fails if that is running already.
+	Begin(document uri.URI, step string) (end func(), ok bool)
 	// Ran marks the steps that failed, in place of those marked before.
 	Ran(uri.URI, runbook.Failures)
 }
@@ -44,20 +46,25 @@ func runRunbook(ctx context.Context, c *Call, args runbookArguments) (Result, er
 		return Result{}, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the runbook or the server has changed since this was offered. Choose it again.")
 	}
 	name := filepath.Base(document.Path())
-	outcome, err := RunRunbook(ctx, c.Request, c.Explicit, name, file, string(args.Step))
+	if c.Runner.Runbooks != nil {
+		end, ok := c.Runner.Runbooks.Begin(document, string(args.Step))
+		if !ok { // the second click of a double click
+			return Result{Message: mcpclient.Line(name, 80) + " is already running."}, nil
+		}
+		defer end()
+	}
+	outcome, err := c.Runner.Execute(ctx, c.Request, file, RunOptions{Name: name, Step: string(args.Step), Project: c.Explicit})
 	if err != nil {
 		return Result{}, err
 	}
 	if c.Runner.Runbooks != nil {
 		c.Runner.Runbooks.Ran(document, outcome.Failures())
 	}
-	// A person is shown what the other steps did. A script needs the exit code.
-	if err := outcome.Err(); err != nil && c.IsCLI {
-		return Result{}, err
-	} else if err != nil {
-		return c.showOutcome(ctx, outcome, name, err.Error())
+	result, err := c.showOutcome(ctx, outcome, name, outcome.Tally()+".")
+	if failure := outcome.Err(); failure != nil {
+		return Result{URI: result.URI}, failure
 	}
-	return c.showOutcome(ctx, outcome, name, outcome.Tally()+".")
+	return result, err
 }
 
 func (r *Runner) openRunbook(location string) (uri.URI, *runbook.File, error) {

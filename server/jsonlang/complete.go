@@ -30,6 +30,7 @@ type Completer struct {
 	text     string
 	comments []jsonc.Span
 	offset   int
+	mapper   *position.Mapper
 	replaced protocol.Range // the token, without its quotes
 	quoted   bool           // the opening quote is there
 	sealed   bool           // the closing quote is there too
@@ -38,7 +39,7 @@ type Completer struct {
 // NewCompleter starts a completion in text, of which [jsonc.Scan] gave root and comments.
 func NewCompleter(text string, root *jsonc.Node, comments []jsonc.Span, mapper *position.Mapper, at protocol.Position) *Completer {
 	offset := mapper.Offset(at)
-	c := &Completer{Place: jsonc.Locate(root, offset), Placeholder: Placeholder, text: text, comments: comments, offset: offset}
+	c := &Completer{Place: jsonc.Locate(root, offset), Placeholder: Placeholder, text: text, comments: comments, offset: offset, mapper: mapper}
 	replaced := jsonc.Span{Start: offset, End: offset}
 	if token := c.Token; token.Is(jsonc.KindWord) {
 		replaced = token.Span
@@ -75,7 +76,7 @@ func (c *Completer) AddKeys(schema *catalog.Schema) {
 
 // AddChoices offers the values of a parameter that has only a few.
 func (c *Completer) AddChoices(param *catalog.Param) {
-	for _, choice := range StringChoices(param) {
+	for _, choice := range param.Choices() {
 		c.AddString(choice, protocol.CompletionItemKindEnumMember, "", "")
 	}
 	if slices.Contains(param.Types, "boolean") {
@@ -90,6 +91,8 @@ func (c *Completer) TabStop(n int, param catalog.Param) string {
 	switch {
 	case !c.Snippets:
 		return value
+	case len(param.Types) == 0 && len(param.Enum) == 0:
+		return fmt.Sprint("$", n)
 	case value == `""` || value == "{}" || value == "[]":
 		return fmt.Sprintf("%c$%d%c", value[0], n, value[1])
 	}
@@ -145,6 +148,19 @@ func (c *Completer) AddValue(label, detail, snippet string) {
 		snippet = strings.NewReplacer("$1", "", "$2", "").Replace(snippet)
 	}
 	c.add(label, protocol.CompletionItemKindValue, detail, c.replaced, snippet, true)
+}
+
+// AddValueOverQuotes is AddValue that also replaces the empty quotes which completing a key leaves behind.
+func (c *Completer) AddValueOverQuotes(label, detail, snippet string) {
+	if !c.sealed || c.Token.Text != c.Typed || !strings.HasPrefix(label, c.Typed) {
+		c.AddValue(label, detail, snippet)
+		return
+	}
+	unquoted := *c
+	unquoted.quoted, unquoted.replaced = false, c.mapper.Range(c.Token.Start, c.Token.End)
+	unquoted.AddValue(label, detail, snippet)
+	c.List = unquoted.List
+	c.List.Items[len(c.List.Items)-1].FilterText = protocol.NewOptional(`"` + label)
 }
 
 func (c *Completer) add(label string, kind protocol.CompletionItemKind, detail string, replaced protocol.Range, insert string, isSnippet bool) *protocol.CompletionItem {

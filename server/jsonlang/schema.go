@@ -2,34 +2,13 @@ package jsonlang
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
-	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/server/jsonc"
 )
-
-// Allows reports whether a parameter takes values of a JSON Schema type.
-func Allows(param *catalog.Param, jsonType string) bool {
-	return len(param.Types) == 0 || slices.Contains(param.Types, jsonType) || jsonType == "integer" && slices.Contains(param.Types, "number")
-}
-
-// StringChoices returns the strings among the values that a parameter is limited to.
-func StringChoices(param *catalog.Param) (choices []string) {
-	for _, raw := range param.Enum {
-		if value := gjson.Parse(raw); value.Type == gjson.String {
-			choices = append(choices, value.Str)
-		}
-	}
-	return choices
-}
 
 // TypeOf returns JSON Schema's name for the type of n, or "" while it is half typed.
 func TypeOf(n *jsonc.Node) string {
@@ -43,31 +22,13 @@ func TypeOf(n *jsonc.Node) string {
 	case n.Kind == jsonc.KindString:
 		return "string"
 	}
-	return WordType(n.Text)
-}
-
-// WordType is [TypeOf] for an unquoted word.
-func WordType(word string) string {
-	switch word {
-	case "true", "false":
-		return "boolean"
-	case "null":
-		return "null"
-	}
-	number, err := strconv.ParseFloat(word, 64)
-	switch {
-	case errors.Is(err, strconv.ErrSyntax) || !gjson.Valid(word):
-		return ""
-	case number == math.Trunc(number):
-		return "integer"
-	}
-	return "number"
+	return catalog.TypeOf(n.Text)
 }
 
 // DescribeParam returns a line of plain text about a parameter.
 func DescribeParam(param *catalog.Param) string {
 	text := fmt.Sprintf("%s (%s) %s", show(param.Name), describeType(param), param.Description)
-	if choices := StringChoices(param); len(choices) > 0 {
+	if choices := param.Choices(); len(choices) > 0 {
 		text += " One of: " + show(strings.Join(choices, ", ")) + "."
 	}
 	return strings.TrimSpace(text)

@@ -51,7 +51,7 @@ func BenchmarkKeystroke(b *testing.B) {
 			{"complete-letter", "c|", complete},
 			{"complete-prefix", "hosting.rel|", complete},
 			{"diagnostics", "hosting.relaese.list|", func(f *File, _ protocol.Position) any { return f.Diagnostics(env) }},
-			{"lenses", "|", func(f *File, _ protocol.Position) any { return f.Offers(env) }},
+			{"lenses", "|", func(f *File, _ protocol.Position) any { return f.RunOptions(env) }},
 		} {
 			text := runbook(c.action)
 			b.Run(fmt.Sprintf("%s/%d", c.name, size), func(b *testing.B) {

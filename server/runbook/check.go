@@ -21,8 +21,8 @@ type problem struct {
 	jsonc.Span
 	severity      protocol.DiagnosticSeverity
 	code, message string
-	// fatal problems keep the runbook from being sent. The others rest on the
-	// catalog, which may be wrong, so the service has the last word.
+	// Every error stops a run. One that is not fatal rests on the catalog, which may
+	// be wrong, so a person can overrule it.
 	fatal bool
 	fix   *fix
 }
@@ -97,6 +97,9 @@ func (f *File) check(env Env) []*problem {
 		c.checkStep(s)
 	}
 	c.checkProject()
+	if cells := f.Cells(env.Catalog); len(cells) > 0 {
+		c.report(protocol.DiagnosticSeverityHint, cells[0].at, "rows", "This runbook runs once for each row of a file. Give the file with run --each.")
+	}
 	for _, found := range redact.Find(f.text) {
 		key := jsonc.Span{Start: found[0], End: found[1]}
 		c.report(protocol.DiagnosticSeverityWarning, key, "secret",
@@ -129,21 +132,23 @@ func (c *checker) checkShape(object *jsonc.Node, schema *catalog.Schema) {
 	for _, m := range object.Fields() {
 		name := m.Key.Text
 		switch param := schema.Param(name); {
+		case param != nil && name == "project_id": // checkProject is in charge of it
+		case param != nil && schema != words().context && c.isComputed(m.Value) && name != "params" && name != "if":
+			c.refuse(m.Value.Span, "wrong-type", "%q cannot be a reference.", name)
 		case param != nil:
-			// checkProject is in charge of the project.
-			if name != "project_id" {
-				if p := c.checkValue(m.Value, param); p != nil {
-					p.fatal = true
-				}
+			if p := c.checkValue(m, param); p != nil {
+				p.fatal = true
 			}
+		case schema == words().context && catalog.MisnamesProject(name):
+			c.refuse(m.Key.Span, "project", "The service would ignore %q and use another project than it names.", show(name)).suggest("project_id")
 		case object == c.root && name == "$schema":
 		case object == c.root:
-			c.refuse(m.Key.Span, "unknown-member", "A runbook holds steps, context and options, but not %q.", show(name)).suggest(nearestParam(name, schema))
-		case schema != words().context && (name == "project_id" || name == "context" || name == "tool"):
-			c.refuse(m.Key.Span, "unknown-member", "%q does not belong here. Name the project in the runbook's context, and the action in a step's action.", name)
+			c.refuse(m.Key.Span, "unknown-member", "A runbook holds steps, context and options, but not %q.", show(name)).suggest(schema.Nearest(name))
+		case schema != words().context && (name == "project_id" || catalog.MisnamesProject(name) || name == "context" || name == "tool"):
+			c.refuse(m.Key.Span, "unknown-member", "%q does not belong here. Name the project in the runbook's context, and the action in a step's action.", show(name))
 		default:
 			c.report(protocol.DiagnosticSeverityWarning, m.Key.Span, "unknown-member",
-				"What %q does is unknown, so the runbook counts as a write.", show(name)).suggest(nearestParam(name, schema))
+				"What %q does is unknown, so the runbook counts as a write.", show(name)).suggest(schema.Nearest(name))
 		}
 	}
 }
@@ -154,6 +159,7 @@ func (c *checker) checkStep(s *step) {
 			c.refuse(s.anchor(), "shape", `A step is an object that names an action: {"action": "projects.get_stats"}.`)
 		}
 		c.checkShape(s.Node, words().step)
+		c.checkCondition(s.Get("if"))
 	}
 	if id := s.id.Str(); id != "" && c.stepNamed(id) != s {
 		unused := c.unusedID(id)
@@ -166,6 +172,23 @@ func (c *checker) checkStep(s *step) {
 	if s.action.Str() != "" && s.action.Closed {
 		c.checkAction(s.action)
 		c.checkParams(s)
+		c.checkTokens(s)
+	}
+}
+
+// checkCondition is strict, since a condition that the service misreads may let a write through.
+func (c *checker) checkCondition(condition *jsonc.Node) {
+	schema := words().condition
+	for _, m := range condition.Fields() {
+		if param := schema.Param(m.Key.Text); param != nil {
+			c.checkValue(m, param)
+		} else {
+			c.report(protocol.DiagnosticSeverityError, m.Key.Span, "unknown-member",
+				`A condition is {"from": …, "op": …, "value": …} or {"equals": [A, B]}, with no %q.`, show(m.Key.Text)).suggest(schema.Nearest(m.Key.Text))
+		}
+	}
+	if op := condition.Get("op"); op.Is(jsonc.KindString) && op.Text != "exists" && len(condition.Members) == 2 && condition.Get("value") == nil {
+		c.report(protocol.DiagnosticSeverityError, op.Span, "missing-param", "The condition has no value to compare with.")
 	}
 }
 
@@ -201,10 +224,14 @@ func (c *checker) checkAction(name *jsonc.Node) {
 		c.refuse(name.Span, "unknown-action", "%q is not spelled like an action, such as projects.get_stats.", show(name.Text)).
 			suggest(c.Catalog.Nearest(name.Text))
 	case c.Catalog.Resolve(name.Text) == "projects.create_project_anonymous":
-		c.refuse(name.Span, "key-shown-once", "The new project's key would be shown once and not stored. Use the command createProjectAndGetKey.")
+		c.refuse(name.Span, "key-shown-once", "The new project's key would be shown once and not stored. Use the command Create Project and Get Key.")
 	case action == nil && c.Catalog.Complete():
-		c.report(protocol.DiagnosticSeverityError, name.Span, "unknown-action", "Unknown action %s.", show(name.Text)).
-			suggest(c.Catalog.Nearest(name.Text))
+		// A narrow key is shown only some actions, so only a likely slip is an error.
+		p := c.report(protocol.DiagnosticSeverityWarning, name.Span, "unknown-action", "Unknown action %s.", show(name.Text))
+		if nearest := c.Catalog.Nearest(name.Text); nearest != "" {
+			p.severity = protocol.DiagnosticSeverityError
+			p.suggest(nearest)
+		}
 	case action == nil:
 		c.report(protocol.DiagnosticSeverityWarning, name.Span, "unknown-action",
 			"Unknown action %s: without the service's catalog, only the built-in actions can be checked.", show(name.Text)).

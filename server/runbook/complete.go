@@ -89,7 +89,6 @@ func (c *completer) completeAction(s *step) {
 	found := c.Catalog.Search(c.Typed, limit)
 	c.List.IsIncomplete = true
 	c.List.Items = make([]protocol.CompletionItem, 0, len(found))
-	c.Project = c.Target(c.Env)
 	for _, action := range found {
 		var tail string
 		if required := c.Catalog.Schema(action.ID).Required(); s.params == nil && len(required) > 0 {
@@ -112,6 +111,6 @@ func (c *completer) completeValue(mayRefer bool) {
 		}
 	}
 	if mayRefer {
-		c.AddValue("from", "A value from an earlier step.", `{"from": "$1"}`)
+		c.AddValueOverQuotes("from", "A value from an earlier step.", `{"from": "$1"}`)
 	}
 }

@@ -12,14 +12,14 @@ import (
 
 func TestCompletion(t *testing.T) {
 	for _, c := range []struct{ marked, label, want string }{
-		{steps(`{"action": "assets.g|"}`), "assets.get", `{"action": "assets.get", "params": {"project_id": ${1:4107}, "asset_id": "$2"}}`},
+		{steps(`{"action": "assets.g|"}`), "assets.get", `{"action": "assets.get", "params": {"asset_id": "$1"}}`},
 		{steps(`{"action": "as|sets.x", "params": {}}`), "assets.get", `{"action": "assets.get", "params": {}}`},
 		{steps(`{"action": |}`), "wallets.deposit", `{"action": "wallets.deposit"}`},
 		{steps(`{"action": wal|}`), "wallets.deposit", `{"action": "wallets.deposit"}`},
 		{steps(`{"action": "wal|, "params": {}}`), "wallets.deposit", `{"action": "wallets.deposit", "params": {}}`},
 		{steps(`{"action": "wal|}`, stats), "wallets.deposit", `{"action": "wallets.deposit"},`},
 		{steps("{\"action\": |\r\n\"params\": {}}"), "assets.get", "{\"action\": \"assets.get\"\r\n"},
-		{steps(`{"action": "odd|"}`), "odd.names", `"params": {"\${1\}\\"": "$1"}}`},
+		{steps(`{"action": "odd|"}`), "odd.names", `"params": {"\${1\}\\"": $1}}`},
 		{`{"steps": [{"action": "|`, "crm.search", `"crm.search", "params": {"q": "$1"}`},
 		{steps(`{"params": {"|"}, "action": "crm.search"}`), "order", `{"order": ${1:"newest"}}`},
 		{steps(`{"action": "crm.search", "params": {"q": "🚀", |}}`), "deep", `"🚀", "deep": ${1:false}}`},
@@ -28,6 +28,10 @@ func TestCompletion(t *testing.T) {
 		{steps(`{"action": "crm.search", "params": {"deep": |}}`), "true", `{"deep": true}`},
 		{steps(stats, `{"action": "crm.search", "params": {"q": |}}`), "from", `{"q": {"from": "$1"}}`},
 		{steps(stats, `{"action": "crm.search", "params": {"q": {"from": "s|"}}}`), "stats.result", `{"from": "stats.result"}`},
+		{steps(stats, `{"action": "crm.search", "params": {"q": "|"}}`), "from", `{"q": {"from": "$1"}}`},
+		{steps(stats, `{"action": "projects.patch_data", "params": {"val|"}}`), "value", `{"value": $1}`},
+		{steps(stats, `{"if": {"from": "stats.result", "op": "|"}}`), "not_in", `"op": "not_in"}`},
+		{steps(stats, `{"if": {|}}`), "op", `{"op": ${1:"equals"}}`},
 		{steps(stats, `{"dependsOn": [|]}`), "stats", `["stats"]`},
 		{steps(`{"id": "a", |}`), "action", `"a", "action": "$1"}`},
 		{steps(stats, `|`), "step", `{"id": "${1:step2}", "action": "$2"}]`},
@@ -54,7 +58,7 @@ func TestCompletionOffersOnlyWhatFits(t *testing.T) {
 	for marked, want := range map[string]string{
 		steps(`{"action": "assets.get", "params": {"project_id": 1, |}}`):          "asset_id",
 		steps(stats, `{"id": "b", "params": {"x": {"from": "|"}}}`, `{"id": "c"}`): "stats.result context.project_id",
-		steps(`{"action": "scheduler.create_task", "params": {"action": "|"}}`):    "",
+		steps(`{"action": "scheduler.create_task", "params": {"action": "a|"}}`):   "",
 		steps(`{"action": "assets.get"|}`):                                         "",
 		steps(`{/* | */}`):                                                         "",
 		steps(stats) + "|":                                                         "",
@@ -72,7 +76,7 @@ func TestCompletionOffersOnlyWhatFits(t *testing.T) {
 
 func TestAnEditorWithoutSnippetsGetsPlainText(t *testing.T) {
 	for marked, want := range map[string]string{
-		steps(`{"action": "assets.get|"}`): `assets.get", "params": {"project_id": 4107, "asset_id": ""}`,
+		steps(`{"action": "assets.get|"}`): `assets.get", "params": {"asset_id": ""}`,
 		steps(`|`):                         `{"id": "step1", "action": ""}`,
 	} {
 		f, at := cursor(marked)

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ type Env struct {
 	Project mcpclient.ProjectID
 	// Explicit means that Project was asked for, so the runbook must not contradict it.
 	Explicit bool
+	// Unchecked lets a run go ahead against the catalog, for when that is wrong.
+	Unchecked bool
 	// Label names a project for people, as in "Harbor (4107)".
 	Label func(mcpclient.ProjectID) string
 }
@@ -45,6 +48,7 @@ type File struct {
 	// Either strict is the text as strict JSON, with the same offsets, or syntax says why not.
 	strict jsontext.Value
 	syntax *jsonc.Error
+	single bool // an action given by itself, with no file
 }
 
 type step struct {
@@ -86,36 +90,35 @@ func Parse(text string) *File {
 	f.syntax, _ = errors.AsType[*jsonc.Error](err)
 	f.root, f.comments = jsonc.Scan(text)
 	for i, item := range f.root.Get("steps").Elements() {
-		s := &step{Node: item, index: i, id: item.Get("id"), action: item.Get("action"), params: item.Get("params")}
-		for _, m := range item.Fields() {
+		f.steps = append(f.steps, &step{Node: item, index: i, id: item.Get("id"), action: item.Get("action"), params: item.Get("params")})
+	}
+	for _, s := range f.steps {
+		for _, m := range s.Fields() {
 			switch m.Key.Text {
 			case "params", "if":
-				s.findReferences(m.Value)
+				f.findReferences(s, m.Value)
 			case "dependsOn", "depends_on":
 				for _, name := range m.Value.Elements() {
 					s.references = append(s.references, reference{Node: name, target: name.Str()})
 				}
 			}
 		}
-		f.steps = append(f.steps, s)
 	}
 	return f
 }
 
-func (s *step) findReferences(n *jsonc.Node) {
-	if from := n.Get("from"); from.Is(jsonc.KindString) && !strings.HasPrefix(from.Text, "context.") {
+func (f *File) findReferences(s *step, within *jsonc.Node) {
+	for n := range values(within) {
+		from := n.Get("from")
+		if _, isCell := f.column(n); isCell || !from.Is(jsonc.KindString) || strings.HasPrefix(from.Text, "context.") {
+			continue
+		}
 		if target, ok := referenceTarget(from.Text); ok {
 			s.references = append(s.references, reference{Node: from, target: target})
-		} else if len(n.Members) == 1 && n != s.params {
+		} else if len(n.Members) == 1 && n != s.params || n == s.Get("if") {
 			target, _, _ = strings.Cut(from.Text, ".")
 			s.references = append(s.references, reference{Node: from, target: target, doubtful: true})
 		}
-	}
-	for _, m := range n.Fields() {
-		s.findReferences(m.Value)
-	}
-	for _, item := range n.Elements() {
-		s.findReferences(item)
 	}
 }
 
@@ -125,11 +128,12 @@ func referenceTarget(from string) (string, bool) {
 	return target, ok && (path == "" || path[0] == '.' || path[0] == '[')
 }
 
-// isComputed reports whether the service works out n's value when the step runs.
-func isComputed(n *jsonc.Node) bool {
+// isComputed reports whether n's value is known only when the step runs.
+func (f *File) isComputed(n *jsonc.Node) bool {
 	from := n.Get("from").Str()
-	_, ok := referenceTarget(from)
-	return ok || strings.HasPrefix(from, "context.")
+	_, isResult := referenceTarget(from)
+	_, isCell := f.column(n)
+	return isResult || isCell || strings.HasPrefix(from, "context.")
 }
 
 // checkedSteps leaves out the steps over the limit, for which the runbook is refused anyway.
@@ -193,6 +197,17 @@ func (f *File) ActionAt(at protocol.Position) string {
 		return s.action.Str()
 	}
 	return ""
+}
+
+// values yields n, which may be nil, and every value inside it, in the order of the text.
+func values(n *jsonc.Node) iter.Seq[*jsonc.Node] {
+	return func(yield func(*jsonc.Node) bool) { walk(n, yield) }
+}
+
+func walk(n *jsonc.Node, yield func(*jsonc.Node) bool) bool {
+	return n == nil || yield(n) &&
+		!slices.ContainsFunc(n.Members, func(m jsonc.Member) bool { return !walk(m.Value, yield) }) &&
+		!slices.ContainsFunc(n.Items, func(item *jsonc.Node) bool { return !walk(item, yield) })
 }
 
 // show returns text from the file or the service, fit to go in a message.

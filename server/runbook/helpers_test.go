@@ -19,6 +19,8 @@ func testEnv(t testing.TB) Env {
 		{"action":"crm.search","summary":"Finds *contacts*.\nFast.","required_cap":"crm|admin","effect":{"kind":"read"},
 			"inputSchema":{"type":"object","required":["q"],"properties":{"q":{"type":"string","description":"What to find."},
 				"order":{"type":"string","enum":["newest","oldest"]},"deep":{"type":"boolean"},"from":{"type":"string"},"range":{}}}},
+		{"action":"shop.refund","inputSchema":{"type":"object","required":["project_id","order_id"],
+			"properties":{"project_id":{"type":"integer"},"order_id":{"type":"string"},"amount":{"type":"number"},"user_id":{"type":"integer"}}}},
 		{"action":"odd.names","inputSchema":{"type":"object","required":["${1}\""]}},
 		{"action":"wallets.deposit","effect":{"kind":"read"}}]}`)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
@@ -26,15 +25,8 @@ func (p *Plan) Outcome(project mcpclient.ProjectID, results []mcpclient.Result) 
 }
 
 // whole reports whether the service answered for the batch as a whole, as it
-// does for one that is queued or that it expands from a recipe.
-func (o *Outcome) whole() bool {
-	return len(o.results) != len(o.plan.steps) || o.queued()
-}
-
-func (o *Outcome) queued() bool {
-	async := o.plan.file.root.Get("options").Get("async")
-	return async != nil && async.Text == "true" && len(o.results) == 1 && gjson.GetBytes(o.results[0].Value, "job_id").Exists()
-}
+// does for one that it expands from a recipe.
+func (o *Outcome) whole() bool { return len(o.results) != len(o.plan.steps) }
 
 // The status of a step, in the service's words.
 const (
@@ -55,7 +47,7 @@ func statusOf(result mcpclient.Result) string {
 // JSON returns the payload of a single action, or a report on each step of a
 // runbook. Payloads are as the service wrote them.
 func (o *Outcome) JSON() (jsontext.Value, error) {
-	if o.plan.single || o.whole() {
+	if o.plan.file.single || o.whole() {
 		return o.results[0].Value, nil
 	}
 	type stepReport struct {
@@ -85,7 +77,7 @@ func (o *Outcome) JSON() (jsontext.Value, error) {
 
 // Err returns the first failure of a step, or before it one whose outcome is unknown, or nil.
 func (o *Outcome) Err() error {
-	if o.plan.single || o.whole() {
+	if o.plan.file.single || o.whole() {
 		return o.results[0].Err
 	}
 	worst := -1
@@ -103,9 +95,7 @@ func (o *Outcome) Err() error {
 
 // Tally says how the steps fared.
 func (o *Outcome) Tally() string {
-	if o.queued() {
-		return "The service queued the batch"
-	} else if o.whole() {
+	if o.whole() {
 		return "The service accepted the batch"
 	}
 	counts := map[string]int{}

@@ -1,7 +1,6 @@
 package runbook
 
 import (
-	"slices"
 	"strings"
 
 	"go.lsp.dev/protocol"
@@ -11,69 +10,85 @@ import (
 	"agentstack-sidecar/server/jsonlang"
 )
 
+// checkParams places the catalog's problems in the text, and gives them fixes.
 func (c *checker) checkParams(s *step) {
-	schema := c.Catalog.Schema(s.action.Text)
-	if schema == nil || isComputed(s.params) || s.params != nil && !s.params.Is(jsonc.KindObject) {
+	if c.isComputed(s.params) || s.params != nil && !s.params.Is(jsonc.KindObject) {
 		return
 	}
-	misspelled := map[string]bool{}
+	var given []catalog.Argument
+	members := map[string]jsonc.Member{}
 	for _, m := range s.params.Fields() {
-		name := m.Key.Text
-		if param := schema.Param(name); param != nil {
-			if !isComputed(m.Value) && (param.Required || jsonlang.TypeOf(m.Value) != "null") {
-				c.checkValue(m.Value, param)
+		if m.Key.Closed {
+			given, members[m.Key.Text] = append(given, c.argument(m)), m
+		}
+	}
+	schema := c.Catalog.Schema(s.action.Text)
+	for _, found := range c.Catalog.Check(s.action.Text, given) {
+		m := members[found.Param]
+		switch found.Code {
+		case catalog.WrongProject:
+			c.refuse(m.Key.Span, string(found.Code), "%s", found.Message).suggest(found.Suggestion)
+		case catalog.UnknownParam:
+			c.place(found, m.Key.Span)
+		case catalog.MissingParam:
+			if s.Closed {
+				c.offerParam(c.place(found, s.action.Span), s, schema.Param(found.Param))
 			}
-			continue
-		}
-		if name == "project_id" || name == "_project_id" || !m.Key.Closed {
-			continue
-		}
-		nearest := nearestParam(name, schema)
-		if nearest != "" && s.params.Get(nearest) != nil {
-			nearest = ""
-		}
-		misspelled[nearest] = true
-		severity := protocol.DiagnosticSeverityWarning
-		if schema.Closed {
-			severity = protocol.DiagnosticSeverityError
-		}
-		if schema.Closed || nearest != "" || !schema.Partial && len(schema.Params) > 0 {
-			c.report(severity, m.Key.Span, "unknown-param", "%s has no parameter %q.", show(s.action.Text), show(name)).suggest(nearest)
-		}
-	}
-	if !s.Closed {
-		return
-	}
-	named, _ := c.project()
-	for _, param := range schema.Required() {
-		var p *problem
-		switch {
-		case s.params.Get(param.Name) != nil || misspelled[param.Name]:
-			continue
-		case param.Name != "project_id":
-			p = c.report(protocol.DiagnosticSeverityError, s.action.Span, "missing-param", "%s is missing the required parameter %q.", show(s.action.Text), show(param.Name))
-		case named == 0 && !c.Explicit:
-			p = c.report(protocol.DiagnosticSeverityInformation, s.action.Span, "missing-param", "The required project_id is missing, so the selected project is used.")
 		default:
-			continue // it is filled in when the runbook is sent
+			c.offerQuotes(c.place(found, m.Value.Span), m.Value, schema.Param(found.Param))
 		}
-		object, text := s.params, jsonc.Quote(param.Name)+": "+placeholder(param, c.Target(c.Env))
-		if object == nil {
-			object, text = s.Node, `"params": {`+text+`}`
-		}
-		at, text := c.appendMember(object, text)
-		p.offer("Add "+show(param.Name), at, text)
 	}
 }
 
-func nearestParam(name string, schema *catalog.Schema) string {
-	return catalog.Closest(name, func(yield func(string) bool) {
-		for _, param := range schema.Params {
-			if !yield(param.Name) {
-				return
-			}
-		}
-	})
+func (f *File) argument(m jsonc.Member) catalog.Argument {
+	arg := catalog.Argument{Name: m.Key.Text, Text: m.Value.Str()}
+	if !f.isComputed(m.Value) && arg.Text != projectToken && arg.Text != userToken {
+		arg.Type = jsonlang.TypeOf(m.Value)
+	}
+	return arg
+}
+
+func (c *checker) place(found catalog.Problem, at jsonc.Span) *problem {
+	severity := protocol.DiagnosticSeverityWarning
+	if found.Stops {
+		severity = protocol.DiagnosticSeverityError
+	}
+	p := c.report(severity, at, string(found.Code), "%s", found.Message)
+	p.suggest(found.Suggestion)
+	return p
+}
+
+// checkValue reports and returns what is wrong with a member of one of the runbook's own objects, if anything.
+func (c *checker) checkValue(m jsonc.Member, param *catalog.Param) *problem {
+	found, isWrong := param.Check(c.argument(m))
+	if !isWrong {
+		return nil
+	}
+	found.Stops = true
+	p := c.place(found, m.Value.Span)
+	c.offerQuotes(p, m.Value, param)
+	return p
+}
+
+func (c *checker) offerQuotes(p *problem, value *jsonc.Node, param *catalog.Param) {
+	if p.code != string(catalog.WrongType) {
+		return
+	}
+	switch unquoted := catalog.TypeOf(value.Text); {
+	case value.Is(jsonc.KindString) && (unquoted == "integer" || unquoted == "number" || unquoted == "boolean") && param.Allows(unquoted):
+		p.offer("Remove the quotes", value.Span, value.Text)
+	case value.Is(jsonc.KindWord) && unquoted != "null" && param.Allows("string"):
+		p.offer("Add quotes", value.Span, jsonc.Quote(value.Text))
+	}
+}
+
+func (c *checker) offerParam(p *problem, s *step, param *catalog.Param) {
+	object, text := s.params, jsonc.Quote(param.Name)+": "+placeholder(*param, 0)
+	if object == nil {
+		object, text = s.Node, `"params": {`+text+`}`
+	}
+	at, text := c.appendMember(object, text)
+	p.offer("Add "+show(param.Name), at, text)
 }
 
 // appendMember returns the edit that adds a member to object, laid out as its last one is.
@@ -95,27 +110,4 @@ func (f *File) appendMember(object *jsonc.Node, text string) (jsonc.Span, string
 		}
 	}
 	return jsonc.Span{Start: end, End: end}, "," + separator + text
-}
-
-// checkValue reports and returns what is wrong with the value of a parameter, if anything.
-func (c *checker) checkValue(value *jsonc.Node, param *catalog.Param) *problem {
-	actual := jsonlang.TypeOf(value)
-	if actual == "" {
-		return nil
-	}
-	if !jsonlang.Allows(param, actual) {
-		p := c.report(protocol.DiagnosticSeverityError, value.Span, "wrong-type", "%q must be of type %s, not %s.", show(param.Name), strings.Join(param.Types, " or "), actual)
-		if unquoted := jsonlang.WordType(value.Text); actual == "string" && unquoted != "" && jsonlang.Allows(param, unquoted) {
-			p.offer("Remove the quotes", value.Span, value.Text)
-		} else if value.Is(jsonc.KindWord) && actual != "null" && jsonlang.Allows(param, "string") {
-			p.offer("Add quotes", value.Span, jsonc.Quote(value.Text))
-		}
-		return p
-	}
-	if choices := jsonlang.StringChoices(param); actual == "string" && len(choices) > 0 && !slices.Contains(choices, value.Text) {
-		p := c.report(protocol.DiagnosticSeverityError, value.Span, "wrong-value", "%q must be one of: %s.", show(param.Name), show(strings.Join(choices, ", ")))
-		p.suggest(catalog.Closest(value.Text, slices.Values(choices)))
-		return p
-	}
-	return nil
 }

@@ -15,6 +15,8 @@ import (
 	"agentstack-sidecar/treeview"
 )
 
+const paramsInQuestion = 1000
+
 // A Plan is steps that have passed the checks. The batch that it sends is cut
 // from the text that was checked, so the two cannot differ.
 type Plan struct {
@@ -23,26 +25,70 @@ type Plan struct {
 	// Writes names each action, and each member that is not understood, that may change something.
 	Writes []string
 
-	// warnings are the errors that the catalog finds. They do not stop a run.
-	warnings []string
-	file     *File
-	catalog  *catalog.Catalog
-	steps    []*step
-	partial  bool // not every step was asked for
-	single   bool // an action given by itself, with no file
+	// Warnings are the problems that do not stop a run, but that its user should hear of.
+	Warnings []string
+
+	file    *File
+	catalog *catalog.Catalog
+	steps   []*step
+	partial bool // not every step was asked for
 }
 
 // Plan checks the runbook for a run of all its steps, or of the one named only.
+// It refuses exactly what [File.Diagnostics] calls an error.
 func (f *File) Plan(env Env, only string) (*Plan, error) {
-	return f.plan(env, only, func(p *problem) string {
-		at := f.mapper.Position(p.Start)
-		return fmt.Sprintf("Line %d, column %d: %s", at.Line+1, at.Character+1, p.message)
-	})
+	problems := f.check(env)
+	if i := slices.IndexFunc(problems, func(p *problem) bool { return p.fatal }); i >= 0 {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s", f.describe(problems[i]))
+	}
+	plan, err := f.choose(env, only)
+	if err != nil {
+		return nil, err
+	}
+	var reasons []string
+	for _, p := range problems {
+		switch {
+		case !slices.Contains(plan.steps, f.stepAt(p.Start)) || p.code == "secret" || p.code == "project":
+		case p.code == "rows":
+			return nil, mcpclient.Errorf(mcpclient.Invalid, "%s", f.describe(p))
+		case p.severity == protocol.DiagnosticSeverityError && !env.Unchecked:
+			reasons = append(reasons, f.describe(p))
+		default:
+			plan.Warnings = append(plan.Warnings, f.describe(p))
+		}
+	}
+	if len(reasons) > 0 {
+		return nil, &SchemaError{mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent. %s", Summarize(reasons))}
+	}
+	return plan, nil
 }
 
-// PlanAction puts one action through the checks of a runbook. params is a JSON
-// object as people type it, or blank.
-func PlanAction(env Env, action, params string) (*Plan, error) {
+// A SchemaError refuses a run on the catalog's word alone, which [Env.Unchecked] overrules.
+type SchemaError struct{ reason *mcpclient.Error }
+
+func (e *SchemaError) Error() string { return e.reason.Error() }
+func (e *SchemaError) Unwrap() error { return e.reason }
+
+// Summarize joins the first few of some problems, and counts the rest.
+func Summarize(problems []string) string {
+	const shown = 4
+	if more := len(problems) - shown; more > 0 {
+		return strings.Join(problems[:shown], " ") + " And " + treeview.Count(more, "more problem") + "."
+	}
+	return strings.Join(problems, " ")
+}
+
+func (f *File) describe(p *problem) string {
+	if f.single {
+		return p.message
+	}
+	at := f.mapper.Position(p.Start)
+	return fmt.Sprintf("Line %d, column %d: %s", at.Line+1, at.Character+1, p.message)
+}
+
+// ParseAction returns one action as a runbook of one step, so that it passes the
+// same checks. params is a JSON object as people type it, or blank.
+func ParseAction(action, params string) (*File, error) {
 	strict := jsontext.Value("{}")
 	if strings.TrimSpace(params) != "" {
 		var err error
@@ -54,29 +100,24 @@ func PlanAction(env Env, action, params string) (*Plan, error) {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, `The params must be a JSON object, such as {"limit": 10}.`)
 	}
 	f := Parse(fmt.Sprintf(`{"steps":[{"action":%s,"params":%s}]}`, jsonc.Quote(strings.TrimSpace(action)), strict))
-	plan, err := f.plan(env, "", func(p *problem) string { return p.message })
-	if err != nil {
-		return nil, err
-	}
-	plan.single = true
-	return plan, nil
+	f.single = true
+	return f, nil
 }
 
-func (f *File) plan(env Env, only string, word func(*problem) string) (*Plan, error) {
-	problems := f.check(env)
-	if i := slices.IndexFunc(problems, func(p *problem) bool { return p.fatal }); i >= 0 {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s", word(problems[i]))
+// NeedsCatalog reports whether the service's catalog could change the verdict on
+// the runbook. It cannot for reads that the built-in catalog knows all about.
+func (f *File) NeedsCatalog() bool {
+	builtin := catalog.Builtin()
+	if slices.ContainsFunc(f.Actions(), func(name string) bool { return !builtin.IsRead(name) || builtin.Resolve(name) != name }) {
+		return true
 	}
-	plan, err := f.choose(env, only)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range problems {
-		if p.severity == protocol.DiagnosticSeverityError && slices.Contains(plan.steps, f.stepAt(p.Start)) {
-			plan.warnings = append(plan.warnings, word(p))
+	c := &checker{File: f, Env: Env{Catalog: builtin}}
+	for _, s := range f.checkedSteps() {
+		if s.action.Str() != "" {
+			c.checkParams(s)
 		}
 	}
-	return plan, nil
+	return len(c.problems) > 0
 }
 
 // choose picks the steps to run and finds the writes among them.
@@ -133,15 +174,20 @@ func (f *File) stepWithInputs(env Env, name string) ([]*step, error) {
 	return steps, nil
 }
 
+// Len returns the number of steps.
+func (p *Plan) Len() int { return len(p.steps) }
+
 // NeedsProject reports whether the plan cannot run without a project.
 func (p *Plan) NeedsProject() bool {
-	return len(p.steps) == 0 || slices.ContainsFunc(p.steps, func(s *step) bool { return p.catalog.NeedsProject(s.action.Str()) })
+	return len(p.steps) == 0 || slices.ContainsFunc(p.steps, func(s *step) bool {
+		return p.catalog.NeedsProject(s.action.Str()) || strings.Contains(p.file.text[s.Start:s.End], projectToken)
+	})
 }
 
 // Summary says what would run, as the object of the verb "run".
 func (p *Plan) Summary() string {
 	switch {
-	case p.single:
+	case p.file.single:
 		return show(p.catalog.Resolve(p.steps[0].action.Str()))
 	case !p.partial:
 		return "all"
@@ -156,19 +202,22 @@ func (p *Plan) Summary() string {
 // Detail says what else a person should know before agreeing to a plan that writes.
 func (p *Plan) Detail() string {
 	detail := "It may write, with " + p.writeList() + "."
-	if p.single {
-		params := redact.JSON(p.singleParams())
-		_ = params.Compact() // it has been parsed
-		detail = "It " + p.catalog.Risk(p.steps[0].action.Text) + ". Params: " + mcpclient.Line(string(params), 300) + "."
+	if s := p.steps; p.file.single {
+		params := p.file.strict[s[0].params.Start:s[0].params.End]
+		detail = "It " + p.catalog.Risk(s[0].action.Text) + ". Params: " + Preview(params, paramsInQuestion) + "."
 	}
-	if len(p.warnings) > 0 {
-		detail += " It is likely to fail. " + p.warnings[0]
-	}
-	return detail
+	return strings.TrimSpace(detail + " " + Summarize(p.Warnings))
 }
 
-func (p *Plan) singleParams() jsontext.Value {
-	return p.file.strict[p.steps[0].params.Start:p.steps[0].params.End]
+// Preview writes JSON for a question, without its secrets, and says how much of it is not shown.
+func Preview(value jsontext.Value, limit int) string {
+	shown := redact.JSON(value)
+	_ = shown.Compact() // what redact.JSON returns is valid
+	text := []rune(mcpclient.Line(string(shown), len(shown)))
+	if len(text) <= limit {
+		return string(text)
+	}
+	return fmt.Sprintf("%s… (%s)", string(text[:limit]), treeview.Count(len(text)-limit, "more character"))
 }
 
 // writeList names every write, with a count for one that is repeated.
@@ -186,70 +235,4 @@ func (p *Plan) writeList() string {
 		}
 	}
 	return strings.Join(names, ", ")
-}
-
-// Batch returns what to send to run the plan in project. To the text it adds
-// only what the service needs: the project, ids for steps that have none, and
-// the intent without which a write is refused.
-func (p *Plan) Batch(project mcpclient.ProjectID) mcpclient.Batch {
-	f := p.file
-	batch := mcpclient.Batch{Project: project, ReadOnly: len(p.Writes) == 0}
-	if p.single {
-		batch.Steps = []mcpclient.Step{{Action: p.steps[0].action.Text, Params: p.singleParams()}}
-		return batch
-	}
-	steps := make([]string, len(p.steps))
-	for i, s := range p.steps {
-		id := s.id.Str()
-		if id == "" {
-			id = f.unusedID(fmt.Sprint("step", s.index+1))
-		}
-		batch.Steps = append(batch.Steps, mcpclient.Step{ID: id, Action: s.action.Text})
-		var params []override
-		if project != 0 && p.catalog.NeedsProject(s.action.Text) && s.params.Get("project_id") == nil && !isComputed(s.params) {
-			params = append(params, override{"project_id", project.String()})
-		}
-		steps[i] = f.object(s.Node, override{"id", jsonc.Quote(id)}, override{"params", f.object(s.params, params...)})
-	}
-	var context, options []override
-	if project != 0 {
-		context = append(context, override{"project_id", project.String()})
-	}
-	given := f.root.Get("options")
-	anchors := []string{"execution_intent", "goal", "focus_node_id", "plan_execute_mode", "routed_goal"}
-	onlyKnownReads := batch.ReadOnly && !slices.ContainsFunc(batch.Steps, func(s mcpclient.Step) bool { return !mcpclient.IsKnownRead(s.Action) })
-	if !onlyKnownReads && !slices.ContainsFunc(anchors, func(name string) bool { return given.Get(name) != nil }) {
-		options = append(options, override{"execution_intent", `"direct"`})
-	}
-	if p.partial {
-		// The key stands for the whole runbook, whose next run must not pass for a repeat.
-		options = append(options, override{"idempotency_key", ""})
-	}
-	batch.Body = fmt.Appendf(nil, `{"steps":[%s],"context":%s,"options":%s}`,
-		strings.Join(steps, ","), f.object(f.root.Get("context"), context...), f.object(given, options...))
-	_ = batch.Body.Compact() // it was cut from valid JSON
-	return batch
-}
-
-// An override sets a member to some JSON text, or with "" removes it.
-type override struct{ name, value string }
-
-// object returns the strict text of an object, which may be nil, with overrides.
-func (f *File) object(n *jsonc.Node, overrides ...override) string {
-	var members []string
-	for _, o := range overrides {
-		if o.value != "" && n.Get(o.name) == nil {
-			members = append(members, jsonc.Quote(o.name)+":"+o.value)
-		}
-	}
-	for _, m := range n.Fields() {
-		value := string(f.strict[m.Value.Start:m.Value.End])
-		if i := slices.IndexFunc(overrides, func(o override) bool { return o.name == m.Key.Text }); i >= 0 {
-			value = overrides[i].value
-		}
-		if value != "" {
-			members = append(members, jsonc.Quote(m.Key.Text)+":"+value)
-		}
-	}
-	return "{" + strings.Join(members, ",") + "}"
 }

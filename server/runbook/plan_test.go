@@ -1,9 +1,12 @@
 package runbook
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func mustPlan(t *testing.T, text, step string) *Plan {
@@ -60,7 +63,7 @@ func TestAStepRunsWithTheReadsItNeedsAndNeverRepeatsAWrite(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	var titles []string
-	for _, offer := range Parse(text).Offers(testEnv(t)) {
+	for _, offer := range Parse(text).RunOptions(testEnv(t)) {
 		titles = append(titles, offer.Title)
 	}
 	if want := []string{
@@ -75,19 +78,81 @@ func TestAStepRunsWithTheReadsItNeedsAndNeverRepeatsAWrite(t *testing.T) {
 	}
 }
 
+func planAction(env Env, action, params string) (*Plan, error) {
+	f, err := ParseAction(action, params)
+	if err != nil {
+		return nil, err
+	}
+	return f.Plan(env, "")
+}
+
 func TestOneActionGoesThroughTheSameChecks(t *testing.T) {
 	env := testEnv(t)
 	env.Explicit = true
 	for params, want := range map[string]string{
 		`{"project_id": 4108}`:               "contradicts the project asked for",
+		`{"projectId": 4108}`:                "Did you mean project_id?",
 		`{}}, {"action": "wallets.deposit"}`: "not valid JSON",
 		`[1]`:                                "must be a JSON object",
 	} {
-		if _, err := PlanAction(env, "assets.list", params); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := planAction(env, "assets.list", params); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", params, err)
 		}
 	}
-	if plan, err := PlanAction(env, "assets.get", "\uFEFF{} // none"); err != nil || len(plan.warnings) != 1 {
+	plan, err := planAction(env, "assets.list", "\uFEFF"+`{"limt": 1, "project_id": "$project_id"} // none`)
+	if err != nil || !strings.Contains(Summarize(plan.Warnings), "Did you mean limit?") {
+		t.Fatalf("got %+v, %v", plan, err)
+	}
+	if got := fmt.Sprintf("%s", plan.Batch(4107).Steps[0].Params); got != `{"limt":1,"project_id":4107}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOnlyWhatRestsOnTheCatalogCanBeOverruled(t *testing.T) {
+	env := testEnv(t)
+	env.Unchecked = true
+	if plan, err := planAction(env, "shop.refund", `{"order_id": "o1", "note": "x"}`); err != nil || len(plan.Warnings) != 1 {
 		t.Errorf("got %+v, %v", plan, err)
+	}
+	if _, err := planAction(env, "shop.refund", `{"order_id": "o1", "projectId": 1}`); err == nil {
+		t.Error("a misnamed project was let through")
+	}
+}
+
+func TestRowsAreFilledInAndJoined(t *testing.T) {
+	env := testEnv(t)
+	f := Parse(`{"options": {"idempotency_key": "k"}, "steps": [
+		{"id": "find", "action": "crm.search", "params": {"q": {"from": "row.email"}}},
+		{"action": "shop.refund", "dependsOn": ["find"], "params": {"order_id": {"from": "find.result.id"}, "amount": {"from": "row.sum due"}}}]}`)
+	if _, err := f.Plan(env, ""); err == nil || !strings.Contains(err.Error(), "--each") {
+		t.Errorf("with no rows: %v", err)
+	}
+	cells := f.Cells(env.Catalog)
+	if len(cells) != 2 || cells[0].Column != "email" || cells[1].Column != "sum due" || !cells[1].Param.Allows("number") {
+		t.Fatalf("the cells are %+v", cells)
+	}
+	withRow := func(email, sum string) (*File, error) {
+		return f.WithRow(cells, func(c Cell) (jsontext.Value, error) {
+			return jsontext.Value(map[string]string{"email": email, "sum due": sum}[c.Column]), nil
+		})
+	}
+	var plans []*Plan
+	for _, row := range [][2]string{{`"a@example.com"`, "1.10"}, {`"b@example.com"`, "2"}} {
+		filled, err := withRow(row[0], row[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		plans = append(plans, mustPlan(t, filled.text, ""))
+	}
+	batch := Join(4107, plans...)
+	want := `{"id":"r2_step2","action":"shop.refund","dependsOn":["r2_find"],"params":{"project_id":4107,"order_id":{"from":"r2_find.result.id"},"amount":2}}],` +
+		`"context":{"project_id":4107},"options":{"execution_intent":"direct"}}`
+	if !strings.HasSuffix(string(batch.Body), want) || len(batch.Steps) != 4 || batch.Steps[2].ID != "r2_find" || batch.ReadOnly {
+		t.Errorf("got %s", batch.Body)
+	}
+	for _, cell := range []string{`"/p/$project_id"`, `[{"from": "find.result"}]`} {
+		if _, err := withRow(cell, "1"); err == nil {
+			t.Errorf("the cell %s was taken as data", cell)
+		}
 	}
 }

@@ -73,22 +73,25 @@ func (c *checker) checkProject() {
 		}
 	}
 	for _, value := range c.batchProjectValues() {
-		check(value)
+		if value.Str() != projectToken {
+			check(value)
+		}
 	}
 	for _, s := range c.checkedSteps() {
 		if c.Catalog.Resolve(s.action.Str()) == "auth.switch_project" {
 			c.refuse(s.action.Span, "project", "%s would switch projects behind the question that names one. Select the project instead, or set context.project_id.", show(s.action.Text))
 		}
 		var computed []*jsonc.Node
-		if isComputed(s.params) {
+		if c.isComputed(s.params) {
 			computed = append(computed, s.params)
 		}
 		for _, value := range projectValues(s.params) {
 			switch {
-			case !isComputed(value):
-				check(value)
-			case value.Get("from").Text != "context.project_id" || len(value.Members) > 1:
+			case isContextProject(value):
+			case c.isComputed(value):
 				computed = append(computed, value)
+			default:
+				check(value)
 			}
 		}
 		if len(computed) > 0 && !c.Catalog.IsRead(s.action.Str()) {

@@ -22,14 +22,14 @@ func FuzzEveryFeatureCopes(f *testing.F) {
 		file.Hover(env, at)
 		file.Definition(at)
 		file.Symbols()
-		file.OffersAt(env, at)
+		file.RunOptionsAt(env, at)
 		for _, found := range file.Diagnostics(env) {
 			file.QuickFixes(env, "file:///a", found.Range)
 		}
 		if file.syntax == nil {
 			assertSameValue(t, file.root, gjson.ParseBytes(file.strict))
 		}
-		for _, offer := range file.Offers(env) {
+		for _, offer := range file.RunOptions(env) {
 			plan, err := file.Plan(env, offer.Step)
 			if err != nil {
 				continue

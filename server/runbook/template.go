@@ -36,7 +36,7 @@ func Template(known *catalog.Catalog, project mcpclient.ProjectID, action string
 // out the project, which is added when the action runs.
 func StarterParams(known *catalog.Catalog, action string, given jsontext.Value) jsontext.Value {
 	var members []string
-	have := map[string]bool{"project_id": true}
+	have := map[string]bool{}
 	gjson.ParseBytes(given).ForEach(func(name, value gjson.Result) bool {
 		have[name.Str] = true
 		members = append(members, name.Raw+": "+value.Raw)

@@ -9,7 +9,7 @@ import (
 
 // The members of a runbook's own objects, described as an action's parameters
 // are, so that completion, hover and checks treat them alike.
-type vocabulary struct{ root, step, context, options, reference *catalog.Schema }
+type vocabulary struct{ root, step, context, options, condition, reference *catalog.Schema }
 
 var words = sync.OnceValue(func() vocabulary {
 	schema := func(params ...catalog.Param) *catalog.Schema { return &catalog.Schema{Params: params} }
@@ -26,13 +26,13 @@ var words = sync.OnceValue(func() vocabulary {
 			field("id", "string", "The name by which later steps refer to this one."),
 			field("action", "string", "What to run."),
 			field("params", "object", "The action's parameters."),
-			field("if", "object", `Run the step only if this holds: {"equals": [A, B]}.`),
+			field("if", "object", `Run the step only if this holds: {"from": "ID.result.PATH", "op": "equals", "value": …}.`),
 			field("dependsOn", "array", "The ids of earlier steps that must have succeeded."),
 			field("depends_on", "array", "Another spelling of dependsOn."),
 		),
 		context: schema(
 			field("project_id", "integer", "The project in which every step runs."),
-			field("user_id", "integer", "The user on whose behalf the steps run."),
+			field("user_id", "integer", "The user on whose behalf the steps run, and whom $user_id stands for."),
 			field("locale", "string", "The language of the service's messages, such as en-US."),
 			field("flow_id", "string", "A name that ties several batches together."),
 			field("generation_env_uuid", "string", "The sandbox in which the steps run."),
@@ -41,9 +41,15 @@ var words = sync.OnceValue(func() vocabulary {
 			field("stopOnError", "boolean", "Stop at the first step that fails. True unless set."),
 			field("continueOnError", "boolean", "The opposite of stopOnError."),
 			field("execution_intent", "string", "direct unless set. workflow hands the batch to the service's agents.", `"direct"`, `"validate"`, `"workflow"`),
-			field("async", "boolean", "Queue the batch and return a job_id for discovery.job_status."),
+			field("async", "boolean", "Queue the batch, for work that takes over a minute. The run waits for its end."),
 			field("idempotency_key", "string", "A key by which the service may recognise a repeated batch."),
 			field("envelope", "string", "How much wrapping the reply has."),
+		),
+		condition: schema(
+			field("from", "string", "The value to test: ID.result.PATH."),
+			field("op", "string", "How to test it.", `"equals"`, `"not_equals"`, `"in"`, `"not_in"`, `"gt"`, `"gte"`, `"lt"`, `"lte"`, `"exists"`),
+			catalog.Param{Name: "value", Description: "What to compare it with. in and not_in take a list, and exists takes none."},
+			field("equals", "array", "Two values that must be equal, in place of from, op and value."),
 		),
 		reference: schema(
 			field("from", "string", "Take the value from an earlier step (ID.result.PATH) or from the context."),
@@ -67,6 +73,8 @@ func (f *File) schemaOf(env Env, object *jsonc.Node) *catalog.Schema {
 		return nil
 	case object == s.Node:
 		return words().step
+	case object == s.Get("if"):
+		return words().condition
 	case object == s.params:
 		return env.Catalog.Schema(s.action.Str())
 	}

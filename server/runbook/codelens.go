@@ -10,8 +10,8 @@ import (
 	"agentstack-sidecar/server/jsonc"
 )
 
-// An Offer is a way to run the runbook, for a code lens or a code action.
-type Offer struct {
+// A RunOption is a way to run the runbook, for a code lens or a code action.
+type RunOption struct {
 	Range protocol.Range
 	// Title names the project and every write.
 	Title string
@@ -23,18 +23,18 @@ type Offer struct {
 	Confirms bool
 }
 
-// Offers returns "Run all", and "Run step" for every step.
-func (f *File) Offers(env Env) []Offer {
-	offers := f.offerAll(env)
+// RunOptions returns "Run all", and "Run step" for every step.
+func (f *File) RunOptions(env Env) []RunOption {
+	options := f.runAll(env)
 	for _, s := range f.checkedSteps() {
-		offers = append(offers, f.offer(env, s.Span, s.name()))
+		options = append(options, f.runOption(env, s.Span, s.name()))
 	}
-	return offers
+	return options
 }
 
-// OffersAt returns "Run all", and "Run step" for the step on the line of a position.
-func (f *File) OffersAt(env Env, at protocol.Position) []Offer {
-	offers := f.offerAll(env)
+// RunOptionsAt returns "Run all", and "Run step" for the step on the line of a position.
+func (f *File) RunOptionsAt(env Env, at protocol.Position) []RunOption {
+	options := f.runAll(env)
 	s := f.stepAt(f.mapper.Offset(at))
 	for _, candidate := range f.checkedSteps() {
 		if lines := f.mapper.Range(candidate.Start, candidate.End); s == nil && lines.Start.Line <= at.Line && at.Line <= lines.End.Line {
@@ -42,35 +42,35 @@ func (f *File) OffersAt(env Env, at protocol.Position) []Offer {
 		}
 	}
 	if s != nil {
-		offers = append(offers, f.offer(env, s.Span, s.name()))
+		options = append(options, f.runOption(env, s.Span, s.name()))
 	}
-	return offers
+	return options
 }
 
-func (f *File) offerAll(env Env) []Offer {
+func (f *File) runAll(env Env) []RunOption {
 	if !f.root.Is(jsonc.KindObject) {
 		return nil
 	}
-	return []Offer{f.offer(env, f.root.Span, "")}
+	return []RunOption{f.runOption(env, f.root.Span, "")}
 }
 
-func (f *File) offer(env Env, at jsonc.Span, step string) Offer {
-	offer := Offer{Range: f.mapper.Range(at.Start, at.Start+1), Step: step}
+func (f *File) runOption(env Env, at jsonc.Span, step string) RunOption {
+	option := RunOption{Range: f.mapper.Range(at.Start, at.Start+1), Step: step}
 	plan, err := f.choose(env, step)
 	if err != nil {
 		// Running it explains why it cannot be run.
-		offer.Title = fmt.Sprintf("Run step %q (needs the steps before it)", show(step))
-		return offer
+		option.Title = fmt.Sprintf("Run step %q (needs the steps before it)", show(step))
+		return option
 	}
-	offer.Title, offer.Project = "Run "+plan.Summary(), f.Target(env)
-	if offer.Project != 0 {
-		offer.Title += " in " + env.Label(offer.Project)
+	option.Title, option.Project = "Run "+plan.Summary(), f.Target(env)
+	if option.Project != 0 {
+		option.Title += " in " + env.Label(option.Project)
 	}
 	if len(plan.Writes) > 0 {
-		offer.Title += ", writing with " + plan.writeList()
-		offer.Confirms = offer.Project != 0 || !plan.NeedsProject()
+		option.Title += ", writing with " + plan.writeList()
+		option.Confirms = option.Project != 0 || !plan.NeedsProject()
 	}
-	return offer
+	return option
 }
 
 // QuickFixes returns the fixes for the problems on the lines of a range.

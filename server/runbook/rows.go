@@ -1,0 +1,103 @@
+package runbook
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/server/jsonc"
+)
+
+const rowPrefix = "row."
+
+// A Cell is a place where {"from": "row.COLUMN"} stands for a value of each row.
+type Cell struct {
+	Column string
+	// Param is the parameter that takes the value. It is nil where no schema gives its type.
+	Param *catalog.Param
+	at    jsonc.Span
+}
+
+// column returns the column that n stands for, if it does. A step with the id "row" comes first.
+func (f *File) column(n *jsonc.Node) (string, bool) {
+	from := n.Get("from").Str()
+	if target, ok := referenceTarget(from); ok && f.stepWithID(target) != nil || !n.Is(jsonc.KindObject) || len(n.Members) != 1 {
+		return "", false
+	}
+	return strings.CutPrefix(from, rowPrefix)
+}
+
+// Cells returns the places that take their values from rows, in the order of the text.
+func (f *File) Cells(known *catalog.Catalog) (cells []Cell) {
+	for _, s := range f.checkedSteps() {
+		for n := range values(s.Node) {
+			column, ok := f.column(n)
+			if !ok {
+				continue
+			}
+			cell := Cell{Column: column, at: n.Span}
+			for _, m := range s.params.Fields() {
+				if m.Value == n {
+					cell.Param = known.Schema(s.action.Str()).Param(m.Key.Text)
+				}
+			}
+			cells = append(cells, cell)
+		}
+	}
+	return cells
+}
+
+// WithRow returns the runbook with each of cells replaced by the JSON that value gives.
+// A value that the service would not take as plain data is refused.
+func (f *File) WithRow(cells []Cell, value func(Cell) (jsontext.Value, error)) (*File, error) {
+	var edits []edit
+	for _, cell := range cells {
+		given, err := value(cell)
+		if err != nil {
+			return nil, err
+		}
+		root, _ := jsonc.Scan(string(given))
+		for n := range values(root) {
+			if text := n.Str(); f.isComputed(n) || strings.Contains(text, projectToken) || strings.Contains(text, userToken) {
+				return nil, mcpclient.Errorf(mcpclient.Invalid, "The column %q holds %s, which the service would replace with another value.", show(cell.Column), show(string(given[n.Start:n.End])))
+			}
+		}
+		edits = append(edits, edit{cell.at, string(given)})
+	}
+	return Parse(applyEdits(f.text, edits)), nil
+}
+
+type edit struct {
+	jsonc.Span
+	text string
+}
+
+// applyEdits takes edits in the order of the text.
+func applyEdits(text string, edits []edit) string {
+	var out strings.Builder
+	copied := 0
+	for _, e := range edits {
+		out.WriteString(text[copied:e.Start])
+		out.WriteString(e.text)
+		copied = e.End
+	}
+	out.WriteString(text[copied:])
+	return out.String()
+}
+
+// Join returns one batch that runs plans of the same runbook one after another.
+// They may have [mcpclient.MaxSteps] steps in all. Each plan has [Plan.Len] of
+// the results. Unless the runbook says to go on, a failure skips the later plans.
+func Join(project mcpclient.ProjectID, plans ...*Plan) mcpclient.Batch {
+	batch := mcpclient.Batch{Project: project, ReadOnly: true}
+	var steps []string
+	for i, plan := range plans {
+		steps = plan.appendSteps(&batch, steps, fmt.Sprintf("r%d_", i+1))
+	}
+	// The key stands for one run of the runbook, and a queued batch would not say how each row fared.
+	batch.Body = plans[0].body(batch, steps, override{"idempotency_key", ""}, override{"async", ""})
+	return batch
+}
