@@ -1,6 +1,7 @@
 package jsonc
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -91,9 +92,15 @@ type scanner struct {
 
 // Scan returns the first value in text, or nil, and the comments up to its end.
 func Scan(text string) (*Node, []Span) {
-	s := &scanner{text: text, offset: len(text) - len(strings.TrimPrefix(text, "\uFEFF"))}
+	s := newScanner(text)
+	root := s.value(nil)
+	return root, s.comments
+}
+
+func newScanner(text string) *scanner {
+	s := &scanner{text: text, offset: len(text) - len(strings.TrimPrefix(text, byteOrderMark))}
 	s.advance()
-	return s.value(nil), s.comments
+	return s
 }
 
 // advance returns the next token and reads the one after it.
@@ -283,4 +290,20 @@ func descend(container *Node, offset int) (at Place, child *Node) {
 func Quote(text string) string {
 	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced, which will do
 	return string(quoted)
+}
+
+// Tokens yields the place of each token and comment in text.
+func Tokens(text string) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for s := newScanner(text); ; s.advance() {
+			for _, comment := range s.comments {
+				if !yield(comment) {
+					return
+				}
+			}
+			if s.comments = s.comments[:0]; s.token.Kind == kindEnd || !yield(s.token.Span) {
+				return
+			}
+		}
+	}
 }

@@ -1,5 +1,3 @@
-// Package jsonlang gives language features to a JSON text: outline, folding, formatting,
-// completion from a schema, and marks on what differs from a base. It reads and sends nothing.
 package jsonlang
 
 import (

@@ -135,3 +135,15 @@ func offsetIn(text string, at protocol.Position) int {
 		start, at.Line = start+len(block), at.Line-lines
 	}
 }
+
+// ApplyEdits returns text after edits that are in order, do not overlap, and all refer to text as it is.
+func ApplyEdits(text string, edits []protocol.TextEdit) string {
+	var out strings.Builder
+	mapper, done := NewMapper(text), 0
+	for _, edit := range edits {
+		out.WriteString(text[done:mapper.Offset(edit.Range.Start)])
+		out.WriteString(edit.NewText)
+		done = mapper.Offset(edit.Range.End)
+	}
+	return out.String() + text[done:]
+}

@@ -1,0 +1,89 @@
+// Package jsonlang gives language features to a JSON text: outline, folding, formatting,
+// completion from a schema, and marks on what differs from a base. It reads and sends nothing.
+package jsonlang
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/protocol"
+
+	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/position"
+)
+
+// maxTreeBytes bounds the texts that get a syntax tree, which takes ten times their size.
+// A larger one has diagnostics and no other feature.
+const maxTreeBytes = 4 << 20
+
+// A File is one text. It never changes, so it is safe to share.
+type File struct {
+	Text string
+	// Either Value is the text as strict JSON, with the same offsets, or Syntax says why not.
+	Value  jsontext.Value
+	Syntax *jsonc.Error
+
+	mapper func() *position.Mapper
+	tree   func() (root *jsonc.Node, comments []jsonc.Span)
+}
+
+// An Env is what a text is read against. Every part of it is optional.
+type Env struct {
+	// Base is the saved value.
+	Base jsontext.Value
+	// Theirs is how the service's value now differs from Base.
+	Theirs []rawjson.Change
+	// Root goes before each path in a message.
+	Root rawjson.Path
+	// Unsent starts the mark on a change. The default is "Not sent".
+	Unsent string
+	// Schema describes the top-level fields.
+	Schema *catalog.Schema
+	// Fields adds to what Schema says, by name.
+	Fields map[string]Field
+}
+
+// A Field knows more of one top-level field than a schema can say. Either function may be nil.
+type Field struct {
+	// Check returns what is wrong with a value. It runs at each keystroke.
+	Check func(value jsontext.Value) error
+	// Hover returns plain text about a value, or "".
+	Hover func(value jsontext.Value) string
+}
+
+// Parse reads a text, whatever state it is in.
+func Parse(text string) *File {
+	value, err := jsonc.Parse(text)
+	f := &File{Text: text, Value: value, mapper: sync.OnceValue(func() *position.Mapper { return position.NewMapper(text) })}
+	f.Syntax, _ = errors.AsType[*jsonc.Error](err)
+	f.tree = sync.OnceValues(func() (*jsonc.Node, []jsonc.Span) {
+		if len(text) > maxTreeBytes {
+			return nil, nil
+		}
+		return jsonc.Scan(text)
+	})
+	return f
+}
+
+func (f *File) rangeOf(span jsonc.Span) protocol.Range { return f.mapper().Range(span.Start, span.End) }
+
+// Complete returns the fields, or the values of a field, that can be typed at a position.
+// snippets says whether the editor takes them.
+func (f *File) Complete(env Env, at protocol.Position, snippets bool) *protocol.CompletionList {
+	if env.Schema == nil {
+		return nil
+	}
+	root, comments := f.tree()
+	c := NewCompleter(f.Text, root, comments, f.mapper(), at)
+	switch c.Snippets = snippets; {
+	case !root.Is(jsonc.KindObject) || c.Container != root || !c.CanType():
+	case !c.InValue:
+		c.AddKeys(env.Schema)
+	case env.Schema.Param(c.Member.Key.Text) != nil:
+		c.AddChoices(env.Schema.Param(c.Member.Key.Text))
+	}
+	return &c.List
+}
