@@ -48,18 +48,8 @@ func (s *server) shutdown(context.Context, none) (any, error) {
 	return nil, nil
 }
 
-// hoverExplorer fences the text where the editor reads Markdown, which Helix does whatever the kind.
 func (s *server) hoverExplorer(_ context.Context, b buffer, at protocol.Position) *protocol.Hover {
-	text := s.explorer.Hover(explorer.Buffer(b), at)
-	if text == "" {
-		return nil
-	}
-	content := protocol.MarkupContent{Kind: protocol.MarkupKindPlainText, Value: text}
-	if s.editor.capabilities.Get("textDocument.hover.contentFormat.0").Str == string(protocol.MarkupKindMarkdown) {
-		fence := strings.Repeat("`", 3+strings.Count(text, "`"))
-		content = protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: fence + "text\n" + text + "\n" + fence}
-	}
-	return &protocol.Hover{Contents: &content}
+	return s.plainHover(s.explorer.Hover(explorer.Buffer(b), at))
 }
 
 func (s *server) defineInExplorer(ctx context.Context, b buffer, at protocol.Position) ([]protocol.Location, error) {

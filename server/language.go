@@ -77,6 +77,9 @@ func languageCapabilities() protocol.ServerCapabilities {
 		DocumentSymbolProvider: protocol.Boolean(true),
 		CodeActionProvider:     protocol.Boolean(true),
 		CodeLensProvider:       &protocol.CodeLensOptions{},
+
+		FoldingRangeProvider:       protocol.Boolean(true),
+		DocumentFormattingProvider: protocol.Boolean(true),
 	}
 }
 
@@ -85,6 +88,7 @@ type featureParams struct {
 	TextDocument protocol.TextDocumentIdentifier `json:"textDocument"`
 	Position     protocol.Position               `json:"position"`
 	Range        protocol.Range                  `json:"range"`
+	Options      protocol.FormattingOptions      `json:"options"`
 }
 
 func (s *server) languageRoutes() routes {
@@ -93,55 +97,24 @@ func (s *server) languageRoutes() routes {
 		protocol.MethodTextDocumentDidChange: rpc.Notification(s.didChange),
 		protocol.MethodTextDocumentDidClose:  rpc.Notification(s.didClose),
 
-		protocol.MethodTextDocumentHover: feature(s, func(ctx context.Context, l language, b buffer, p featureParams, hover **protocol.Hover) error {
-			if l.hover != nil && *hover == nil {
-				*hover = l.hover(ctx, b, p.Position)
-			}
-			return nil
-		}),
-		protocol.MethodTextDocumentCompletion: feature(s, func(ctx context.Context, l language, b buffer, p featureParams, list **protocol.CompletionList) error {
-			if l.completion != nil {
-				*list = l.completion(ctx, b, p.Position)
-			}
-			return nil
-		}),
-		protocol.MethodTextDocumentDefinition: feature(s, func(ctx context.Context, l language, b buffer, p featureParams, found *[]protocol.Location) (err error) {
-			if l.definition != nil && len(*found) == 0 {
-				*found, err = l.definition(ctx, b, p.Position)
-			}
-			return err
-		}),
-		protocol.MethodTextDocumentCodeAction: feature(s, func(ctx context.Context, l language, b buffer, p featureParams, actions *[]protocol.CodeAction) error {
-			if l.codeActions != nil {
-				*actions = append(*actions, l.codeActions(ctx, b, p.Range)...)
-			}
-			return nil
-		}),
-		protocol.MethodTextDocumentCodeLens: feature(s, func(ctx context.Context, l language, b buffer, _ featureParams, lenses *[]protocol.CodeLens) error {
-			if l.codeLenses != nil {
-				*lenses = append(*lenses, l.codeLenses(ctx, b)...)
-			}
-			return nil
-		}),
-		protocol.MethodTextDocumentDocumentSymbol: feature(s, func(ctx context.Context, l language, b buffer, _ featureParams, symbols *[]protocol.DocumentSymbol) error {
-			if l.symbols != nil {
-				*symbols = append(*symbols, l.symbols(ctx, b)...)
-			}
-			return nil
-		}),
+		protocol.MethodTextDocumentHover:          feature(s, s.hover),
+		protocol.MethodTextDocumentCompletion:     feature(s, s.completion),
+		protocol.MethodTextDocumentDefinition:     feature(s, s.definition),
+		protocol.MethodTextDocumentCodeAction:     feature(s, s.codeActions),
+		protocol.MethodTextDocumentCodeLens:       feature(s, s.codeLenses),
+		protocol.MethodTextDocumentDocumentSymbol: feature(s, s.symbols),
+		protocol.MethodTextDocumentFoldingRange:   feature(s, s.folds),
+		protocol.MethodTextDocumentFormatting:     feature(s, s.format),
 	}
 }
 
 // feature answers a request from the buffer as it was when the request arrived.
-// Each language that claims the buffer adds to a list; of single answers, the first stands.
-func feature[R any](s *server, add func(context.Context, language, buffer, featureParams, *R) error) rpc.Route {
+func feature[R any](s *server, answer func(context.Context, buffer, featureParams) (R, error)) rpc.Route {
 	return rpc.Ordered(func(params featureParams) func(context.Context) (R, error) {
 		b, isOpen := s.buffers.get(params.TextDocument.URI)
 		return func(ctx context.Context) (result R, err error) {
-			for _, l := range s.claimants(b.URI) {
-				if isOpen && err == nil {
-					err = add(ctx, l, b, params, &result)
-				}
+			if isOpen {
+				result, err = answer(ctx, b, params)
 			}
 			return result, wireError(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/server/editortest"
 )
 
 // The protocol package respells a URI as it decodes it, which every method must do alike.
@@ -18,4 +19,14 @@ func TestBufferIsFoundHoweverItsURIIsSpelled(t *testing.T) {
 		e.CloseBuffer(uri)
 		wantEqual(t, "hover after closing "+uri, e.Call("textDocument/hover", at).Raw, "null")
 	}
+}
+
+func TestAnEditorGetsOnlyTheFormsThatItDeclares(t *testing.T) {
+	e := editortest.Start(t, newMachine(t).daemon, settings{"demo": true}, editortest.Capabilities(`{}`))
+	const uri = "file:///x.agentstack.json"
+	e.OpenBuffer(uri, `{"steps":[{"id":"first","action":"assets.list"}]}`)
+	wantEqual(t, "symbol", e.Call("textDocument/documentSymbol", e.At(uri, "first")).Get("0.[name,location.uri]").Raw, `["first","`+uri+`"]`)
+	at := e.Find(uri, "first")
+	actions := e.Call("textDocument/codeAction", args{"textDocument": args{"uri": uri}, "range": at})
+	wantEqual(t, "command", actions.Get("0.command").Str, "agentstack-mcp.runRunbook")
 }

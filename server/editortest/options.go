@@ -79,6 +79,11 @@ func NoDialogs() Option {
 	})
 }
 
+// Capabilities replaces the editor's LSP capabilities, as JSON.
+func Capabilities(declared string) Option {
+	return optionFunc(func(s *setup) { s.capabilities = declared })
+}
+
 // Workspace opens the editor in a folder.
 func Workspace(dir string) Option { return optionFunc(func(s *setup) { s.workspace = dir }) }
 

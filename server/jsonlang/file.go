@@ -15,9 +15,9 @@ import (
 	"agentstack-sidecar/server/position"
 )
 
-// maxTreeBytes bounds the texts that get a syntax tree, which takes ten times their size.
+// MaxTreeBytes bounds the texts that get a syntax tree, which takes ten times their size.
 // A larger one has diagnostics and no other feature.
-const maxTreeBytes = 4 << 20
+const MaxTreeBytes = 4 << 20
 
 // A File is one text. It never changes, so it is safe to share.
 type File struct {
@@ -60,7 +60,7 @@ func Parse(text string) *File {
 	f := &File{Text: text, Value: value, mapper: sync.OnceValue(func() *position.Mapper { return position.NewMapper(text) })}
 	f.Syntax, _ = errors.AsType[*jsonc.Error](err)
 	f.tree = sync.OnceValues(func() (*jsonc.Node, []jsonc.Span) {
-		if len(text) > maxTreeBytes {
+		if len(text) > MaxTreeBytes {
 			return nil, nil
 		}
 		return jsonc.Scan(text)

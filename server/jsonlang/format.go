@@ -11,7 +11,7 @@ import (
 // Format returns the edits that give each member and item a line. They touch only the space between
 // tokens, so numbers, strings and comments stay as typed. A text with a syntax error gets none.
 func (f *File) Format(indent string) (edits []protocol.TextEdit) {
-	if f.Syntax != nil || len(f.Text) > maxTreeBytes {
+	if f.Syntax != nil || len(f.Text) > MaxTreeBytes {
 		return nil
 	}
 	newline, depth, size := f.newline(), 0, 0
@@ -40,7 +40,7 @@ func (f *File) Format(indent string) (edits []protocol.TextEdit) {
 		default:
 			setGap(span.Start, " ")
 		}
-		if size > 4*maxTreeBytes {
+		if size > 4*MaxTreeBytes {
 			return nil // indenting costs lines times depth
 		}
 		if token == "{" || token == "[" {

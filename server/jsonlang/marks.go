@@ -13,6 +13,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/server/jsonc"
@@ -158,13 +159,9 @@ func (env Env) checkSchema(name string, value, saved jsontext.Value) string {
 	if param == nil || value.Kind() == 'n' {
 		return ""
 	}
-	actual := map[jsontext.Kind]string{'{': "object", '[': "array", '"': "string"}[value.Kind()]
-	if actual == "" {
-		actual = WordType(string(value))
-	}
-	text, choices := gjson.ParseBytes(value).Str, StringChoices(param)
+	actual, text, choices := catalog.TypeOf(string(value)), gjson.ParseBytes(value).Str, param.Choices()
 	switch {
-	case !Allows(param, actual) && (saved == nil || saved.Kind() == 'n'): // otherwise the change of type has its own mark
+	case !param.Allows(actual) && (saved == nil || saved.Kind() == 'n'): // otherwise the change of type has its own mark
 		return fmt.Sprintf("%s must be of type %s, not %s.", show(name), strings.Join(param.Types, " or "), actual)
 	case actual == "string" && len(choices) > 0 && !slices.Contains(choices, text):
 		return fmt.Sprintf("%s must be one of: %s.", show(name), show(strings.Join(choices, ", ")))
