@@ -5,106 +5,149 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// JSON masks members that are secret by name, the value of a pair such as
-// {"name": "DB_PASSWORD", "value": …} or {"path": "db.password", "value": …}, and
-// secrets inside strings. All else keeps its order and spelling. A value that is
-// not JSON is masked whole.
+// JSON masks members that are secret by name, the value of a pair that names a
+// secret, and secrets inside strings. All else keeps its order and spelling. A
+// value that is not JSON is masked whole.
 func JSON(value jsontext.Value) jsontext.Value {
-	w := walker{in: jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
-	_, err := w.value()
-	if _, after := w.in.ReadToken(); err != nil || !errors.Is(after, io.EOF) {
+	edits, ok := findEdits(value)
+	if !ok {
 		return jsontext.Value(`"` + Mask + `"`)
 	}
-	// An edit of a whole value comes before, and swallows, those inside it.
-	slices.SortStableFunc(w.edits, func(a, b edit) int { return a.start - b.start })
 	out := make(jsontext.Value, 0, len(value))
 	copied := 0
-	for i, e := range w.edits {
-		if e.start >= copied && (i+1 == len(w.edits) || w.edits[i+1].start != e.start) {
-			out, _ = jsontext.AppendQuote(append(out, value[copied:e.start]...), e.text) // invalid UTF-8 is replaced, which will do
-			copied = e.end
-		}
+	for _, e := range edits {
+		out, _ = jsontext.AppendQuote(append(out, value[copied:e.start]...), e.text) // invalid UTF-8 is replaced, which will do
+		copied = e.end
 	}
 	return append(out, value[copied:]...)
 }
 
-// An edit puts a string in the place of a JSON value. Of two with one start, the later holds.
+// An edit puts a string in the place of a JSON value or key.
 type edit struct {
 	start, end int
 	text       string
+	path       []string
+}
+
+// findEdits returns edits in order and without overlaps, or false if value is not JSON.
+func findEdits(value jsontext.Value) ([]edit, bool) {
+	w := walker{in: jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	_, err := w.value()
+	if _, after := w.in.ReadToken(); err != nil || !errors.Is(after, io.EOF) {
+		return nil, false
+	}
+	// An edit of a whole value swallows those inside it. Of two with one start, the later holds.
+	slices.SortStableFunc(w.edits, func(a, b edit) int { return a.start - b.start })
+	var edits []edit
+	covered := 0
+	for i, e := range w.edits {
+		if e.start >= covered && (i+1 == len(w.edits) || w.edits[i+1].start != e.start) {
+			edits, covered = append(edits, e), e.end
+		}
+	}
+	return edits, true
 }
 
 type walker struct {
 	in    *jsontext.Decoder
+	path  []string
 	edits []edit
 }
 
-// value walks the next value. It returns its place, and its text if it is a string.
-func (w *walker) value() (edit, error) {
-	kind := w.in.PeekKind()
-	if kind != '{' && kind != '[' {
-		raw, err := w.in.ReadValue()
-		place := edit{start: w.offset() - len(raw), end: w.offset()}
-		if kind == '"' && err == nil {
-			unquoted, _ := jsontext.AppendUnquote(nil, raw) // as above
-			place.text = string(unquoted)
-			if masked := inString(unquoted); masked != place.text {
-				w.edits = append(w.edits, edit{place.start, place.end, masked})
+// A place is a member, and where its value stands in the text.
+type place struct {
+	member
+	start, end int
+}
+
+func (w *walker) replace(at place, text string, below ...string) {
+	w.edits = append(w.edits, edit{at.start, at.end, text, slices.Concat(w.path, below)})
+}
+
+func (w *walker) value() (at place, err error) {
+	if at.kind = w.in.PeekKind(); at.kind != '{' && at.kind != '[' {
+		if at, err = w.scalar(); at.kind == '"' && err == nil {
+			if masked := inString(at.text); masked != at.text {
+				w.replace(at, masked)
 			}
 		}
-		return place, err
+		return at, err
 	}
-	_, err := w.in.ReadToken()
-	start := w.offset() - 1
-	if kind == '{' && err == nil {
+	_, err = w.in.ReadToken()
+	at.start = w.offset() - 1
+	if at.kind == '{' && err == nil {
 		err = w.members()
 	}
-	for kind == '[' && err == nil && w.in.PeekKind() != ']' {
-		_, err = w.value()
+	for i := 0; at.kind == '[' && err == nil && w.in.PeekKind() != ']'; i++ {
+		_, err = w.child(strconv.Itoa(i))
 	}
 	if err == nil {
 		_, err = w.in.ReadToken()
 	}
-	return edit{start: start, end: w.offset()}, err
+	at.end = w.offset()
+	return at, err
+}
+
+func (w *walker) scalar() (at place, err error) {
+	raw, err := w.in.ReadValue()
+	at.kind, at.start, at.end = raw.Kind(), w.offset()-len(raw), w.offset()
+	if at.kind == '"' && err == nil {
+		unquoted, _ := jsontext.AppendUnquote(nil, raw) // invalid UTF-8 is replaced, which will do
+		at.text = string(unquoted)
+	}
+	return at, err
+}
+
+func (w *walker) child(name string) (place, error) {
+	w.path = append(w.path, name)
+	at, err := w.value()
+	w.path, at.name = w.path[:len(w.path)-1], name
+	return at, err
 }
 
 // inString redacts the text of a string, which in a payload is often JSON itself.
-func inString(text jsontext.Value) string {
-	if kind := text.Kind(); (kind == '{' || kind == '[') && text.IsValid() {
-		return string(JSON(text))
+func inString(text string) string {
+	if text != "" && (text[0] == '{' || text[0] == '[' || text[0] <= ' ') {
+		if inner := jsontext.Value(text); (inner.Kind() == '{' || inner.Kind() == '[') && inner.IsValid() {
+			return string(JSON(inner))
+		}
 	}
-	return Text(string(text))
+	return Text(text)
 }
 
 func (w *walker) members() error {
-	var pairNames []string
-	var pairValue edit
-	var pairKind jsontext.Kind
+	// An object has few of each, unless it repeats them, and then the first are enough to hide by.
+	const maxPairNames = 16
+	var pairNames, pairValues []place
 	for w.in.PeekKind() != '}' {
-		name, err := w.value()
+		key, err := w.scalar()
 		if err != nil {
 			return err
 		}
-		kind := w.in.PeekKind()
-		member, err := w.value()
+		if masked := Text(key.text); masked != key.text {
+			w.replace(key, masked, key.text)
+		}
+		at, err := w.child(key.text)
 		switch {
 		case err != nil:
 			return err
-		case Hides(name.text, kind):
-			w.edits = append(w.edits, edit{member.start, member.end, Mask})
-		case strings.EqualFold(name.text, "value"):
-			pairValue, pairKind = member, kind
-		case slices.Contains([]string{"name", "key", "path"}, strings.ToLower(name.text)) && !strings.Contains(member.text, " "):
-			pairNames = append(pairNames, member.text)
+		case hides(at.name, at.leaf):
+			w.replace(at, Mask, at.name)
+		case IsPairValue(at.name):
+			pairValues = append(pairValues, at)
+		case IsPairName(at.name) && len(pairNames) < maxPairNames:
+			pairNames = append(pairNames, at)
 		}
 	}
-	if pairKind != 0 && slices.ContainsFunc(pairNames, func(name string) bool { return HidesAt(name, pairKind) }) {
-		w.edits = append(w.edits, edit{pairValue.start, pairValue.end, Mask})
+	for _, value := range pairValues {
+		if slices.ContainsFunc(pairNames, func(name place) bool { return name.marks(value.member) }) {
+			w.replace(value, Mask, value.name)
+		}
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 var secretWords = []string{
 	"password", "passwd", "passphrase", "secret", "apikey", "privatekey", "accesskey",
 	"signingkey", "encryptionkey", "masterkey", "authkey", "credential", "authorization", "cookie",
+	"sshkey", "deploykey", "hmackey", "licensekey", "servicerolekey", "serviceaccountkey", "accountkey",
+	"mnemonic", "seedphrase", "recoveryphrase", "recoverycode", "backupcodes",
 }
 
 // harmlessEndings have a secret's word in them, and name something else.
@@ -51,30 +53,74 @@ func squash(name string) string {
 
 // Hides reports whether [JSON] masks a member with this name whose value is of
 // this kind. Flags and counts of tokens are no secrets.
-func Hides(name string, kind jsontext.Kind) bool {
-	switch kind {
+func Hides(name string, kind jsontext.Kind) bool { return hides(name, leaf{kind: kind}) }
+
+func hides(name string, value leaf) bool {
+	switch value.kind {
 	case 'n', 't', 'f':
 		return false
 	case '0':
-		return hasSecretWord(squash(name)) || strings.HasSuffix(squash(name), "token")
+		squashed := squash(name)
+		return hasSecretWord(squashed) || strings.HasSuffix(squashed, "token") || namesPassword(name, false)
+	case '"':
+		if namesPassword(name, true) || len(value.text) >= 16 && namesKey(name) && !strings.ContainsAny(value.text, " :") && looksRandom(value.text) {
+			return true
+		}
 	}
-	return IsSecretName(name)
+	// A comparison may list values by their paths.
+	return IsSecretName(name) || endsInPairValue(name, value)
+}
+
+// lastWord splits db_pass, dbPass and DB-PASS into the same two parts, in lower case.
+func lastWord(name string) (before, last string) {
+	at := len(name)
+	for at > 0 && isAlnum(name[at-1]) && (at == len(name) || name[at-1] < 'a' || name[at] >= 'a' || isDigit(name[at])) {
+		at--
+	}
+	return squash(name[:at]), strings.ToLower(name[at:])
+}
+
+// namesPassword knows the short words for one. In a game, a pass is often something else.
+func namesPassword(name string, isText bool) bool {
+	switch before, last := lastWord(name); last {
+	case "pw", "pwd", "psw", "passcode", "dbpass", "dsn", "totp", "cvv", "cvc":
+		return true
+	case "pass":
+		return isText && !hasAnySuffix(before, "battle", "season", "game", "day", "daily", "weekly", "monthly", "annual", "event", "channel",
+			"vip", "premium", "free", "gold", "elite", "boarding", "first", "last", "render", "must") ||
+			hasAnySuffix(before, "db", "sql", "smtp", "ftp", "admin", "root")
+	}
+	return false
+}
+
+// namesKey reports whether a random text under this name is a secret, as under stripe_key.
+func namesKey(name string) bool {
+	before, last := lastWord(name)
+	return last == "auth" || last == "salt" || last == "key" && before != "" && !hasAnySuffix(before,
+		"public", "publishable", "site", "idempotency", "cache", "sort", "primary", "foreign", "partition", "row", "next", "folder", "file",
+		"object", "storage", "asset", "image", "item", "event", "text", "title", "name", "label", "translation", "locale", "dedupe", "correlation")
+}
+
+func hasAnySuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
 }
 
 // HidesAt is [Hides] for a value that comes with its path, in any notation, in
 // place of the members that lead to it.
-func HidesAt(path string, kind jsontext.Kind) bool {
+func HidesAt(path string, kind jsontext.Kind) bool { return hidesAt(path, leaf{kind: kind}) }
+
+func hidesAt(path string, value leaf) bool {
 	names := strings.FieldsFunc(path, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_- ", r)
 	})
 	var whole strings.Builder // api.key may be one name
 	for i, name := range names {
-		if i < len(names)-1 && IsSecretName(name) || i == len(names)-1 && Hides(name, kind) {
+		if i < len(names)-1 && IsSecretName(name) || i == len(names)-1 && hides(name, value) {
 			return true
 		}
 		whole.WriteString(squash(name))
 	}
-	return Hides(whole.String(), kind)
+	return hides(whole.String(), value)
 }
 
 // findNamed returns the values that text gives to a secret's name, as a URL's query, a
@@ -82,10 +128,19 @@ func HidesAt(path string, kind jsontext.Kind) bool {
 func findNamed(text string) (found [][2]int) {
 	for at := 0; at < len(text); at++ {
 		sign := text[at]
-		if sign != '=' && sign != ':' || !IsSecretName(nameBefore(text[:at], sign)) {
+		if sign != '=' && sign != ':' {
 			continue
 		}
-		start, end := valueAfter(text[at+1:], sign)
+		name, bare := nameBefore(text[:at], sign)
+		if name == "" || !IsSecretName(name) && !namesPassword(name, true) {
+			continue
+		}
+		var start, end int
+		if bare {
+			start, end = wordAfter(text[at+1:], startsLine(text[:at], name))
+		} else {
+			start, end = valueAfter(text[at+1:], sign)
+		}
 		if start < end {
 			found = append(found, [2]int{at + 1 + start, at + 1 + end})
 		}
@@ -94,15 +149,36 @@ func findNamed(text string) (found [][2]int) {
 	return found
 }
 
-// nameBefore takes a name before a colon only if it is quoted, since prose has "Invalid token: expired".
-func nameBefore(text string, sign byte) string {
+// nameBefore returns the name before a sign. It is bare if it has no quotes and a colon follows, as in prose.
+func nameBefore(text string, sign byte) (name string, bare bool) {
 	text = strings.TrimSuffix(text, " ")
-	if unquoted := strings.TrimRight(text, `"'`); unquoted != text || sign == '=' {
-		return unquoted[len(strings.TrimRightFunc(unquoted, func(r rune) bool {
-			return r == '_' || r == '-' || unicode.IsLetter(r) || unicode.IsDigit(r)
-		})):]
+	unquoted := strings.TrimRight(text, `"'`)
+	return unquoted[len(strings.TrimRightFunc(unquoted, func(r rune) bool {
+		return r == '_' || r == '-' || unicode.IsLetter(r) || unicode.IsDigit(r)
+	})):], unquoted == text && sign == ':'
+}
+
+func startsLine(text, name string) bool {
+	before := strings.TrimRight(strings.TrimSuffix(text, name), " \t-")
+	return before == "" || before[len(before)-1] == '\n'
+}
+
+// wordAfter finds the value of a header or of a line of YAML, and passes over prose such as
+// "Invalid token: expired". It then returns how far it has looked as both start and end.
+func wordAfter(text string, startsLine bool) (start, end int) {
+	rest := strings.TrimLeft(text, ` "'`)
+	start = len(text) - len(rest)
+	length := strings.IndexAny(rest, " \t\r\n,;\"'`\\")
+	if length < 0 {
+		length = len(rest)
 	}
-	return ""
+	word, after := rest[:length], strings.TrimLeft(rest[length:], `"'`)
+	endsLine := after == "" || after[0] == '\n' || after[0] == '\r'
+	isPlain := !strings.ContainsAny(word, "0123456789") || !strings.ContainsFunc(word, unicode.IsLetter)
+	if length < shortestSecret || text[0] != ' ' && isPlain || strings.ContainsAny(word, "({[<") || word[0] == '$' || word[0] == '/' || isPlain && !(startsLine && endsLine) {
+		return start + length, start + length
+	}
+	return start, start + length
 }
 
 // valueAfter finds nothing in code and templates, which only say where a secret comes

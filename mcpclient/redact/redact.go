@@ -4,7 +4,6 @@ package redact
 
 import (
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,8 @@ const Mask = "[redacted]"
 const (
 	// A shorter secret would match ordinary words.
 	shortestSecret = 6
+	// As ask_ and six more characters.
+	shortestShape = 9
 	// Rotating tokens must not grow the list for ever.
 	maxRemembered = 256
 )
@@ -38,29 +39,16 @@ func Remember(secret string) {
 	remembered.secrets = append(others[max(0, len(others)-maxRemembered):], secret)
 }
 
-// A shape is one way in which a credential looks. Its first group is the secret.
-type shape struct {
-	hint    string // in every match; far cheaper to look for than the pattern
-	pattern func() *regexp.Regexp
-}
-
-func newShape(hint, pattern string) shape {
-	return shape{hint, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
-}
-
-var shapes = []shape{
-	newShape("sk_", `\b((?:anon_|eph_)?a?sk_[a-z_-]*(?:[[:alnum:]]{14}[\w-]*|[A-Z0-9][\w-]{5,}))`), // but not ask_before_deleting_items
-	newShape("sk-", `\b(sk-[\w-]*[A-Z0-9][\w-]{20,})`),
-	newShape("PRIVATE KEY-----", `-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]+)`),
-	newShape("eyJ", `\b(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)`),
-	newShape("Bearer ", `\bBearer ([\w.~+/=-]{16,})`),
-	newShape("://", `://[^\s/:@"]*:([^\s/"]+)@`),
-}
-
 // Find returns the byte ranges of text that hold a remembered secret, look like a
 // key or follow a secret's name, in order and without overlaps.
 func Find(text string) [][2]int {
+	if len(text) < shortestSecret {
+		return nil
+	}
 	found := findNamed(text)
+	if len(text) >= shortestShape {
+		found = append(found, findShaped(text)...)
+	}
 	remembered.RLock()
 	for _, secret := range remembered.secrets {
 		for from := 0; ; {
@@ -73,13 +61,6 @@ func Find(text string) [][2]int {
 		}
 	}
 	remembered.RUnlock()
-	for _, s := range shapes {
-		if strings.Contains(text, s.hint) {
-			for _, match := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
-				found = append(found, [2]int{match[2], match[3]})
-			}
-		}
-	}
 	slices.SortFunc(found, func(a, b [2]int) int { return a[0] - b[0] })
 	merged := found[:0]
 	for _, span := range found {

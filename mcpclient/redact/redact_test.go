@@ -1,6 +1,7 @@
 package redact_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -25,6 +26,11 @@ func TestText(t *testing.T) {
 		"Server=db.example;Password=pa$$word;":                                       "Server=db.example;Password=*;",
 		`input_value={'name': 'Rope', 'bot_token': 'two words'}`:                     `input_value={'name': 'Rope', 'bot_token': '*'}`,
 		`const apiKey = "a\"b"; {"password":"cut o`:                                  `const apiKey = "*"; {"password":"*`,
+		"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nMIIE":            "-----BEGIN RSA PRIVATE KEY-----*",
+		"curl -H 'Authorization: Basic dXNlcjpwYXNz' -u me:plain":                    "curl -H 'Authorization: Basic *' -u me:*",
+		"Basic dXNlcjpwYXNz, not the Basic subscription":                             "Basic *, not the Basic subscription",
+		"X-API-Key: f00dfeed42 and DB_PASS=plain-words":                              "X-API-Key: * and DB_PASS=*",
+		"db:\n  password: correcthorse\n  host: a":                                   "db:\n  password: *\n  host: a",
 		"https://a.example:8443/@me":                                                 "https://a.example:8443/@me",
 	} {
 		if got := strings.ReplaceAll(redact.Text(text), redact.Mask, "*"); got != want {
@@ -36,6 +42,7 @@ func TestText(t *testing.T) {
 func TestTextThatOnlyMentionsASecretIsKept(t *testing.T) {
 	for _, text := range []string{
 		"Invalid token: expired. The password: 'is too short'",
+		"npm_package_version_2 ASIA_PACIFIC_REGION_1 hf_model_for_2027-01-04 A3-landscape-poster-for-the-2027-summer-event v1.0-beta2 SG.marina_bay_sands",
 		"ask_before_deleting_items sk-circle-fade-dot-of-the-spinner",
 		"AGENTSTACK_SECRET_STORE=keyring max_tokens=1000000 token=null TOKEN=$FROM_THE_SHELL",
 		`fetch("/a?token=" + token + "&b", {credentials: "include", "Authorization": "Bearer " + token})`,
@@ -49,8 +56,8 @@ func TestTextThatOnlyMentionsASecretIsKept(t *testing.T) {
 
 func TestNames(t *testing.T) {
 	for want, names := range map[bool]string{
-		true:  "protected api_keys X-Auth-Key fb_page_token tokens secrets_by_token_type client_secret db.password api.key protected.a tokens.token_id",
-		false: "key sort_key max_tokens llm.maxTokens tokenomics tokenomics.supply token_symbol next_page_token cookie_banner secretary",
+		true:  "protected api_keys X-Auth-Key fb_page_token tokens secrets_by_token_type client_secret db.password api.key protected.a tokens.token_id db_pass smtpPass ADMIN_PW sentry_dsn env{DB_PASSWORD}.value",
+		false: "key sort_key max_tokens llm.maxTokens tokenomics tokenomics.supply token_symbol next_page_token cookie_banner secretary battle_pass bypass compass",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if redact.HidesAt(name, '"') != want {
@@ -62,22 +69,60 @@ func TestNames(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	for value, want := range map[string]string{
-		`{"protected": {"a": [1]}, "n": 1.10, "id": 9007199254740993}`:                                          `{"protected": "*", "n": 1.10, "id": 9007199254740993}`,
-		`[{"config":{"api_keys":[{"k":"v"}],"dbPassword":1234,"x":"\u00e9"}}]`:                                  `[{"config":{"api_keys":"*","dbPassword":"*","x":"\u00e9"}}]`,
-		`{"refresh_token":"r","max_tokens":100,"has_secret":true}`:                                              `{"refresh_token":"*","max_tokens":100,"has_secret":true}`,
-		`{"pass\u0077ord":"p","note":"use \u0061sk_4f9a1c2b7d"}`:                                                `{"pass\u0077ord":"*","note":"use *"}`,
-		`{"ask_4f9a1c2b7d":{"owner":1}}`:                                                                        `{"*":{"owner":1}}`,
-		`["password","kept",{"a":"password","b":"kept"}]`:                                                       `["password","kept",{"a":"password","b":"kept"}]`,
-		`[{"value":"ask_4f9a1c2b7d!","name":"DB_PASSWORD"},{"key":"api-key","value":[1]}]`:                      `[{"value":"*","name":"DB_PASSWORD"},{"key":"api-key","value":"*"}]`,
-		`[{"name":"Secret door","value":"north"},{"name":"max_tokens","value":5}]`:                              `[{"name":"Secret door","value":"north"},{"name":"max_tokens","value":5}]`,
-		`{"secrets":{"password":"ask_4f9a1c2b7d","b":1},"c":2} `:                                                `{"secrets":"*","c":2} `,
-		`[{"path":"db.password","value":"p"},{"path":"protected.n","value":5},{"path":"bag.tokens","value":5}]`: `[{"path":"db.password","value":"*"},{"path":"protected.n","value":"*"},{"path":"bag.tokens","value":5}]`,
-		`{"payload":"{\"n\": 1.10, \"api_keys\": [\"k\"]}","plain":"[\u0031]"}`:                                 `{"payload":"{\"n\": 1.10, \"api_keys\": \"*\"}","plain":"[\u0031]"}`,
+		`{"protected": {"a": [1]}, "n": 1.10, "id": 9007199254740993}`:                                                               `{"protected": "*", "n": 1.10, "id": 9007199254740993}`,
+		`[{"config":{"api_keys":[{"k":"v"}],"dbPassword":1234,"x":"\u00e9"}}]`:                                                       `[{"config":{"api_keys":"*","dbPassword":"*","x":"\u00e9"}}]`,
+		`{"refresh_token":"r","max_tokens":100,"has_secret":true}`:                                                                   `{"refresh_token":"*","max_tokens":100,"has_secret":true}`,
+		`{"pass\u0077ord":"p","note":"use \u0061sk_4f9a1c2b7d"}`:                                                                     `{"pass\u0077ord":"*","note":"use *"}`,
+		`{"ask_4f9a1c2b7d":{"owner":1}}`:                                                                                             `{"*":{"owner":1}}`,
+		`["password","kept",{"a":"password","b":"kept"}]`:                                                                            `["password","kept",{"a":"password","b":"kept"}]`,
+		`[{"value":"ask_4f9a1c2b7d!","name":"DB_PASSWORD"},{"key":"api-key","value":[1]}]`:                                           `[{"value":"*","name":"DB_PASSWORD"},{"key":"api-key","value":"*"}]`,
+		`[{"name":"Secret door","value":"north"},{"name":"max_tokens","value":5}]`:                                                   `[{"name":"Secret door","value":"north"},{"name":"max_tokens","value":5}]`,
+		`{"secrets":{"password":"ask_4f9a1c2b7d","b":1},"c":2} `:                                                                     `{"secrets":"*","c":2} `,
+		`[{"path":"db.password","value":"p"},{"path":"protected.n","value":5},{"path":"bag.tokens","value":5}]`:                      `[{"path":"db.password","value":"*"},{"path":"protected.n","value":"*"},{"path":"bag.tokens","value":5}]`,
+		`{"payload":"{\"n\": 1.10, \"api_keys\": [\"k\"]}","plain":"[\u0031]"}`:                                                      `{"payload":"{\"n\": 1.10, \"api_keys\": \"*\"}","plain":"[\u0031]"}`,
+		`[{"Key":"DB_PASS","Value":"p"},{"label":"API key","default":"p"},{"value":"p","secret":true}]`:                              `[{"Key":"DB_PASS","Value":"*"},{"label":"API key","default":"*"},{"value":"*","secret":true}]`,
+		`[{"path":"db.password","old":"p","new":"q"},{"path":"env.db.value","new":"q"},{"env.db.value":{"new":"q"}}]`:                `[{"path":"db.password","old":"*","new":"*"},{"path":"env.db.value","new":"*"},{"env.db.value":"*"}]`,
+		`{"maps_key":"9f8e7d6c5b4a39281706","door_key":"brass","idempotency_key":"9f8e7d6c5b4a39281706","explorer_pass":{"tier":1}}`: `{"maps_key":"*","door_key":"brass","idempotency_key":"9f8e7d6c5b4a39281706","explorer_pass":{"tier":1}}`,
 		`{"password":"cut off`: `"*"`,
 	} {
 		if got := strings.ReplaceAll(string(redact.JSON(jsontext.Value(value))), redact.Mask, "*"); got != want {
 			t.Errorf("%s gives %s, want %s", value, got, want)
 		}
+	}
+}
+
+func TestTokensOfOtherServicesAreHidden(t *testing.T) {
+	// The tokens are put together here, so that no scanner takes this file for a leak.
+	const random = "q7Zr2LmX9vTb4KcW8nHs1PdY6gFj3AeU5oRi"
+	for _, token := range []string{
+		"ghp_" + random, "github_pat_11" + random, "glpat-" + random[:20], "AKIA" + strings.ToUpper(random[:16]), "ASIA" + strings.ToUpper(random[:16]),
+		"xoxb-" + "1234567890-1234567890-" + random[:24], "whsec_" + random, "rk_live_" + random, "AIza" + random[:35], "SG." + random[:22] + "." + random,
+		"npm_" + random, "hf_" + random[:34], "1234567890:A" + random[:34], "https://hooks.slack.com/services/T01/B02/" + random[:24],
+		"https://discord.com/api/webhooks/1234/" + random,
+	} {
+		for _, text := range []string{token, "see " + token + ".", "https://a.example/?t=" + token + "&b=1", `{"note":"` + token + `"}`} {
+			if got := redact.Text(text); strings.Contains(strings.ToUpper(got), strings.ToUpper(random[4:14])) {
+				t.Errorf("%q gives %q", text, got)
+			}
+		}
+	}
+}
+
+func TestAValueIsJudgedByItsPlace(t *testing.T) {
+	const text = `{"db":{"name":"DB_PASSWORD","value":{"main":"p"}},"motd":{"name":"MOTD","value":"hi"},"list":[1,{"token":"t"}],"ask_4f9a1c2b7d":{"pw":"p"}}`
+	document := redact.NewDocument([]string{"env"}, jsontext.Value(text))
+	for path, hidden := range map[string]bool{"db.value": true, "db.value.main": true, "db.name": false, "motd.value": false, "new.db_pass": true, "secrets.a": true} {
+		if got := document.HasSecret(strings.Split(path, "."), jsontext.Value(`"new"`)); got != hidden {
+			t.Errorf("%s is hidden: %t", path, got)
+		}
+	}
+	for value, want := range map[string]string{`"p"`: `"[redacted]"`, `5`: `5`} {
+		if got := redact.At([]string{"env", "db", "value"}, jsontext.Value(value)); string(got) != want {
+			t.Errorf("%s, with no document around it, gives %s", value, got)
+		}
+	}
+	if got := fmt.Sprint(redact.Paths(jsontext.Value(text))); got != "[[db value] [list 1 token] [ask_4f9a1c2b7d]]" {
+		t.Errorf("the secrets are at %s", got)
 	}
 }
 
