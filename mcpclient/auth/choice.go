@@ -16,7 +16,7 @@ const (
 	fallbackKey = "secret-store"
 )
 
-// A holding is what one store has for the origin.
+// A holding is what one store has for the vault.
 type holding struct {
 	kind      Kind
 	record    Record
@@ -80,24 +80,56 @@ func (v *Vault) searchOrder(ctx context.Context) []Kind {
 	}
 }
 
-// find returns the first store's holding that is not empty, and the store that a write should go to, if there is one.
-func (v *Vault) find(ctx context.Context) (found holding, home Kind) {
-	for _, kind := range v.searchOrder(ctx) {
+// A survey is what the stores hold.
+type survey struct {
+	// holding is that of the first store that is not empty, or that cannot be read.
+	holding
+	// behind are the later stores that hold something too. They supply what the first one lacks.
+	behind []holding
+	// home is the store for new credentials, or "" if the machine has none.
+	home Kind
+}
+
+func (s survey) merged() Record {
+	record := s.record
+	for _, held := range s.behind {
+		record = record.filledFrom(held.record)
+	}
+	return record
+}
+
+func (v *Vault) find(ctx context.Context) (found survey) {
+	order := v.searchOrder(ctx)
+	for i, kind := range order {
 		held := v.read(ctx, kind)
 		switch {
 		case v.kind != Auto:
-			return held, kind
-		case errors.Is(held.err, errAbsent), held.err != nil && home != "":
+			return survey{holding: held, home: kind}
+		case errors.Is(held.err, errAbsent), held.err != nil && found.home != "":
 			// An empty keyring that works is the store, whatever is wrong with those after it.
-		case held.inherited && home != "":
-			return held, home
-		case held.err != nil, !held.record.Empty():
-			return held, kind
-		case home == "" && (kind == Keyring || kind == Editor):
-			home = kind
+		case held.inherited && found.home != "":
+			return survey{holding: held, home: found.home}
+		case held.err != nil:
+			return survey{holding: held, home: kind}
+		case !held.record.Empty():
+			return survey{held, v.findBehind(ctx, kind, order[i+1:]), kind}
+		case found.home == "" && (kind == Keyring || kind == Editor):
+			found.kind, found.home = kind, kind
 		}
 	}
-	return holding{kind: home}, home
+	return found
+}
+
+func (v *Vault) findBehind(ctx context.Context, first Kind, rest []Kind) (behind []holding) {
+	for _, kind := range rest {
+		if kind == Editor && first == Keyring {
+			continue // nothing goes there while there is a keyring
+		}
+		if held := v.read(ctx, kind); held.err == nil && !held.inherited && !held.record.Empty() {
+			behind = append(behind, held)
+		}
+	}
+	return behind
 }
 
 func (v *Vault) read(ctx context.Context, kind Kind) holding {
@@ -108,7 +140,7 @@ func (v *Vault) read(ctx context.Context, kind Kind) holding {
 		return held
 	}
 	var text string
-	if text, held.err = store.Get(ctx, v.origin); text != "" {
+	if text, held.err = store.Get(ctx, v.key); text != "" {
 		held.record, held.err = decodeRecord(text)
 	} else if held.err == nil && v.inherits(kind) {
 		text, held.err = store.Get(ctx, vendorKey)
@@ -120,22 +152,53 @@ func (v *Vault) read(ctx context.Context, kind Kind) holding {
 }
 
 func (v *Vault) inherits(kind Kind) bool {
-	return kind == Editor && v.origin == mcpclient.DefaultOrigin
+	return kind == Editor && v.key == mcpclient.DefaultOrigin
 }
 
-// save writes the record to its home or, failing that, to the fallback that the user allowed. It never writes over what
-// it could not read.
-func (v *Vault) save(ctx context.Context, found holding, home Kind, record Record) (Kind, error) {
-	fallback := v.Fallback(ctx)
-	if home == Memory && fallback == File {
-		home = File
+// save makes the stores hold record. A credential is replaced in the store that has it, so that none is copied from a
+// keyring to a file, and a new one goes home. It never writes over what it could not read.
+func (v *Vault) save(ctx context.Context, found survey, record Record) error {
+	if found.err != nil {
+		return found.err
 	}
-	err := found.err
-	if home != "" && err == nil {
-		err = v.write(ctx, home, record)
+	own, supplied := record, found.record
+	var changed []holding
+	for _, held := range found.behind {
+		if held.kind == found.home {
+			supplied = supplied.filledFrom(held.record)
+			continue
+		}
+		next := held.record
+		for project := range held.record.all {
+			if supplied.Get(project).Secret == "" {
+				own, next = own.With(project, Credential{}), next.With(project, record.Get(project))
+			}
+		}
+		if supplied = supplied.filledFrom(held.record); !next.changedSince(held.record).Empty() {
+			changed = append(changed, holding{kind: held.kind, record: next})
+		}
+	}
+	err := v.write(ctx, found.home, own)
+	for _, held := range changed {
+		if err == nil {
+			err = v.write(ctx, held.kind, held.record)
+		}
+	}
+	return err
+}
+
+// saveOrFallBack is save. If that fails, what is new goes to the fallback that the user allowed.
+func (v *Vault) saveOrFallBack(ctx context.Context, found survey, record, news Record) (Kind, error) {
+	fallback := v.Fallback(ctx)
+	if found.home == Memory && fallback == File {
+		found.home = File
+	}
+	home, err := found.home, error(nil)
+	if home != "" {
+		err = v.save(ctx, found, record)
 	}
 	if fallback != "" && fallback != home && (home == "" || err != nil) {
-		home, err = fallback, v.write(ctx, fallback, record)
+		home, err = fallback, v.write(ctx, fallback, news)
 	}
 	switch {
 	case home == "":
@@ -143,7 +206,7 @@ func (v *Vault) save(ctx context.Context, found holding, home Kind, record Recor
 	case err != nil:
 		return "", v.unavailable(home, err)
 	case home != Memory:
-		return home, v.stores[Memory].Delete(ctx, v.origin)
+		return home, v.stores[Memory].Delete(ctx, v.key)
 	}
 	return home, nil
 }
@@ -153,21 +216,21 @@ func (v *Vault) write(ctx context.Context, kind Kind, record Record) error {
 	if err != nil {
 		return err
 	}
-	return v.stores[kind].Set(ctx, v.origin, text)
+	return v.stores[kind].Set(ctx, v.key, text)
 }
 
-// erase leaves nothing of the origin in a store.
+// erase leaves nothing of the vault in a store.
 func (v *Vault) erase(ctx context.Context, kind Kind) error {
 	if v.inherits(kind) {
 		if err := v.stores[kind].Delete(ctx, vendorKey); err != nil {
 			return err
 		}
 	}
-	return v.stores[kind].Delete(ctx, v.origin)
+	return v.stores[kind].Delete(ctx, v.key)
 }
 
-// FilePath is where the File store keeps this origin's record.
-func (v *Vault) FilePath() string { return v.files.path(v.origin) }
+// FilePath is where the File store keeps the vault's record.
+func (v *Vault) FilePath() string { return v.files.path(v.key) }
 
 func (v *Vault) unavailable(kind Kind, err error) error {
 	if err == nil || slices.Contains([]error{context.Canceled, context.DeadlineExceeded}, err) {

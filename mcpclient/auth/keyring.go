@@ -3,14 +3,24 @@ package auth
 import (
 	"context"
 	"errors"
+	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/godbus/dbus/v5"
 	"github.com/zalando/go-keyring"
 )
 
-const keyringService = "agentstack-sidecar"
+const (
+	keyringService = "agentstack-sidecar"
+
+	// macOS's security command exits with the low byte of the keychain's status.
+	exitNoInteraction, exitAuthFailed, exitCancelled = 36, 51, 128
+	// errNoLogonSession is Credential Manager's answer to a network logon, as over SSH.
+	errNoLogonSession = syscall.Errno(1312)
+)
 
 var errLocked = errors.New("it is locked")
 
@@ -38,13 +48,21 @@ func callKeyring(call func() error) error {
 	if runtime.GOOS != "darwin" && runtime.GOOS != "windows" && !hasSessionBus() {
 		return errAbsent
 	}
-	err := call()
+	return keyringError(call())
+}
+
+func keyringError(err error) error {
 	busError, _ := errors.AsType[dbus.Error](err)
+	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil, errors.Is(err, keyring.ErrNotFound):
 		return nil
 	case errors.Is(err, keyring.ErrUnsupportedPlatform), busError.Name == "org.freedesktop.DBus.Error.ServiceUnknown":
 		return errAbsent
+	case runtime.GOOS == "windows" && errors.Is(err, errNoLogonSession):
+		return errAbsent
+	case exited && slices.Contains([]int{exitNoInteraction, exitAuthFailed, exitCancelled}, exit.ExitCode()):
+		return errLocked
 	case strings.HasPrefix(err.Error(), "failed to unlock"): // go-keyring has no error value for this
 		return errLocked
 	}

@@ -41,7 +41,9 @@ var (
 		"mcp:execute", "projects:read", "projects:write", "8dna:read", "8dna:write", "logic:write", "logic:dry_run",
 		"rag:read", "rag:write", "storage:read", "storage:write", "buffs:read", "apikeys:write",
 	}
-	newerScopes = []string{"mcp:read", "projects:admin", "buffs:write"}
+	// A service that refuses these is asked again without them, the newest first.
+	newerScopes  = []string{"mcp:read", "projects:admin", "buffs:write"}
+	newestScopes = []string{"agents:run", "agents:admin", "bots:run", "bots:admin", "support:read"}
 
 	errRevoked = errors.New("the refresh token was revoked")
 )
@@ -66,7 +68,10 @@ type DeviceCode struct {
 
 // Begin starts a sign-in. Show the code and its URL, then call [OAuth.Await].
 func (o OAuth) Begin(ctx context.Context) (DeviceCode, error) {
-	answer, err := o.authorize(ctx, slices.Concat(pluginScopes, newerScopes))
+	answer, err := o.authorize(ctx, slices.Concat(pluginScopes, newerScopes, newestScopes))
+	if oauthCode(err) == "invalid_scope" {
+		answer, err = o.authorize(ctx, slices.Concat(pluginScopes, newerScopes))
+	}
 	if oauthCode(err) == "invalid_scope" {
 		answer, err = o.authorize(ctx, pluginScopes)
 	}
@@ -134,7 +139,7 @@ func (o OAuth) authorize(ctx context.Context, scopes []string) (answer authoriza
 // Await polls until the user approves or refuses, the code expires or ctx ends. Rate limits, outages and broken
 // connections only slow it down.
 func (o OAuth) Await(ctx context.Context, code DeviceCode) (Credential, error) {
-	expired := mcpclient.Errorf(mcpclient.Unauthorized, "%s The sign-in code expired before it was approved.", mcpclient.MessageUnauthorized)
+	expired := notApproved("The sign-in code expired before it was approved.")
 	ctx, cancel := context.WithDeadlineCause(ctx, code.expiry, expired)
 	defer cancel()
 	// oauth2.Config's own polling gives up at the first 429 or 503. This is its way to ask for a token once.
@@ -164,11 +169,15 @@ func (o OAuth) Await(ctx context.Context, code DeviceCode) (Credential, error) {
 		case answer == "expired_token":
 			return Credential{}, expired
 		case answer == "access_denied":
-			return Credential{}, mcpclient.Errorf(mcpclient.Unauthorized, "%s The sign-in was denied in the browser.", mcpclient.MessageUnauthorized)
+			return Credential{}, notApproved("The sign-in was denied in the browser.")
 		default:
 			return Credential{}, failure
 		}
 	}
+}
+
+func notApproved(reason string) error {
+	return &mcpclient.Error{Kind: mcpclient.Unauthorized, Message: reason + " Sign in again for a new code.", NeedsSignIn: true}
 }
 
 func (o OAuth) refresh(ctx context.Context, old Credential) (Credential, error) {
@@ -222,6 +231,9 @@ func (o OAuth) explain(err error) *mcpclient.Error {
 		return mcpclient.Errorf(mcpclient.Service, "The reply to the sign-in request is not what OAuth prescribes. A proxy may be in the way.")
 	}
 	failure := mcpclient.ResponseError(refused.Response, refused.Body)
+	if failure.Kind == mcpclient.Unauthorized { // no key was sent, so none is to blame
+		failure.Message, failure.NeedsSignIn = strings.Replace(failure.Message, mcpclient.MessageUnauthorized, "The service refused the sign-in.", 1), true
+	}
 	switch {
 	case failure.Kind == mcpclient.NotFound:
 		failure.Message = "This service has no browser sign-in (404). Use an API key instead."

@@ -1,8 +1,9 @@
 // Package auth gets, keeps and renews AgentStack credentials.
 //
-// A [Vault] holds the [Record] of one origin in whichever [Store] the machine has, and is safe to share with other
-// processes. [OAuth] runs the device flow. Nothing here asks the user anything: a call that needs a decision fails with
-// an error that says so, and is made again once the caller has the answer.
+// A [Vault] holds the [Record] of one origin and profile in whichever [Store] the machine has, and is safe to share
+// with other processes. A [Provider] hands its credentials to a client, and [OAuth] runs the device flow. Nothing here
+// asks the user anything: a call that needs a decision fails with an error that says so, and is made again once the
+// caller has the answer.
 package auth
 
 import (
@@ -133,7 +134,7 @@ func (c Credential) remember() {
 	redact.Remember(c.RefreshToken)
 }
 
-// A Record is everything that is stored for one origin.
+// A Record is everything that is stored for one origin and profile.
 type Record struct {
 	Account  Credential                         `json:"account,omitzero"`
 	Projects map[mcpclient.ProjectID]Credential `json:"projects,omitempty"`
@@ -171,6 +172,26 @@ func (r Record) With(project mcpclient.ProjectID, credential Credential) Record 
 	}
 	r.Projects = projects
 	return r
+}
+
+// filledFrom adds the credentials of other for which r has none.
+func (r Record) filledFrom(other Record) Record {
+	for project, credential := range other.all {
+		if r.Get(project).Secret == "" {
+			r = r.With(project, credential)
+		}
+	}
+	return r
+}
+
+// changedSince returns the credentials that old does not hold in just that form.
+func (r Record) changedSince(old Record) (changed Record) {
+	for project, credential := range r.all {
+		if credential != old.Get(project) {
+			changed = changed.With(project, credential)
+		}
+	}
+	return changed
 }
 
 // ProjectIDs lists the projects that have a key of their own, in order.

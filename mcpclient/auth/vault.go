@@ -1,10 +1,13 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,19 +24,24 @@ const (
 	lockRetry       = 20 * time.Millisecond
 )
 
-// A Vault keeps the credentials of one origin. Every change reads the store again under a lock that all processes share.
+// A Vault keeps the credentials of one origin and profile. Every change reads the store again under a lock that all
+// processes share.
 type Vault struct {
-	origin string
-	kind   Kind
-	dir    string
-	files  fileStore
-	stores map[Kind]Store
+	key            string
+	kind           Kind
+	dir            string
+	files, indexes fileStore
+	stores         map[Kind]Store
 
 	snapshot atomic.Pointer[Snapshot]
+	// receiving is read-locked while a secret that the service sends only once is on its way to a store.
+	receiving sync.RWMutex
 
-	turn    chan struct{} // a mutex that a context can stop waiting for; guards the fields below
-	stored  Record        // as last read or written
-	unsaved []Change      // what no store has taken yet
+	turn     chan struct{} // a mutex that a context can stop waiting for; guards the fields below
+	stored   Record        // as last read or written
+	holdings []holding     // where its parts came from
+	revision string        // of the index at that time
+	unsaved  []Change      // what no store has taken yet
 }
 
 // A Change makes the next record from the present one. It may be applied more than once.
@@ -48,12 +56,38 @@ type Snapshot struct {
 	Unsaved bool
 	// Err says why the store could not be read. The record is then the last one known.
 	Err error
+
+	holdings []holding
+	revision string
 }
 
-// NewVault returns the vault of an origin, and reads nothing yet. dir is a private folder for the lock and the File
-// store. editor is the editor's secret storage, or nil.
-func NewVault(origin string, kind Kind, dir string, editor Store) *Vault {
-	v := &Vault{origin: origin, kind: kind, dir: dir, files: fileStore{filepath.Join(dir, "credentials")}, turn: make(chan struct{}, 1)}
+// StoreOf returns the store that has one of the snapshot's credentials.
+func (s Snapshot) StoreOf(credential Credential) Kind {
+	for _, held := range s.holdings {
+		for _, stored := range held.record.all {
+			if stored.SameAs(credential) {
+				return held.kind
+			}
+		}
+	}
+	return s.Store
+}
+
+// VaultKey names the vault of an origin and a profile, which is "" for the default one.
+func VaultKey(origin, profile string) string {
+	if profile == "" {
+		return origin
+	}
+	return origin + "/profiles/" + profile
+}
+
+// NewVault returns the vault with a [VaultKey], and reads nothing yet. dir is a private folder for the lock, the index
+// and the File store. editor is the editor's secret storage, or nil.
+func NewVault(key string, kind Kind, dir string, editor Store) *Vault {
+	v := &Vault{
+		key: key, kind: kind, dir: dir, turn: make(chan struct{}, 1),
+		files: fileStore{filepath.Join(dir, "credentials")}, indexes: fileStore{filepath.Join(dir, "sign-ins")},
+	}
 	v.stores = map[Kind]Store{
 		Keyring: splitStore{&deadlineStore{inner: keyringStore{}, deadline: keyringDeadline}},
 		File:    v.files,
@@ -64,6 +98,9 @@ func NewVault(origin string, kind Kind, dir string, editor Store) *Vault {
 	}
 	return v
 }
+
+// Kind returns the store that the vault was told to use, which may be Auto.
+func (v *Vault) Kind() Kind { return v.kind }
 
 // Current returns what the vault last saw, without waiting for anything. loaded is false until it has looked.
 func (v *Vault) Current() (snapshot Snapshot, loaded bool) {
@@ -82,7 +119,7 @@ func (v *Vault) Load(ctx context.Context) (Snapshot, error) {
 	} else {
 		_ = v.inTurn(ctx, func() error { // fails only with ctx
 			// Those who waited for a read that failed share its failure, and raise no unlock dialog of their own.
-			if now := v.snapshot.Load(); now == before || now.Err == nil {
+			if now := v.snapshot.Load(); now == before || now.Err == nil || v.Outdated() {
 				v.reload(ctx)
 			}
 			return nil
@@ -99,8 +136,7 @@ func Unchanged(record Record) Record { return record }
 // drop an anonymous project's key.
 func (v *Vault) Update(ctx context.Context, change Change, discard bool) (kind Kind, err error) {
 	err = v.locked(ctx, func(ctx context.Context) error {
-		found, home := v.reload(ctx)
-		kind, err = v.commit(ctx, found, home, change, discard)
+		kind, err = v.commit(ctx, v.reload(ctx), change, discard)
 		return err
 	})
 	return kind, err
@@ -113,19 +149,22 @@ func (v *Vault) Hold(change Change) {
 	v.hold(change)
 }
 
-// Remove applies a change that takes credentials out. It reaches every store, so that an older record does not come
-// to light in place of the one removed. discard is as for [Vault.Update], and also lets a damaged record be erased.
+// Remove applies a change that takes credentials out. It goes through every store, so that an older record does not
+// come to light in place of the one removed, and fails if one that may hold a credential cannot be reached. discard is
+// as for [Vault.Update], and also lets a damaged record be erased.
 func (v *Vault) Remove(ctx context.Context, change Change, discard bool) error {
 	return v.locked(ctx, func(ctx context.Context) error {
-		found, _ := v.reload(ctx)
+		found := v.reload(ctx)
 		var holdings []holding
+		var failure error
 		for _, kind := range v.searchOrder(ctx) {
-			held := v.read(ctx, kind)
-			if errors.Is(held.err, errDamaged) && !discard {
+			switch held := v.read(ctx, kind); {
+			case errors.Is(held.err, errDamaged) && !discard:
 				return &DiscardError{}
-			}
-			if held.err == nil || errors.Is(held.err, errDamaged) {
+			case held.err == nil, errors.Is(held.err, errDamaged):
 				holdings = append(holdings, held)
+			case kind == found.kind, kind == Keyring && !errors.Is(held.err, errAbsent), slices.Contains(v.Holders(), kind):
+				failure = cmp.Or(failure, v.notRemoved(held))
 			}
 		}
 		if !discard {
@@ -144,17 +183,31 @@ func (v *Vault) Remove(ctx context.Context, change Change, discard bool) error {
 		}
 		v.stored = change(v.stored)
 		defer v.reload(ctx)
+		holds := map[Kind]bool{}
 		for _, held := range holdings {
-			// A store that held nothing is only being tidied.
-			if err := v.rewrite(ctx, held.kind, change(held.record)); err != nil && (held.err != nil || !held.record.Empty()) {
-				return v.unavailable(held.kind, err)
+			left := change(held.record)
+			if err := v.rewrite(ctx, held.kind, left); err == nil {
+				holds[held.kind] = !left.Empty()
+			} else if held.err != nil || !held.record.Empty() { // a store that held nothing was only being tidied
+				failure = cmp.Or(failure, v.notRemoved(holding{kind: held.kind, err: err}))
 			}
 		}
-		if errors.Is(found.err, errDamaged) {
-			return nil
+		if err := v.writeIndex(ctx, holds); err != nil {
+			failure = cmp.Or[error](failure, mcpclient.Errorf(mcpclient.StoreUnavailable, "Running editors and agents could not be told, so restart them: %v.", err))
 		}
-		return v.unavailable(found.kind, found.err)
+		return failure
 	})
+}
+
+func (v *Vault) notRemoved(held holding) error {
+	if !errors.Is(held.err, errAbsent) {
+		return mcpclient.Errorf(mcpclient.StoreUnavailable, "%w Any credential there stays.", v.unavailable(held.kind, held.err))
+	}
+	where := "from your desktop session"
+	if held.kind == Editor {
+		where = "in that editor"
+	}
+	return mcpclient.Errorf(mcpclient.StoreUnavailable, "A credential stays in %s, which could not be reached from here. Sign out %s.", held.kind.Place(), where)
 }
 
 func (v *Vault) rewrite(ctx context.Context, kind Kind, record Record) error {
@@ -167,8 +220,10 @@ func (v *Vault) rewrite(ctx context.Context, kind Kind, record Record) error {
 // Renew returns the account credential that follows stale. It spends the refresh token only if no other process has
 // renewed it yet, since a server that sees a refresh token twice may revoke the sign-in.
 func (v *Vault) Renew(ctx context.Context, stale Credential, oauth OAuth) (renewed Credential, err error) {
+	v.receiving.RLock()
+	defer v.receiving.RUnlock()
 	err = v.locked(ctx, func(ctx context.Context) error {
-		found, home := v.reload(ctx)
+		found := v.reload(ctx)
 		if found.err != nil && len(v.unsaved) == 0 {
 			return v.unavailable(found.kind, found.err)
 		}
@@ -193,7 +248,7 @@ func (v *Vault) Renew(ctx context.Context, stale Credential, oauth OAuth) (renew
 			}
 			return record
 		}
-		if _, err := v.commit(ctx, found, home, replace, false); err != nil {
+		if _, err := v.commit(ctx, found, replace, false); err != nil {
 			v.hold(replace)
 		}
 		return nil
@@ -201,19 +256,35 @@ func (v *Vault) Renew(ctx context.Context, stale Credential, oauth OAuth) (renew
 	return renewed, err
 }
 
-func (v *Vault) reload(ctx context.Context) (found holding, home Kind) {
-	found, home = v.find(ctx)
-	if ctx.Err() != nil {
-		return found, home
-	}
-	if found.err == nil {
-		v.stored = found.record
-	}
-	v.publish(found.kind, v.unavailable(found.kind, found.err))
-	return found, home
+// Receive runs work that fetches and stores a secret which the service sends only once.
+func (v *Vault) Receive(work func()) {
+	v.receiving.RLock()
+	defer v.receiving.RUnlock()
+	work()
 }
 
-func (v *Vault) commit(ctx context.Context, found holding, home Kind, change Change, discard bool) (Kind, error) {
+// Wait returns when no secret is on its way to a store. A process that ended before that would lose it.
+func (v *Vault) Wait() {
+	v.receiving.Lock()
+	defer v.receiving.Unlock()
+}
+
+func (v *Vault) reload(ctx context.Context) survey {
+	revision := v.readIndex().Revision // first, since a writer changes it last
+	found := v.find(ctx)
+	if ctx.Err() != nil {
+		return found
+	}
+	// What was last read outlasts the locking of a keyring, unless the user may have signed out since.
+	if found.err == nil || revision != v.revision {
+		v.stored, v.holdings = found.merged(), append([]holding{found.holding}, found.behind...)
+	}
+	v.revision = revision
+	v.publish(found.kind, v.unavailable(found.kind, found.err))
+	return found
+}
+
+func (v *Vault) commit(ctx context.Context, found survey, change Change, discard bool) (Kind, error) {
 	before := v.record()
 	after := change(before)
 	if !discard {
@@ -222,12 +293,17 @@ func (v *Vault) commit(ctx context.Context, found holding, home Kind, change Cha
 			return "", err
 		}
 	}
-	kind, err := v.save(ctx, found, home, after)
+	kind, err := v.saveOrFallBack(ctx, found, after, after.changedSince(v.stored).filledFrom(change(Record{})))
 	if err != nil {
 		return "", err
 	}
-	v.stored, v.unsaved = after, nil
-	v.publish(kind, nil)
+	if !after.Empty() && kind != Memory && (!after.SameAs(v.stored) || !slices.Contains(v.Holders(), kind)) {
+		_ = v.writeIndex(ctx, map[Kind]bool{kind: true}) // the credential is stored, and others find it at their next start
+	}
+	v.stored, v.holdings, v.unsaved = after, nil, nil
+	if v.publish(kind, nil); len(found.behind) > 0 {
+		v.reload(ctx) // to learn which store has what
+	}
 	return kind, nil
 }
 
@@ -246,7 +322,7 @@ func (v *Vault) record() Record {
 }
 
 func (v *Vault) publish(kind Kind, err error) {
-	v.snapshot.Store(&Snapshot{Record: v.record(), Store: kind, Unsaved: len(v.unsaved) > 0, Err: err})
+	v.snapshot.Store(&Snapshot{Record: v.record(), Store: kind, Unsaved: len(v.unsaved) > 0, Err: err, holdings: v.holdings, revision: v.revision})
 }
 
 func (v *Vault) inTurn(ctx context.Context, work func() error) error {
@@ -289,5 +365,5 @@ func acquire(ctx context.Context, lock *flock.Flock) error {
 	case waiting.Err() != nil:
 		return mcpclient.Errorf(mcpclient.StoreUnavailable, "Another agentstack-sidecar has held %s for over %v.", lock.Path(), lockDeadline)
 	}
-	return mcpclient.Errorf(mcpclient.StoreUnavailable, "Cannot lock the credential store: %v.", err)
+	return mcpclient.Errorf(mcpclient.StoreUnavailable, "Cannot lock the credential store: %v. Set AGENTSTACK_SIDECAR_HOME to a folder that you can write to.", err)
 }
