@@ -8,12 +8,13 @@ export PATH := $(TOOLS)/editors/bin:$(PATH):$(TOOLS)/emacs/bin
 have = $(shell command -v $(1))
 skip = $(if $(CI),$(error $(1)),@echo 'SKIPPED: $(1)')
 
+WINE := WINEPREFIX=$(TOOLS)/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe=' LC_ALL=C.UTF-8
 VSCODE := npm --silent --prefix editors/vscode
 NPM_FOLDERS := editors/vscode server/testdata/oidc server/agent/testdata/typescript
 NODE_MODULES := $(if $(call have,npm),$(NPM_FOLDERS:=/node_modules))
 CONDA_TOOLS := $(if $(call have,micromamba),$(addprefix $(TOOLS)/,editors nvim-0.11 code-server emacs lsp4j))
 
-.PHONY: build tools test test-go test-neovim test-vscode lint lint-go lint-lua lint-typescript generate bench bench-editors vsix release
+.PHONY: build tools test test-go test-neovim test-vscode test-windows lint lint-go lint-lua lint-typescript generate bench bench-editors vsix release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/agentstack-sidecar
@@ -47,6 +48,13 @@ test-neovim: tools build
 
 test-vscode: tools
 	$(if $(NODE_MODULES),$(VSCODE) test,$(call skip,the VS Code suite needs npm))
+
+# Runs the Windows build under wine, which with its prefix needs 1.4 GB, so `make test` leaves it out.
+test-windows: $(if $(call have,wine),$(TOOLS)/wine)
+	$(if $(call have,wine),$(WINE) go test -count=1 -tags wine -run Windows ./server,$(call skip,wine is not installed))
+
+$(TOOLS)/wine:
+	$(WINE) .ci/wine-prefix || { rm -rf $@; exit 1; }
 
 lint: lint-go lint-lua lint-typescript
 

@@ -5,6 +5,7 @@ package server_test
 import (
 	"bufio"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -172,4 +173,23 @@ func TestNoBusIsEverLaunched(t *testing.T) {
 		t.Error("dbus-launch was run")
 	}
 	wantEqual(t, "plain text", m.filesHolding(t, emulator.Key), nil)
+}
+
+func TestOverSSHTheKeyringIsNeitherHiddenNorForgotten(t *testing.T) {
+	t.Parallel()
+	m, _ := desktop(t)
+	m.startKeyring(t)
+	ssh := maps.Clone(m)
+	ssh["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=" + filepath.Join(m["HOME"], "no-bus")
+	wantText(t, m.shell(t, "", "do", "createProjectAndGetKey", "name=Pier"), "system keyring", "exit 0")
+
+	output := ssh.shell(t, "", "logout")
+	wantText(t, output, "keyring", "could not be reached", "exit 2")
+	wantEqual(t, "claims to be signed out", strings.Contains(output, "Signed out"), false)
+
+	e := editortest.Start(t, ssh.program(t, t.Output()), editortest.Without("secretStorage"))
+	e.Answer(editortest.Pick("file"))
+	e.Run("setApiKey", args{"value": emulator.Key})
+	wantText(t, m.shell(t, "", "get", "summary", "--project", "pier"), "exit 0")
+	wantText(t, m.shell(t, "", "get", "summary", "--project", "harbor"), "exit 0")
 }

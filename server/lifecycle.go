@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -32,7 +35,7 @@ func (s *server) initialize(_ context.Context, raw jsontext.Value) (protocol.Ini
 	}
 
 	options := s.options
-	options.Settings = session.ParseLayer(jsontext.Value(own.Get("settings").Raw))
+	options.Settings = initialSettings(own)
 	options.Workspace = workspace(params)
 	options.SecretStorage = s.secretStorage()
 	s.runner = commands.NewRunner(options)
@@ -62,6 +65,16 @@ func (s *server) initialize(_ context.Context, raw jsontext.Value) (protocol.Ini
 	}, nil
 }
 
+// initialSettings also takes those that stand beside the settings member, since a guard put there by mistake must hold.
+func initialSettings(options gjson.Result) session.Layer {
+	settings := session.ParseLayer(jsontext.Value(options.Raw))
+	maps.DeleteFunc(settings, func(name, _ string) bool {
+		return strings.HasPrefix(name, "settings.") || strings.HasPrefix(name, "client.")
+	})
+	maps.Copy(settings, session.ParseLayer(jsontext.Value(options.Get("settings").Raw)))
+	return settings
+}
+
 // workspace returns the folder as a path, so that an editor and a shell in it
 // share one selection.
 func workspace(params gjson.Result) string {
@@ -88,6 +101,15 @@ func (s *server) didChangeConfiguration(raw jsontext.Value) {
 // start, as from inside a container, is not watched.
 func (s *server) watchEditor(pid int) {
 	process, err := os.FindProcess(pid)
+	if err == nil && runtime.GOOS == "windows" {
+		// Windows has no signal to probe with, but lets anyone wait for a process. That wait cannot be cancelled.
+		go func() {
+			if _, err := process.Wait(); err == nil {
+				s.stop()
+			}
+		}()
+		return
+	}
 	if err != nil || process.Signal(syscall.Signal(0)) != nil {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient/auth"
+	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -29,8 +30,8 @@ func (s *server) setSecret(ctx context.Context, params wire.SecretParams) (wire.
 	if err := cmp.Or(keyErr, projectErr, err); err != nil {
 		return wire.SecretStored{}, err
 	}
-	kept, err := r.StoreKey(ctx, project, key)
-	return wire.SecretStored{Store: string(kept.Store)}, err
+	stored, err := account.StoreKey(ctx, r, project, key)
+	return wire.SecretStored{Store: string(stored.Store)}, err
 }
 
 func (s *server) deleteSecret(ctx context.Context, params wire.SecretParams) (any, error) {
@@ -39,20 +40,28 @@ func (s *server) deleteSecret(ctx context.Context, params wire.SecretParams) (an
 	if err := cmp.Or(projectErr, err); err != nil {
 		return nil, err
 	}
-	return nil, r.DeleteKey(ctx, project)
+	return nil, account.DeleteKey(ctx, r, project)
 }
 
 func (s *server) secretStatus(ctx context.Context, _ none) (wire.SecretStatus, error) {
 	c := s.session.Connect(ctx)
-	info := c.Describe(c.Selected().ID)
-	status := wire.SecretStatus{Source: string(info.Source), Store: cmp.Or(string(info.Store), "none"), Preview: info.Preview}
+	info, settings := c.Credentials.Describe(c.Selected().ID), s.session.Current()
+	status := wire.SecretStatus{Source: "store", Store: cmp.Or(string(info.Store), "none"), Preview: info.Preview}
+	if info.KeyName != "" {
+		status.Source, status.Store = "setting", settings.SecretStore
+	}
+	if !info.SignedIn {
+		status.Source = "none"
+	} else if info.KeyName != "" && settings.Sources["apiKey"] == session.FromEnvironment {
+		status.Source = "environment"
+	}
 	if !info.ExpiresAt.IsZero() {
 		status.ExpiresAt = info.ExpiresAt.Format(time.RFC3339)
 	}
 	return status, ctx.Err()
 }
 
-func (s *server) secretStorage() session.SecretStorage {
+func (s *server) secretStorage() auth.Store {
 	if !s.editor.features.SecretStorage {
 		return nil
 	}
@@ -81,5 +90,7 @@ func (e editorSecrets) call(ctx context.Context, method string, params wire.Secr
 	}
 	return nil
 }
+
+func (e *editor) ShowsProgressMessages() bool { return e.features.ProgressMessages }
 
 func (e *editor) Tell(message string) { e.tell(protocol.MessageTypeInfo, message) }

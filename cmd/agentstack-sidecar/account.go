@@ -13,6 +13,7 @@ import (
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/doctor"
+	"agentstack-sidecar/server/jsonc"
 )
 
 func (a *app) accountCommands() []*cobra.Command {
@@ -28,7 +29,8 @@ func (a *app) loginCommand() *cobra.Command {
 		Use:   "login",
 		Short: "Sign in, for every editor and agent on this machine",
 		Long: "Sign in through the browser, or with a key, for every editor and agent on this machine.\n\n" +
-			"With --with-key and --project, the key is that project's own.",
+			"With --with-key and --project, the key is that project's own.\n" +
+			"With --profile, the sign-in is kept beside your others, and used whenever you give that name.",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return errLoginUsage
@@ -61,11 +63,13 @@ func (a *app) loginCommand() *cobra.Command {
 }
 
 func (a *app) readKey(ctx context.Context) (auth.Credential, error) {
-	var text []byte
+	var text string
 	read := make(chan error, 1)
 	go func() {
-		var err error
-		text, err = io.ReadAll(io.LimitReader(a.in, 2*auth.MaxKeyBytes))
+		content, err := io.ReadAll(io.LimitReader(a.in, 4*auth.MaxKeyBytes))
+		if err == nil {
+			text, err = jsonc.Decode(content)
+		}
 		read <- err
 	}()
 	select {
@@ -75,7 +79,7 @@ func (a *app) readKey(ctx context.Context) (auth.Credential, error) {
 		if err != nil {
 			return auth.Credential{}, fmt.Errorf("cannot read the key: %w", err)
 		}
-		return auth.ParseKey(string(text))
+		return auth.ParseKey(text)
 	}
 }
 

@@ -7,25 +7,25 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/mcpclient/rawjson"
-	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
 )
 
 func (a *app) editCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "edit DOCUMENT", Short: "Open a document in $EDITOR, and save what you change",
-		Long: "Open a document in $EDITOR, and save what you change when the editor exits.\n" +
-			"An editor with a window of its own must wait, as in EDITOR='code --wait'.\n" +
+		Use: "edit DOCUMENT", Short: "Open a document in your editor, and save what you change",
+		Long: "Open a document in $VISUAL or else $EDITOR, and save what you change when the editor exits.\n" +
+			"An editor with a window of its own must wait, as in VISUAL='code --wait'.\n" +
 			"If the save fails, your text is kept and the message says where.\n\n" + documentHelp,
 		Example: "  agentstack-sidecar edit --demo settings",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeDocument,
@@ -33,8 +33,8 @@ func (a *app) editCommand() *cobra.Command {
 	}
 }
 
-// A draft is a private folder with the text being edited and its base.
-type draft struct{ folder, text, base string }
+// hastyReturn is how soon an editor must return, with nothing changed, to be suspected of not having waited.
+const hastyReturn = 5 * time.Second
 
 func (a *app) edit(ctx context.Context, name string) error {
 	if err := a.runner().Session.CheckWritable(); err != nil {
@@ -53,43 +53,30 @@ func (a *app) edit(ctx context.Context, name string) error {
 	} else if document.Incomplete != "" {
 		return mcpclient.Errorf(mcpclient.ReadOnly, "%s", document.Incomplete)
 	}
-	d, err := newDraft(request.Dirs.Cache, uri, document.Text)
+	d, err := newDraft(request.Dirs.State, uri, document.Text)
 	if err != nil {
 		return err
 	}
 
+	started := time.Now()
 	err = a.editAndSave(ctx, request, d, documents.Edit{URI: uri, Version: document.Version})
-	if left, _ := os.ReadFile(d.text); err == nil || string(left) == document.Text {
+	left, _ := os.ReadFile(d.text)
+	switch untouched := string(left) == document.Text; {
+	case untouched && err == nil && time.Since(started) < hastyReturn:
+		fmt.Fprintf(a.errOut, "The editor returned at once. If its window is still open, make it wait next time, as in VISUAL='code --wait'.\n"+
+			"The text stays in %s\nTo save what you change there:\n  %s\n", d.text, d.putCommand(request, uri))
+		return nil
+	case untouched || err == nil:
 		return errors.Join(err, os.RemoveAll(d.folder))
 	}
 	if partial, ok := errors.AsType[*documents.SaveError](err); ok && partial.Base != nil {
-		err = errors.Join(err, os.WriteFile(d.base, []byte(rawjson.Format(partial.Base)), 0o600))
+		err = errors.Join(err, privatefile.Write(d.base, []byte(rawjson.Format(partial.Base))))
 	}
-	service, advice := "--base-url "+request.Client.BaseURL(), ""
-	if request.Demo {
-		service = "--demo"
-	}
+	advice := ""
 	if mcpclient.KindOf(err) == mcpclient.Conflict {
 		advice = ", adding --overwrite to replace the other changes to those paths"
 	}
-	return fmt.Errorf("%w\nYour text is kept in %s\nTo try again%s:\n  agentstack-sidecar put %s %s \"%s\" --base \"%s\"", err, d.text, advice, service, uri, d.text, d.base)
-}
-
-// newDraft avoids the system's temporary folder where it can, since a restart empties that.
-func newDraft(cache, uri, text string) (draft, error) {
-	if cache != "" {
-		cache = filepath.Join(cache, "drafts")
-		if err := os.MkdirAll(cache, 0o700); err != nil {
-			return draft{}, err
-		}
-	}
-	at, _ := resource.ParseURI(uri)
-	folder, err := os.MkdirTemp(cache, "agentstack-"+at.Project.String()+"-")
-	if err != nil {
-		return draft{}, err
-	}
-	d := draft{folder, filepath.Join(folder, at.Kind.Name+".json"), filepath.Join(folder, "base.json")}
-	return d, errors.Join(os.WriteFile(d.text, []byte(text), 0o600), os.WriteFile(d.base, []byte(text), 0o600))
+	return fmt.Errorf("%w\nYour text is kept in %s\nTo try again%s:\n  %s", err, d.text, advice, d.putCommand(request, uri))
 }
 
 // editAndSave offers a person at a terminal another try at a text that was refused.
@@ -109,10 +96,10 @@ func (a *app) editAndSave(ctx context.Context, request *session.Request, d draft
 	}
 }
 
-// runEditor takes $EDITOR as git does: a command line, to which the file is added.
+// runEditor takes $VISUAL or $EDITOR as git does: a command line, to which the file is added.
 // No signal stops it from here, since it may hold text that is not yet written.
 func (a *app) runEditor(file string) error {
-	editor := cmp.Or(os.Getenv("EDITOR"), os.Getenv("VISUAL"))
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
 	words := []string{"sh", "-c", cmp.Or(editor, "vi") + ` "$@"`, "sh"}
 	if _, err := exec.LookPath(editor); err == nil {
 		words = []string{editor}

@@ -14,7 +14,7 @@ func (a *app) explorerCommands() []*cobra.Command {
 		Short: "Print the path of the tree file, for editors with no plugin",
 		Long: "Print the path of the tree file, for editors with no plugin.\n\n" +
 			"The editor's own server takes the file over when it is opened, and applies\n" +
-			"--demo, --base-url, --project and --read-only.",
+			"--demo, --base-url, --profile, --project and --read-only.",
 		Example: `  hx "$(agentstack-sidecar explorer --demo)"`,
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -24,7 +24,7 @@ func (a *app) explorerCommands() []*cobra.Command {
 			}
 			path, err := explorer.Prepare(s.Dirs().State, a.options().Flags)
 			if err != nil {
-				return err
+				return fmt.Errorf("%w\nThe explorer needs a folder that you can write to. Name one in AGENTSTACK_SIDECAR_HOME.", err)
 			}
 			if a.json {
 				return a.printJSON(map[string]string{"path": path})

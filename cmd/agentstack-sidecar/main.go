@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -42,8 +43,8 @@ type app struct {
 	in          *os.File
 	out, errOut *os.File
 
-	demo, readOnly, yes, json  bool
-	baseURL, project, logLevel string
+	demo, readOnly, yes, json           bool
+	baseURL, project, profile, logLevel string
 
 	log     *zap.Logger
 	started *commands.Runner
@@ -87,7 +88,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:           programVersion(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return a.startLog() },
+		PersistentPreRunE: a.prepare,
 		RunE:              a.serve,
 	}
 	root.SetOut(a.out)
@@ -97,7 +98,8 @@ func (a *app) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.demo, "demo", false, "use the built-in emulator, and touch no real credential or state")
 	flags.StringVar(&a.baseURL, "base-url", "", "the service's MCP endpoint (default "+mcpclient.DefaultBaseURL+")")
-	flags.StringVar(&a.project, "project", "", "the id of the project to work in")
+	flags.StringVar(&a.project, "project", "", "the id or name of the project to work in")
+	flags.StringVar(&a.profile, "profile", "", "which of your accounts on the service to use")
 	flags.BoolVar(&a.readOnly, "read-only", false, "refuse every write")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "answer confirmations with yes")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
@@ -108,6 +110,38 @@ func (a *app) rootCommand() *cobra.Command {
 		a.accountCommands(), a.documentCommands(), a.actionCommands(), a.explorerCommands(), a.agentCommands(),
 	)...)
 	return root
+}
+
+// prepare runs before every subcommand. After it, a.project is an id or "".
+func (a *app) prepare(command *cobra.Command, _ []string) error {
+	// An unset variable in a script must not mean the default project, account or server.
+	for _, name := range []string{"project", "profile", "base-url"} {
+		if flag := command.Root().PersistentFlags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return fmt.Errorf("--%s is empty. Give it a value, or leave the flag out.", name)
+		}
+	}
+	if err := a.startLog(); err != nil {
+		return err
+	}
+	if _, err := strconv.ParseInt(strings.TrimSpace(a.project), 10, 64); err == nil || a.project == "" {
+		return nil
+	}
+	return a.lookUpProject(command.Context())
+}
+
+// lookUpProject replaces the name in a.project with that project's id.
+func (a *app) lookUpProject(ctx context.Context) error {
+	options := a.options()
+	delete(options.Flags, "projectId")
+	s := session.New(options)
+	defer s.Close()
+	r, err := s.Begin(ctx, a.caller())
+	if err != nil {
+		return err
+	}
+	project, err := r.ProjectNamed(ctx, a.project)
+	a.project = project.ID.String()
+	return err
 }
 
 func (a *app) startLog() error {
@@ -121,13 +155,13 @@ func (a *app) startLog() error {
 }
 
 func (a *app) options() session.Options {
-	flags := session.Layer{"baseUrl": a.baseURL, "projectId": a.project}
+	flags := session.Layer{"baseUrl": a.baseURL, "projectId": a.project, "profile": a.profile}
 	for name, set := range map[string]bool{"demo": a.demo, "readOnly": a.readOnly} {
 		if set {
 			flags[name] = "true"
 		}
 	}
-	return session.Options{Version: programVersion(), Flags: flags, Getenv: os.Getenv, Log: a.log}
+	return session.Options{Version: programVersion(), Flags: flags, Getenv: os.Getenv, Environ: os.Environ, Log: a.log}
 }
 
 // runner returns the one runner of this process. Its workspace is the current folder.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -24,7 +23,7 @@ func (a *app) agentCommands() []*cobra.Command {
 			if len(more) > 0 && len(allow) == 0 {
 				return fmt.Errorf("%q is not a flag. To allow that write, give --allow before it.", more[0])
 			}
-			policy, err := a.policy(command, append(allow, more...))
+			policy, err := a.policy(append(allow, more...))
 			if err != nil {
 				return err
 			}
@@ -35,7 +34,7 @@ func (a *app) agentCommands() []*cobra.Command {
 	return []*cobra.Command{command}
 }
 
-func (a *app) policy(command *cobra.Command, allow []string) (agent.Policy, error) {
+func (a *app) policy(allow []string) (agent.Policy, error) {
 	policy := agent.Policy{Standalone: true}
 	for _, pattern := range allow {
 		if _, err := path.Match(pattern, ""); err != nil {
@@ -44,11 +43,7 @@ func (a *app) policy(command *cobra.Command, allow []string) (agent.Policy, erro
 		policy.Allow = append(policy.Allow, strings.TrimSpace(pattern))
 	}
 	settings := a.runner().Session.Current()
-	if command.Flags().Changed("project") {
-		// An unset variable in an agent's configuration must not lift the boundary.
-		if strings.TrimSpace(a.project) == "" {
-			return policy, errors.New("--project is empty. Give a project's id, or leave the flag out to reach every project.")
-		}
+	if a.project != "" {
 		policy.Boundary = settings.Project
 	}
 	return policy, settings.Problem

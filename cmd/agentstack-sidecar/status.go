@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -27,7 +28,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if a.json {
 				err = a.printJSON(status)
 			} else {
-				err = a.printStatus(status, r.Client.BaseURL(), trouble)
+				err = a.printStatus(status, r, trouble)
 			}
 			switch {
 			case err != nil || (status.State == wire.Ready && trouble == nil):
@@ -40,7 +41,7 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 }
 
-func (a *app) printStatus(status wire.Status, service string, trouble error) error {
+func (a *app) printStatus(status wire.Status, r *session.Request, trouble error) error {
 	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 	row := func(name string, applies bool, value any) {
 		if applies {
@@ -48,15 +49,26 @@ func (a *app) printStatus(status wire.Status, service string, trouble error) err
 		}
 	}
 	row("State", true, status.State)
-	row("Service", !status.Demo, service)
+	row("Service", !status.Demo, r.Client.BaseURL())
 	row("Service", status.Demo, "the built-in demo")
+	row("Profile", r.Profile != "", r.Profile)
 	row("Account", status.Account != "", status.Account)
 	if project := status.Project; project != nil {
 		row("Project", true, project.Name+" ("+project.ID+")")
 	}
 	row("Writes", status.ReadOnly, "refused (read-only)")
+	stopped := r.Session.Current().WriteProblem
+	row("Writes", stopped != nil, fmt.Sprint("stopped. ", stopped))
 	row("Problem", trouble != nil, trouble)
-	row("Next", status.State == wire.SignedOut || status.State == wire.Unauthorized, "agentstack-sidecar login")
-	row("Next", status.State == wire.Offline || status.State == wire.StoreUnavailable, "agentstack-sidecar doctor")
+	row("Next", status.State == wire.SignedOut || status.State == wire.Unauthorized, "agentstack-sidecar login"+profileFlag(r))
+	row("Next", status.State == wire.Offline || status.State == wire.StoreUnavailable, "agentstack-sidecar doctor"+profileFlag(r))
 	return table.Flush()
+}
+
+// profileFlag is for a command that the user is told to run.
+func profileFlag(r *session.Request) string {
+	if r.Profile == "" {
+		return ""
+	}
+	return " --profile " + r.Profile
 }

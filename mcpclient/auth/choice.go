@@ -229,6 +229,11 @@ func (v *Vault) erase(ctx context.Context, kind Kind) error {
 	return v.stores[kind].Delete(ctx, v.key)
 }
 
+// LacksKeyring reports whether the vault would use a keyring, but finds none. Over SSH there may be one all the same.
+func (v *Vault) LacksKeyring(ctx context.Context) bool {
+	return v.kind == Auto && errors.Is(v.read(ctx, Keyring).err, errAbsent)
+}
+
 // FilePath is where the File store keeps the vault's record.
 func (v *Vault) FilePath() string { return v.files.path(v.key) }
 

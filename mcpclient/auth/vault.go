@@ -129,6 +129,11 @@ func (v *Vault) Load(ctx context.Context) (Snapshot, error) {
 	return current, ctx.Err()
 }
 
+// Put returns the change that stores a project's key, or with project 0 the account's credential.
+func Put(project mcpclient.ProjectID, credential Credential) Change {
+	return func(record Record) Record { return record.With(project, credential) }
+}
+
 // Unchanged is the [Change] that changes nothing. An update with it proves that the store can be written.
 func Unchanged(record Record) Record { return record }
 

@@ -2,6 +2,7 @@ package privatefile
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -9,7 +10,16 @@ import (
 )
 
 func TestAWriteWaitsForAReader(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "new", "file")
+	dir, err := os.MkdirTemp("", "") // wine cannot clean up after t.TempDir
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(dir, "new", "file")
+	t.Cleanup(func() {
+		if err := errors.Join(Remove(path), Remove(path), Remove(filepath.Dir(path)), Remove(dir)); err != nil {
+			t.Error(err)
+		}
+	})
 	if err := Write(path, []byte("old")); err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
+	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/doctor"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -17,14 +18,14 @@ import (
 )
 
 func accountCommands() []Command {
-	account := on(treeview.KindAccount)
+	onAccount := on(treeview.KindAccount)
 	return []Command{
 		{
-			Name: "signIn", Title: "Sign In", On: account, run: plain(signIn),
+			Name: "signIn", Title: "Sign In", On: onAccount, run: plain(signIn),
 			Doc: "Signs in through the browser, with a code that stays on show until it is approved.",
 		},
 		{
-			Name: "setApiKey", Title: "Set API Key", On: account, Positional: []string{"value", "projectId"}, run: with(setAPIKey),
+			Name: "setApiKey", Title: "Set API Key", On: onAccount, Positional: []string{"value", "projectId"}, run: with(setAPIKey),
 			Doc: "Checks a key and stores it. With projectId it is that project's own key.",
 		},
 		{
@@ -33,16 +34,16 @@ func accountCommands() []Command {
 			Doc: "Creates a project that needs no account, stores its only key and selects it.",
 		},
 		{
-			Name: "showApiKeyAndProjectInfo", Title: "Show API Key and Project Info", On: account, run: plain(showKeyInfo),
+			Name: "showApiKeyAndProjectInfo", Title: "Show API Key and Project Info", On: onAccount, run: plain(showKeyInfo),
 			Doc: "Says which credential and project are in use, without showing the secret.",
 		},
 		{
-			Name: "copyApiKey", Title: "Copy API Key", On: account, run: plain(copyAPIKey),
+			Name: "copyApiKey", Title: "Copy API Key", On: onAccount, run: plain(copyAPIKey),
 			Doc: "Copies the key that is sent for the project.",
 		},
 		{
-			Name: "signOut", Title: "Sign Out", On: account, run: plain(signOut),
-			Doc: "Forgets every credential for this service, or with projectId that project's key. It asks before discarding an anonymous project's key.",
+			Name: "signOut", Title: "Sign Out", On: onAccount, run: plain(signOut),
+			Doc: "Forgets every credential for this service and profile, or with projectId that project's key. It asks before discarding an anonymous project's key.",
 		},
 	}
 }
@@ -55,20 +56,26 @@ func diagnosticsCommands() []Command {
 }
 
 func signIn(ctx context.Context, c *Call) (Result, error) {
-	kept, err := c.SignIn(ctx)
+	name, stored, err := account.SignIn(ctx, c.Request)
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Message: "Signed in, with a credential for " + c.Origin() + ". " + kept.String()}, nil
+	if name != "" {
+		name = " as " + name
+	}
+	return Result{Message: "Signed in" + name + ", with a credential for " + c.Service() + ". " + stored.String()}, nil
 }
 
 func setAPIKey(ctx context.Context, c *Call, args struct {
 	Value string `json:"value" doc:"The key. In a shell, login --with-key keeps it out of the process list."`
 },
 ) (Result, error) {
+	if err := account.RefuseInDemo(c.Request); err != nil {
+		return Result{}, err
+	}
 	var key auth.Credential
-	var check session.KeyCheck
-	prompt := "API key for " + c.Origin()
+	var check account.KeyCheck
+	prompt := "API key for " + c.Service()
 	if c.Explicit != 0 {
 		prompt = "API key for " + c.Tree.KnownProject(c.Explicit).String()
 	}
@@ -76,7 +83,7 @@ func setAPIKey(ctx context.Context, c *Call, args struct {
 		if key, err = auth.ParseKey(typed); err != nil {
 			return err
 		}
-		if check = c.CheckKey(ctx, c.Explicit, key); mcpclient.KindOf(check.Err) == mcpclient.Unauthorized {
+		if check = account.CheckKey(ctx, c.Request, c.Explicit, key); mcpclient.KindOf(check.Err) == mcpclient.Unauthorized {
 			return check.Err
 		}
 		return ctx.Err()
@@ -91,24 +98,24 @@ func setAPIKey(ctx context.Context, c *Call, args struct {
 	listed := slices.IndexFunc(check.Projects, func(p treeview.Project) bool { return p.ID == c.Explicit })
 	if listed >= 0 {
 		key.ProjectName = mcpclient.Line(check.Projects[listed].Name, 200)
-	} else if c.Explicit != 0 && len(check.Projects) > 0 && c.IsForbidden(ctx, c.Explicit, key) {
+	} else if c.Explicit != 0 && len(check.Projects) > 0 && account.IsForbidden(ctx, c.Request, c.Explicit, key) {
 		// Stored, it would be sent in place of a credential that works there.
 		return Result{}, mcpclient.Errorf(mcpclient.Forbidden, "%s The key was not stored: it reaches %s, and not project %s.", mcpclient.MessageForbidden, check.Projects[0], c.Explicit)
 	}
-	kept, err := c.StoreKey(ctx, c.Explicit, key)
+	stored, err := account.StoreKey(ctx, c.Request, c.Explicit, key)
 	if err != nil {
 		return Result{}, err
 	}
 	verdict := "The key works."
 	switch {
 	case check.Err != nil:
-		return Result{Message: "The key is set. " + kept.String() + " It could not be checked: " + check.Err.Error()}, nil
+		return Result{Message: "The key is set. " + stored.String() + " It could not be checked: " + check.Err.Error()}, nil
 	case c.Explicit != 0:
 		verdict = "The key is set for " + treeview.Project{ID: c.Explicit, Name: key.ProjectName}.String() + "."
 	case check.Account != "":
 		verdict = "Signed in as " + check.Account + ", with a key."
 	}
-	return Result{Message: verdict + " " + kept.String()}, nil
+	return Result{Message: verdict + " " + stored.String()}, nil
 }
 
 func createProject(ctx context.Context, c *Call, args struct {
@@ -119,18 +126,18 @@ func createProject(ctx context.Context, c *Call, args struct {
 	if err != nil {
 		return Result{}, err
 	}
-	project, kept, err := c.CreateAnonymousProject(ctx, name)
+	project, stored, err := account.CreateAnonymousProject(ctx, c.Request, name)
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Message: "Created " + project.String() + ". Its key is the only way in, and Copy API Key makes a spare. " + kept.String()}, nil
+	return Result{Message: "Created " + project.String() + ". Its key is the only way in, and Copy API Key makes a spare. " + stored.String()}, nil
 }
 
 func showKeyInfo(ctx context.Context, c *Call) (Result, error) {
 	project := cmp.Or(c.Explicit, c.Selected().ID)
-	info := c.Describe(project)
-	if info.Source == session.FromNowhere {
-		return Result{Message: "You are not signed in to " + c.Origin() + "."}, info.Trouble
+	info := c.Credentials.Describe(project)
+	if !info.SignedIn {
+		return Result{Message: "You are not signed in to " + c.Service() + "."}, info.StoreError
 	}
 	lines := []string{"No project is selected."}
 	if project != 0 {
@@ -140,7 +147,7 @@ func showKeyInfo(ctx context.Context, c *Call) (Result, error) {
 		lines = append(lines, "Account: "+name+".")
 	}
 	if info.Preview != "" {
-		lines = append(lines, "Credential: "+info.Noun()+" "+info.Preview+" for "+c.Origin()+", from "+info.From()+".")
+		lines = append(lines, "Credential: "+info.Noun()+" "+info.Preview+" for "+c.Service()+", from "+info.From()+".")
 	}
 	if !info.ExpiresAt.IsZero() && !info.Renews {
 		lines = append(lines, "Expires: "+info.ExpiresAt.Local().Format(time.DateTime)+".")
@@ -150,8 +157,12 @@ func showKeyInfo(ctx context.Context, c *Call) (Result, error) {
 
 func copyAPIKey(ctx context.Context, c *Call) (Result, error) {
 	project := cmp.Or(c.Explicit, c.Selected().ID)
-	info := c.Describe(project)
-	if err := c.CopyCredential(ctx, project); errors.Is(err, session.ErrCannotAsk) {
+	info := c.Credentials.Describe(project)
+	secret, err := c.Credentials.Secret(ctx, project)
+	if err == nil {
+		err = c.UI.Copy(ctx, secret)
+	}
+	if errors.Is(err, session.ErrCannotAsk) {
 		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "There is no clipboard here, and a key is never shown as text. It is in %s.", cmp.Or(info.Path, info.From()))
 	} else if err != nil {
 		return Result{}, err
@@ -162,19 +173,14 @@ func copyAPIKey(ctx context.Context, c *Call) (Result, error) {
 func signOut(ctx context.Context, c *Call) (Result, error) {
 	if c.Explicit != 0 {
 		project := c.Tree.KnownProject(c.Explicit)
-		return Result{Message: "No key of its own is stored for " + project.String() + " now."}, c.DeleteKey(ctx, c.Explicit)
+		return Result{Message: "No key of its own is stored for " + project.String() + " now."}, account.DeleteKey(ctx, c.Request, c.Explicit)
 	}
 	if c.Demo && !c.IsCLI {
 		c.Session.SetDemo(false)
 		return Result{Message: "Left the demo."}, nil
 	}
-	if err := c.SignOut(ctx); err != nil {
-		return Result{}, err
-	}
-	if info := c.Describe(0); info.Source == session.FromSetting || info.Source == session.FromEnvironment {
-		return Result{Message: "Nothing is stored for " + c.Origin() + " now, but the key in " + info.From() + " still applies."}, nil
-	}
-	return Result{Message: "Signed out of " + c.Origin() + "."}, nil
+	message, err := account.SignOut(ctx, c.Request)
+	return Result{Message: message}, err
 }
 
 func copyDiagnostics(ctx context.Context, c *Call) (Result, error) {

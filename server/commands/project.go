@@ -15,7 +15,7 @@ func projectCommands() []Command {
 	return []Command{
 		{
 			Name: "selectProject", Title: "Select Project", Hidden: true, On: on(treeview.KindProject), run: plain(selectProject),
-			Doc: "Selects a project, and remembers it for this workspace and origin.",
+			Doc: "Selects a project, and remembers it for this workspace, origin and profile.",
 		},
 		{
 			Name: "switchProject", Title: "Switch Project", Icon: "arrow-swap", Inline: true, On: on(treeview.KindSelectedProject), run: plain(switchProject),
@@ -120,6 +120,7 @@ func renameProject(ctx context.Context, c *Call, args struct {
 	if _, err := c.Client.Call(ctx, project, mcpclient.ActionUpdateProject, mcpclient.Params{"name": name}); err != nil {
 		return Result{}, err
 	}
+	c.RememberName(ctx, treeview.Project{ID: project, Name: name})
 	return Result{Message: "Project " + project.String() + " is now called " + quote(name) + "."}, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/emulator/emulatortest"
+	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/session"
 )
 
@@ -99,7 +100,7 @@ func TestPrivateCAAndOutageAreToldApart(t *testing.T) {
 	front.StartTLS()
 	defer front.Close()
 	wantCheck(t, Examine(t.Context(), begin(t, session.Layer{"baseUrl": front.URL})), "TLS", Failed, "caFile")
-	if _, err := begin(t, session.Layer{"baseUrl": front.URL}).SignIn(t.Context()); err == nil || !strings.Contains(err.Error(), "caFile") {
+	if _, _, err := account.SignIn(t.Context(), begin(t, session.Layer{"baseUrl": front.URL})); err == nil || !strings.Contains(err.Error(), "caFile") {
 		t.Errorf("signing in: %v", err)
 	}
 

@@ -15,6 +15,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/session"
 )
 
@@ -42,9 +43,10 @@ func Examine(ctx context.Context, r *session.Request) *Report {
 		return report
 	}
 
-	info := r.Describe(r.Selected().ID)
+	add("settings", checkSettings(settings, r.Session.SettingsPath()))
+	info := r.Credentials.Describe(r.Selected().ID)
 	add("store", checkStore(info))
-	add("credential", checkCredential(info, r.Origin()))
+	add("credential", checkCredential(info, r.Service()))
 	add("proxy", checkProxy(r, settings.Proxy))
 	health, err := reach(ctx, r.Client)
 	add("TLS", checkTLS(r, health, err))
@@ -69,7 +71,7 @@ func listSettings(settings session.Settings) (list []Setting) {
 			value = fmt.Sprint(settings.Protected) // the lists of all sources add up
 		}
 		if declared.Name == "apiKey" {
-			value = redact.Mask
+			value, isSet = redact.Mask, settings.APIKey != ""
 		}
 		if address, _, hasQuery := strings.Cut(value, "?"); hasQuery {
 			value = address + "?" + redact.Mask
@@ -81,13 +83,25 @@ func listSettings(settings session.Settings) (list []Setting) {
 	return list
 }
 
-func checkStore(info session.CredentialInfo) Check {
+func checkSettings(settings session.Settings, path string) Check {
+	switch {
+	case settings.WriteProblem != nil:
+		return failed(settings.WriteProblem, "No write is sent until this is mended.")
+	case len(settings.Ignored) > 0:
+		return warning(path+" has names that are no settings: "+strings.Join(settings.Ignored, ", ")+".", "Correct or remove them.")
+	case path == "":
+		return skipped("This user has no home, and so no settings file.")
+	}
+	return ok("The file for every editor, shell and agent is %s.", path)
+}
+
+func checkStore(info auth.Info) Check {
 	const useFile = "set secretStore or AGENTSTACK_SECRET_STORE to file"
 	switch {
-	case info.Source == session.FromSetting, info.Source == session.FromEnvironment:
+	case info.KeyName != "":
 		return skipped("Not read, since " + info.From() + " gives the key.")
-	case info.Trouble != nil:
-		return failed(info.Trouble, "Unlock or start it and try again, or "+useFile+".")
+	case info.StoreError != nil:
+		return failed(info.StoreError, "Unlock or start it and try again, or "+useFile+".")
 	case info.Unsaved:
 		return warning("A store failed, so a credential is in memory only.", "Copy API Key keeps it from being lost.")
 	case info.Store == "":
@@ -98,12 +112,12 @@ func checkStore(info session.CredentialInfo) Check {
 	return ok("Credentials are kept in %s.", info.Store.Place())
 }
 
-func checkCredential(info session.CredentialInfo, origin string) Check {
+func checkCredential(info auth.Info, service string) Check {
 	switch {
-	case info.Source == session.FromNowhere && info.Trouble != nil:
+	case !info.SignedIn && info.StoreError != nil:
 		return skipped("The store cannot be read.")
-	case info.Source == session.FromNowhere:
-		return failed(mcpclient.Errorf(mcpclient.Unauthorized, "You are not signed in to %s.", origin), signInAgain)
+	case !info.SignedIn:
+		return failed(mcpclient.Errorf(mcpclient.Unauthorized, "You are not signed in to %s.", service), signInAgain)
 	case info.Preview == "":
 		return ok("Keys for %d projects, from %s, and none for an account.", info.ProjectKeys, info.From())
 	}
@@ -186,14 +200,14 @@ func checkReachable(r *session.Request, health healthPage, err error) Check {
 
 func checkAccess(ctx context.Context, r *session.Request) Check {
 	project := someProject(ctx, r)
-	info := r.Describe(project)
+	info := r.Credentials.Describe(project)
 	if !info.OwnKey {
 		project = 0
 	}
-	switch err := session.CheckAccess(ctx, r.Client, project).Err; {
+	switch err := account.CheckAccess(ctx, r.Client, project).Err; {
 	case err == nil:
 		return ok("The service accepts the credential.")
-	case mcpclient.KindOf(err) == mcpclient.Unauthorized && info.Source != session.FromStore:
+	case mcpclient.KindOf(err) == mcpclient.Unauthorized && info.KeyName != "":
 		return failed(err, "Correct "+info.From()+", or remove it and sign in.")
 	case mcpclient.KindOf(err) == mcpclient.Unauthorized:
 		return failed(err, signInAgain)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -118,7 +117,7 @@ func scope(setting session.Setting) string {
 	switch {
 	case setting.Workspace:
 		return "window"
-	case slices.Contains([]string{"readOnly", "protectedProjects"}, setting.Name):
+	case setting.Guard:
 		return "application"
 	}
 	return "machine"

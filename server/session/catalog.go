@@ -16,7 +16,7 @@ func (c *Connection) newCatalog() *catalog.Source {
 			if c.Problem != nil {
 				return "", c.Problem
 			}
-			credential, err := c.loadCredential(ctx, project)
+			credential, err := c.Credentials.Require(ctx, project)
 			return credential.Lineage(), err
 		},
 		Changed: func() { c.Tree.AnnounceActions() },
@@ -30,7 +30,7 @@ func (c *Connection) newCatalog() *catalog.Source {
 // catalogProject is the selected project or, with no account to ask as, any that has a key.
 func (c *Connection) catalogProject() mcpclient.ProjectID {
 	selected := c.selected().ID
-	if record, _ := c.credentials.held(); c.credentialFor(selected).Secret == "" && len(record.Projects) > 0 {
+	if record, _ := c.Credentials.Record(); c.Credentials.For(selected).Secret == "" && len(record.Projects) > 0 {
 		return record.ProjectIDs()[0]
 	}
 	return selected

@@ -1,9 +1,12 @@
 package session
 
 import (
+	"context"
+	"net/http"
 	"sync"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/treeview"
@@ -13,27 +16,30 @@ import (
 // session makes a new one, so whoever holds it cannot be redirected.
 type Connection struct {
 	// Client is nil if Problem is set.
-	Client  *mcpclient.Client
-	Tree    *treeview.Tree
-	Catalog *catalog.Source
-	Problem error
+	Client      *mcpclient.Client
+	Tree        *treeview.Tree
+	Catalog     *catalog.Source
+	Credentials *auth.Provider
+	Problem     error
+	// Profile is "" for the default one.
+	Profile string
 	Demo    bool
 	// Dirs are empty in the demo, which keeps nothing.
 	Dirs Dirs
 
-	session     *Session
-	settings    Settings
-	options     mcpclient.Options
-	demo        *emulator.Server
-	credentials *credentials
+	session  *Session
+	settings Settings
+	options  mcpclient.Options
+	demo     *emulator.Server
 
-	mu         sync.Mutex
-	selection  selection
-	calls      int   // under way
-	trouble    error // why the last call failed, if that says something about the status
-	tried      bool  // a call has ended
-	signIn     *pendingSignIn
-	rejections rejections
+	mu        sync.Mutex
+	selection selection
+	calls     int   // under way
+	trouble   error // why the last call failed, if that says something about the status
+	tried     bool  // a call has ended
+	signIn    *PendingSignIn
+	// shownStoreError is the one that the tree last showed.
+	shownStoreError string
 }
 
 // connect makes a connection from the settings. s.mu is held.
@@ -43,7 +49,15 @@ func (s *Session) connect(previous *Connection) *Connection {
 	options := mcpclient.Options{
 		BaseURL: settings.BaseURL, Timeout: settings.Timeout, UserAgent: s.userAgent(),
 		Proxy: settings.Proxy, CAFile: settings.CAFile, AllowInsecureHTTP: settings.AllowInsecureHTTP,
-		Credential: c.credential, Renew: c.renewRejected, BeforeWrite: c.beforeWrite, Observe: c.observe,
+		BeforeWrite: c.beforeWrite, Observe: c.observe,
+		// The credentials depend on the client's origin, so they are made after it.
+		Credential: func(ctx context.Context, project mcpclient.ProjectID) (string, error) {
+			return c.Credentials.Secret(ctx, project)
+		},
+		Renew: func(ctx context.Context, project mcpclient.ProjectID, rejected string) string {
+			return c.Credentials.Replace(ctx, project, rejected)
+		},
+		BeforeSend: func(ctx context.Context) error { return c.Credentials.Check(ctx) },
 	}
 	if c.Demo {
 		if previous != nil && previous.Demo {
@@ -53,13 +67,13 @@ func (s *Session) connect(previous *Connection) *Connection {
 		}
 		options.BaseURL, options.Transport = emulator.TransportURL, c.demo.Transport()
 	} else {
-		c.Dirs = s.Dirs()
+		c.Dirs, c.Profile = s.Dirs(), settings.Profile
 	}
 	if c.Problem == nil {
 		c.Client, c.Problem = mcpclient.New(options)
 	}
 	c.options = options
-	if c.credentials, c.Problem = newCredentials(c, previous); c.Problem != nil && c.Client != nil {
+	if c.Credentials, c.Problem = c.newCredentials(previous); c.Problem != nil && c.Client != nil {
 		c.Client.Close()
 		c.Client = nil
 	}
@@ -67,7 +81,7 @@ func (s *Session) connect(previous *Connection) *Connection {
 	c.Catalog = c.newCatalog()
 	c.Tree = treeview.New(treeview.Options{
 		Client: c.Client, Account: c.account, Actions: s.NodeActions, Changed: c.treeChanged, Catalog: c.Catalog,
-		AccountChanged: s.publishStatus,
+		AccountChanged: c.accountChanged,
 	})
 	if c.Problem != nil {
 		s.Log.Info(c.Problem.Error()) // the user is told by the status, or by the error
@@ -90,6 +104,28 @@ func (c *Connection) Origin() string {
 	}
 	return c.Client.Origin()
 }
+
+// Service names the origin and the profile in a sentence.
+func (c *Connection) Service() string {
+	switch {
+	case c.Demo:
+		return "the demo"
+	case c.Profile != "":
+		return c.Origin() + " (profile " + c.Profile + ")"
+	}
+	return c.Origin()
+}
+
+// ClientOptions are those of the connection's client, for making one like it whose
+// calls do not count towards the status.
+func (c *Connection) ClientOptions() mcpclient.Options {
+	options := c.options
+	options.Transport, options.Observe = sharedTransport{c.Client.HTTPClient().Transport}, nil
+	return options
+}
+
+// sharedTransport hides CloseIdleConnections, so that closing the borrower leaves the connections open.
+type sharedTransport struct{ http.RoundTripper }
 
 func (c *Connection) isCurrent() bool {
 	c.session.mu.Lock()

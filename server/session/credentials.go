@@ -1,10 +1,8 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
@@ -12,111 +10,78 @@ import (
 	"agentstack-sidecar/treeview"
 )
 
-// SecretStorage is an editor's own place for secrets.
-type SecretStorage = auth.Store
-
-// The sources of a credential, besides a setting and the environment.
-const (
-	FromStore   Source = "store"
-	FromNowhere Source = "none"
-)
-
-// credentials are those of one connection.
-type credentials struct {
-	// source is a setting or the environment if one of them gives the key. The
-	// vault is then not even read.
-	source Source
-	kind   auth.Kind
-	vault  *auth.Vault
-
-	mu sync.Mutex
-	// record is fixed once it is known. Only renewals of it are followed.
-	record *auth.Record
-	// announced is the trouble with the store that the tree last showed.
-	announced string
-}
-
 type vaultKey struct {
-	origin string
-	kind   auth.Kind
+	name string
+	kind auth.Kind
 }
 
-// newCredentials reads no store. The session's mutex is held.
-func newCredentials(c, previous *Connection) (*credentials, error) {
-	s := c.session
-	switch {
-	case c.Problem != nil:
-		return &credentials{source: FromNowhere, record: &auth.Record{}}, c.Problem
-	case c.Demo && previous != nil && previous.Demo && previous.Problem == nil:
-		return &credentials{source: FromStore, kind: auth.Memory, vault: previous.credentials.vault}, nil
-	case c.Demo:
-		vault := auth.NewVault(c.Origin(), auth.Memory, "", nil)
-		_, err := vault.Update(s.ctx, put(0, auth.Credential{Secret: emulator.Key}), false)
-		return &credentials{source: FromStore, kind: auth.Memory, vault: vault}, err
+// newCredentials decides where the connection's credentials come from. It reads no store. s.mu is held.
+func (c *Connection) newCredentials(previous *Connection) (*auth.Provider, error) {
+	o := auth.ProviderOptions{
+		SignedOut: fmt.Sprintf("You are not signed in to %s.", c.Service()),
+		OAuth:     c.OAuth, Reloaded: c.followStore, RenewalFailed: c.renewalFailed,
+		Selected: func() mcpclient.ProjectID { return c.selected().ID },
 	}
+	err := c.Problem
+	switch {
+	case err != nil:
+	case c.Demo && previous != nil && previous.Demo && previous.Problem == nil:
+		o.Vault = previous.Credentials.Vault
+	case c.Demo:
+		o.Vault = auth.NewVault(c.Origin(), auth.Memory, "", nil)
+		_, err = o.Vault.Update(c.session.ctx, auth.Put(0, auth.Credential{Secret: emulator.Key}), false)
+	case c.settings.APIKey == "":
+		o.Vault = c.vault()
+	case !c.keyIsForOrigin():
+		o.Vault = c.vault()
+		o.SignedOut += fmt.Sprintf(" The key in %s is for another origin, so it is not sent.", c.settings.keyName())
+	default:
+		o.Vault, o.KeyName = c.vault(), c.settings.keyName()
+		if o.Key, err = auth.ParseKey(c.settings.APIKey); err != nil {
+			err = mcpclient.Errorf(mcpclient.Unauthorized, "%s Check %s: %w", mcpclient.MessageUnauthorized, o.KeyName, err)
+		}
+	}
+	return auth.NewProvider(o), err
+}
 
-	key := vaultKey{c.Origin(), auth.Kind(c.settings.SecretStore)}
+func (c *Connection) vault() *auth.Vault {
+	s, key := c.session, vaultKey{auth.VaultKey(c.Origin(), c.Profile), auth.Kind(c.settings.SecretStore)}
 	if c.Dirs.Config == "" {
 		key.kind = auth.Memory // with nowhere to put the lock, no store is safe to share
 	}
 	if s.vaults[key] == nil {
-		s.vaults[key] = auth.NewVault(key.origin, key.kind, c.Dirs.Config, s.SecretStorage)
+		s.vaults[key] = auth.NewVault(key.name, key.kind, c.Dirs.Config, s.SecretStorage)
 	}
-	held := &credentials{source: FromStore, kind: key.kind, vault: s.vaults[key]}
-	if c.settings.APIKey == "" || c.withholdsEnvironmentKey() {
-		return held, nil
-	}
-	given, err := auth.ParseKey(c.settings.APIKey)
-	held.source, held.record = c.settings.Sources["apiKey"], &auth.Record{Account: given}
-	if err != nil {
-		return held, mcpclient.Errorf(mcpclient.Unauthorized, "%s Check %s: %w", mcpclient.MessageUnauthorized, held.source.keyName(), err)
-	}
-	return held, nil
+	return s.vaults[key]
 }
 
-func (s Source) keyName() string {
-	if s == FromEnvironment {
-		return "AGENTSTACK_API_KEY"
+// keyIsForOrigin reports whether the key in the settings may be sent here. An editor's goes to any origin,
+// the file's to the file's base URL, and otherwise a key goes to the one that the process started with.
+func (c *Connection) keyIsForOrigin() bool {
+	home := c.session.startURL
+	if c.settings.keyBaseURL != "" {
+		home = c.settings.keyBaseURL
 	}
-	return "the apiKey setting"
+	parsed, err := mcpclient.ParseBaseURL(home, true)
+	return c.settings.Sources["apiKey"] == FromSetting || err == nil && mcpclient.Origin(parsed) == c.Origin()
 }
 
-// withholdsEnvironmentKey reports whether the environment's key is for another origin.
-func (c *Connection) withholdsEnvironmentKey() bool {
-	start, err := mcpclient.ParseBaseURL(c.session.startURL, true)
-	return c.settings.Sources["apiKey"] == FromEnvironment && (err != nil || mcpclient.Origin(start) != c.Origin())
+// OAuth returns the way to sign in to the connection's origin.
+func (c *Connection) OAuth() auth.OAuth {
+	return auth.OAuth{Origin: c.Origin(), ClientID: c.settings.OAuthClientID, HTTP: c.Client.HTTPClient()}
 }
 
-func put(project mcpclient.ProjectID, credential auth.Credential) auth.Change {
-	return func(record auth.Record) auth.Record { return record.With(project, credential) }
-}
-
-// held returns the record. known is false until the store has been read.
-func (k *credentials) held() (record auth.Record, known bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.record == nil {
-		snapshot, loaded := k.vault.Current()
-		if !loaded {
-			return auth.Record{}, false
-		}
-		k.record = &snapshot.Record
+func (c *Connection) renewalFailed(err error, expired bool) {
+	c.session.Log.Warn("The sign-in could not be renewed: " + err.Error())
+	if expired {
+		c.noteOutcome(err)
 	}
-	return *k.record, true
 }
 
-// stored returns what the vault last saw, if the vault is where the credential comes from.
-func (k *credentials) stored() (snapshot auth.Snapshot) {
-	if k.source == FromStore {
-		snapshot, _ = k.vault.Current()
-	}
-	return snapshot
-}
-
-// Connect returns the connection for a user's action, with its credential loaded.
-// While there is none that works it reads the store again, so that a sign-in
-// elsewhere is noticed.
+// Connect returns the connection for a user's action, with its credential loaded. It first takes up
+// what has changed in the settings file, and any sign-in or sign-out in another process.
 func (s *Session) Connect(ctx context.Context) *Connection {
+	s.reloadFile()
 	for {
 		c := s.Connection()
 		if c.needsStore() {
@@ -130,127 +95,71 @@ func (s *Session) Connect(ctx context.Context) *Connection {
 	}
 }
 
-// ReadStore takes up what other processes have stored or removed. If that is
-// anything, the connection is replaced.
+// ReadStore reads the credentials again, and replaces the connection if they have changed.
 func (c *Connection) ReadStore(ctx context.Context) {
-	if c.credentials.source == FromStore {
-		_, _ = c.credentials.vault.Load(ctx) // the caller will meet the end of ctx too
+	if c.Credentials.UsesStore() {
+		_, _ = c.Credentials.Vault.Load(ctx) // the caller will meet the end of ctx too
 		c.followStore()
 	}
 }
 
 func (c *Connection) isLoaded() bool {
-	_, known := c.credentials.held()
+	_, known := c.Credentials.Record()
 	return known
 }
 
 func (c *Connection) needsStore() bool {
-	stored := c.credentials.stored()
+	stored := c.Credentials.Stored()
 	// An unsaved key is offered to the store again, unless that would raise an
 	// unlock dialog at every click for a key that can be had again.
 	retry := stored.Unsaved && (stored.Err == nil || stored.HasAnonymousKey())
-	return c.credentials.source == FromStore && (retry || !c.SignedIn() || mcpclient.KindOf(c.Trouble()) == mcpclient.Unauthorized)
+	return c.Credentials.UsesStore() &&
+		(retry || !c.SignedIn() || mcpclient.KindOf(c.Trouble()) == mcpclient.Unauthorized || c.Credentials.Vault.Outdated())
 }
 
 // followStore brings the session into line with what the vault last saw.
 func (c *Connection) followStore() {
-	k := c.credentials
-	record, known := k.held()
-	if !known || k.source != FromStore {
-		return
-	}
-	if !record.SameAs(k.stored().Record) {
+	if c.Credentials.Superseded() {
 		c.session.replace(c)
 		return
 	}
 	trouble := ""
-	if err := c.storeTrouble(); err != nil {
+	if err := c.Credentials.StoreError(); err != nil {
 		trouble = err.Error()
 	}
-	k.mu.Lock()
-	changed := trouble != k.announced
-	k.announced = trouble
-	k.mu.Unlock()
+	c.mu.Lock()
+	changed := trouble != c.shownStoreError
+	c.shownStoreError = trouble
+	c.mu.Unlock()
 	if changed {
 		c.Tree.Announce("")
 		c.session.publishStatus()
 	}
 }
 
-// storeTrouble is why the store cannot say whether the user is signed in.
-func (c *Connection) storeTrouble() error {
-	if c.SignedIn() {
-		return nil
-	}
-	return c.credentials.stored().Err
-}
-
 // SignedIn reports whether there is a credential to send.
-func (c *Connection) SignedIn() bool {
-	record, _ := c.credentials.held()
-	return !record.Empty()
+func (c *Connection) SignedIn() bool { return c.Credentials.SignedIn() }
+
+// AnnounceSignOut tells the listeners that the connection's last credential has been removed.
+func (c *Connection) AnnounceSignOut() {
+	for _, l := range c.session.audience() {
+		if l.SignedOut != nil {
+			l.SignedOut(c)
+		}
+	}
 }
 
 func (c *Connection) account() treeview.Account {
-	record, _ := c.credentials.held()
+	record, _ := c.Credentials.Record()
 	account := treeview.Account{
 		SignedIn: !record.Empty(), KeysOnly: !record.Empty() && record.Account.Secret == "",
-		Problem: cmp.Or(c.Problem, c.storeTrouble()), Demo: c.Demo, Selected: c.selected().Project,
+		Problem: c.Problem, Demo: c.Demo, Selected: c.selected().Project,
+	}
+	if account.Problem == nil {
+		account.Problem = c.Credentials.StoreError()
 	}
 	for _, id := range record.ProjectIDs() {
-		account.KeyedProjects = append(account.KeyedProjects, treeview.Project{ID: id, Name: record.Get(id).ProjectName})
+		account.KeyedProjects = append(account.KeyedProjects, treeview.Project{ID: id, Name: c.Credentials.Stored().Get(id).ProjectName})
 	}
 	return account
-}
-
-// credentialFor returns the project's own key, or else the account's credential as last renewed.
-func (c *Connection) credentialFor(project mcpclient.ProjectID) auth.Credential {
-	record, _ := c.credentials.held()
-	if project == 0 && record.Account.Secret == "" {
-		// With no account, the project in hand speaks for the user.
-		if project = c.selected().ID; project == 0 && len(record.Projects) == 1 {
-			project = record.ProjectIDs()[0]
-		}
-	}
-	if key, own := record.Projects[project]; own {
-		return key
-	}
-	if latest := c.credentials.stored().Account; latest.SameAs(record.Account) {
-		return latest
-	}
-	return record.Account
-}
-
-func (c *Connection) loadCredential(ctx context.Context, project mcpclient.ProjectID) (auth.Credential, error) {
-	if !c.isLoaded() {
-		if _, err := c.credentials.vault.Load(ctx); err != nil {
-			return auth.Credential{}, err
-		}
-	}
-	credential := c.credentialFor(project)
-	if credential.Secret == "" {
-		return credential, cmp.Or(c.storeTrouble(), c.noCredential(project))
-	}
-	return credential, nil
-}
-
-// credential gives the client what to send, renewed if its time has come.
-func (c *Connection) credential(ctx context.Context, project mcpclient.ProjectID) (string, error) {
-	credential, err := c.loadCredential(ctx, project)
-	if err == nil {
-		credential, err = c.fresh(ctx, credential)
-	}
-	return credential.Secret, err
-}
-
-func (c *Connection) noCredential(project mcpclient.ProjectID) error {
-	reason := fmt.Sprintf("You are not signed in to %s.", c.Origin())
-	if c.SignedIn() && project != 0 {
-		reason = fmt.Sprintf("You have keys for other projects, but none for project %s.", project)
-	} else if c.SignedIn() {
-		reason = "You have only projects' own keys, so select or name one of those projects."
-	} else if c.withholdsEnvironmentKey() {
-		reason += " AGENTSTACK_API_KEY is sent only to the origin that this process started with."
-	}
-	return mcpclient.Errorf(mcpclient.Unauthorized, "%s %s", mcpclient.MessageUnauthorized, reason)
 }

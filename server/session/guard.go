@@ -28,13 +28,18 @@ type approval struct {
 	project mcpclient.ProjectID
 }
 
-// CheckWritable fails in read-only mode. Call it early, to spare the user
-// questions that lead nowhere; the client checks again as each write is sent.
+// CheckWritable fails in read-only mode, and while a guard cannot be read. Call it early, to
+// spare the user questions that lead nowhere; the client checks again as each write is sent.
 func (s *Session) CheckWritable() error {
-	if s.Current().ReadOnly {
+	s.reloadFile()
+	settings := s.Current()
+	switch {
+	case settings.ReadOnly:
 		return mcpclient.Errorf(mcpclient.ReadOnly, "Read-only mode is on, so nothing was sent.")
+	case settings.Problem == nil && settings.WriteProblem != nil:
+		return invalid("Nothing was sent, since a guard may be missing. %w", settings.WriteProblem)
 	}
-	return nil
+	return settings.Problem
 }
 
 // IsProtected reports whether every write in the project asks first.

@@ -180,11 +180,7 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 		if r.IsCLI {
 			how = "Give --project"
 		}
-		var names []string
-		for _, project := range projects {
-			names = append(names, asProject(project).String())
-		}
-		absent.reason = mcpclient.Errorf(mcpclient.Invalid, "No project was named. %s: %s.", how, mcpclient.Line(strings.Join(names, ", "), 300))
+		absent.reason = mcpclient.Errorf(mcpclient.Invalid, "No project was named. %s: %s.", how, listProjects(projects))
 	}
 	if err != nil {
 		return treeview.Project{}, err

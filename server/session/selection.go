@@ -1,17 +1,14 @@
 package session
 
 import (
-	"crypto/sha256"
-	"errors"
-	"fmt"
-	"io/fs"
-	"path/filepath"
-
-	"github.com/go-json-experiment/json"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/emulator"
-	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/treeview"
 )
@@ -22,46 +19,11 @@ type selection struct {
 	configured bool
 }
 
-const selectionFormat = 1
-
-// Each workspace and origin has a file of its own, so that daemons need no lock.
-type selectionFile struct {
-	Version   int                 `json:"version"`
-	Origin    string              `json:"origin"`
-	Workspace string              `json:"workspace"`
-	Project   mcpclient.ProjectID `json:"projectId,string"`
-	Name      string              `json:"name"`
-}
-
-// selectionPath returns "" if selections are not kept.
-func (c *Connection) selectionPath() string {
-	if c.Dirs.Config == "" || c.Client == nil {
-		return ""
-	}
-	sum := sha256.Sum256([]byte(c.Origin() + "\n" + c.session.Workspace))
-	return filepath.Join(c.Dirs.Config, "selections", fmt.Sprintf("%x.json", sum[:12]))
-}
-
-func (c *Connection) readSelection() (file selectionFile) {
-	text, err := privatefile.Read(c.selectionPath())
-	if err == nil {
-		err = json.Unmarshal(text, &file)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		c.session.Log.Warn("The remembered project cannot be read: " + err.Error())
-		return selectionFile{Version: file.Version}
-	}
-	return file
-}
-
 func (c *Connection) firstSelection(previous *Connection) selection {
-	if previous != nil && previous.Origin() == c.Origin() && previous.settings.Project == c.settings.Project {
+	if previous != nil && previous.Service() == c.Service() && previous.settings.Project == c.settings.Project {
 		return previous.selected()
 	}
-	var remembered treeview.Project
-	if file := c.readSelection(); file.Version == selectionFormat {
-		remembered = treeview.Project{ID: file.Project, Name: file.Name}
-	}
+	remembered := c.recall()
 	// A project from the settings is the real service's, unless the demo was set up with it.
 	configured := c.settings.Project
 	if c.Demo && c.settings.Sources["projectId"] != c.settings.Sources["demo"] {
@@ -93,12 +55,12 @@ func (c *Connection) Selected() treeview.Project {
 }
 
 // Select selects a project, or with the zero Project none, and remembers that for
-// this workspace and origin.
+// this workspace, origin and profile.
 func (c *Connection) Select(project treeview.Project) {
 	c.setSelection(selection{Project: project})
-	if err := c.remember(project); err != nil {
-		c.session.Log.Warn("The selected project cannot be remembered: " + err.Error())
-	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remember(project)
 }
 
 func (c *Connection) setSelection(chosen selection) {
@@ -108,17 +70,57 @@ func (c *Connection) setSelection(chosen selection) {
 	c.Tree.Announce("", resource.Projects.Name)
 }
 
-func (c *Connection) remember(project treeview.Project) error {
-	path := c.selectionPath()
-	if path == "" {
-		return nil
+// accountChanged is called when the names of the account or its projects may have been read.
+func (c *Connection) accountChanged() {
+	c.session.publishStatus()
+	c.session.inBackground(func() { c.RememberName(c.session.ctx, c.Selected()) })
+}
+
+// RememberName corrects the name that is stored with a project's key or with the selection.
+func (c *Connection) RememberName(ctx context.Context, project treeview.Project) {
+	name := mcpclient.Line(project.Name, maxNameLength)
+	if name == "" || !c.isCurrent() {
+		return
 	}
-	if c.readSelection().Version > selectionFormat {
-		return fmt.Errorf("%s was written by a newer release", path)
+	if key := c.Credentials.Stored().Get(project.ID); key.Secret != "" && key.ProjectName != name {
+		_, _ = c.Credentials.Vault.Update(ctx, func(record auth.Record) auth.Record { // it is tried again when the name is next read
+			key := record.Get(project.ID)
+			key.ProjectName = name
+			return record.With(project.ID, key)
+		}, false)
 	}
-	text, err := json.Marshal(selectionFile{selectionFormat, c.Origin(), c.session.Workspace, project.ID, mcpclient.Line(project.Name, 200)})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.selection.ID == project.ID && c.selection.Name != project.Name {
+		c.selection.Name = project.Name
+		if stored := c.recall(); stored.ID == project.ID && stored.Name != name {
+			c.remember(project)
+		}
+	}
+}
+
+// ProjectNamed returns the one project that has a name, in any letter case.
+func (c *Connection) ProjectNamed(ctx context.Context, name string) (treeview.Project, error) {
+	projects, err := c.Tree.Projects(ctx)
 	if err != nil {
-		return err
+		return treeview.Project{}, mcpclient.Errorf(mcpclient.KindOf(err), "The project %q cannot be looked up, so give its id. %w", mcpclient.Line(name, 60), err)
 	}
-	return privatefile.Write(path, text)
+	matches := slices.DeleteFunc(slices.Clone(projects), func(p mcpclient.Record) bool {
+		return !strings.EqualFold(strings.TrimSpace(p.Name()), strings.TrimSpace(name))
+	})
+	switch len(matches) {
+	case 0:
+		return treeview.Project{}, invalid("No project is named %q. Yours are: %s.", mcpclient.Line(name, 60), cmp.Or(listProjects(projects), "none"))
+	case 1:
+		return asProject(matches[0]), nil
+	}
+	return treeview.Project{}, invalid("Several projects are named %q, so give the id: %s.", mcpclient.Line(name, 60), listProjects(matches))
+}
+
+func listProjects(projects []mcpclient.Record) string {
+	var names []string
+	for _, project := range projects {
+		names = append(names, asProject(project).String())
+	}
+	return mcpclient.Line(strings.Join(names, ", "), 300)
 }

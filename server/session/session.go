@@ -1,12 +1,14 @@
 // Package session holds what every face of the program shares: the settings, the
-// credential, the client, the selected project and the status. It is also the one
-// place where a write is allowed or refused.
+// client, the selected project and the status. It is also the one place where a write
+// is allowed or refused. Signing in and out is the job of package account.
 package session
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +24,8 @@ type Options struct {
 	Version string
 	Flags   Layer
 	Getenv  func(string) string
+	// Environ, if set, lists the environment, in which misspelt guards are then noticed.
+	Environ func() []string
 	Log     *zap.Logger
 
 	// Workspace is the folder for which the selected project is remembered.
@@ -29,7 +33,7 @@ type Options struct {
 	// Settings are the editor's, at start.
 	Settings Layer
 	// SecretStorage is the editor's, if it has one.
-	SecretStorage SecretStorage
+	SecretStorage auth.Store
 	// NodeActions returns the commands that belong on a node.
 	NodeActions func(treeview.Node) []treeview.Command
 }
@@ -52,10 +56,9 @@ type Session struct {
 	ctx        context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
-	// receiving is read-locked while a secret that is sent only once is on its way to the store.
-	receiving sync.RWMutex
 
 	mu        sync.Mutex
+	file      settingsFile
 	editor    Layer
 	settings  Settings
 	demo      *bool // the user's own switch, which beats the setting
@@ -67,10 +70,12 @@ type Session struct {
 	published publishedStatus
 }
 
-// New returns a session. It reads no file and sends nothing until it is used.
+// New returns a session. It reads only the settings file, and sends nothing until it is used.
 func New(o Options) *Session {
-	s := &Session{Options: o, editor: o.Settings, settings: resolve(o.Flags, o.Settings, o.Getenv)}
-	s.startURL, s.vaults = s.settings.BaseURL, map[vaultKey]*auth.Vault{}
+	s := &Session{Options: o, editor: o.Settings, vaults: map[vaultKey]*auth.Vault{}}
+	s.file = readSettingsFile(s.SettingsPath())
+	s.settings = s.resolve()
+	s.startURL = s.settings.BaseURL
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -81,7 +86,7 @@ const receivingGrace = 5 * time.Second
 // Close ends background work.
 func (s *Session) Close() {
 	s.mu.Lock()
-	conn := s.conn
+	conn, vaults := s.conn, slices.Collect(maps.Values(s.vaults))
 	s.closed, s.listeners = true, nil
 	s.mu.Unlock()
 	s.stop()
@@ -91,13 +96,23 @@ func (s *Session) Close() {
 	}
 	stored := make(chan struct{})
 	go func() {
-		s.receiving.Lock()
-		defer s.receiving.Unlock()
+		for _, vault := range vaults {
+			vault.Wait()
+		}
 		close(stored)
 	}()
 	select {
 	case <-stored:
 	case <-time.After(receivingGrace):
+	}
+}
+
+// inBackground runs work that Close waits for, unless the session is closed.
+func (s *Session) inBackground(work func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.background.Go(work)
 	}
 }
 
@@ -140,6 +155,19 @@ func (s *Session) Configure(editor Layer) {
 	})
 }
 
+// AddFlags applies flags that the user gave to another run of the program for this one, as with
+// the explorer subcommand.
+func (s *Session) AddFlags(more Layer) {
+	s.update(func() {
+		flags := Layer{}
+		maps.Copy(flags, s.Flags)
+		maps.Copy(flags, more)
+		if s.Flags = flags; more["demo"] != "" {
+			s.demo = nil
+		}
+	})
+}
+
 // SetDemo switches to or from the built-in emulator.
 func (s *Session) SetDemo(on bool) { s.update(func() { s.demo = &on }) }
 
@@ -147,10 +175,7 @@ func (s *Session) update(change func()) {
 	s.mu.Lock()
 	old, conn := s.settings, s.conn
 	change()
-	s.settings = resolve(s.Flags, s.editor, s.Getenv)
-	if s.demo != nil {
-		s.settings.Demo = *s.demo
-	}
+	s.settings = s.resolve()
 	now := s.settings
 	s.mu.Unlock()
 

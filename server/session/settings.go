@@ -1,15 +1,11 @@
 package session
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
@@ -25,7 +21,9 @@ type Setting struct {
 	Choices []string
 	// Workspace is set if a workspace's files may choose it.
 	Workspace bool
-	Doc       string
+	// Guard is set if it holds whichever source sets it.
+	Guard bool
+	Doc   string
 
 	apply func(s *Settings, text string) error
 }
@@ -43,6 +41,11 @@ var SettingTable = []Setting{
 		Name: "apiKey", Type: "string", Env: "AGENTSTACK_API_KEY",
 		Doc:   "A key to use in place of the stored one. Signing in is safer, since settings are plain text. A value that starts with \"Bearer \" is sent as Authorization.",
 		apply: func(s *Settings, text string) error { redact.Remember(text); s.APIKey = text; return nil },
+	},
+	{
+		Name: "profile", Type: "string", Env: "AGENTSTACK_PROFILE",
+		Doc:   "Which of your accounts on the service to use. Each name has its own sign-in and selected project.",
+		apply: parseProfile,
 	},
 	{
 		Name: "projectId", Type: "id", Env: "AGENTSTACK_PROJECT_ID", Workspace: true,
@@ -73,13 +76,13 @@ var SettingTable = []Setting{
 		apply:   func(s *Settings, text string) error { s.SecretStore = text; return nil },
 	},
 	{
-		Name: "readOnly", Type: "boolean", Env: "AGENTSTACK_READ_ONLY", Default: "false",
-		Doc:   "Refuse every write. It holds if a flag, a setting or the environment sets it.",
+		Name: "readOnly", Type: "boolean", Env: "AGENTSTACK_READ_ONLY", Default: "false", Guard: true,
+		Doc:   "Refuse every write, whichever source sets it. To guard the shell and agents too, set it in agentstack-sidecar's own settings.json.",
 		apply: func(s *Settings, text string) error { return parseFlag(text, &s.ReadOnly) },
 	},
 	{
-		Name: "protectedProjects", Type: "ids", Env: "AGENTSTACK_PROTECTED_PROJECTS",
-		Doc: "Projects in which every write asks first, saves too. The lists of the setting and the environment add up.",
+		Name: "protectedProjects", Type: "ids", Env: "AGENTSTACK_PROTECTED_PROJECTS", Guard: true,
+		Doc: "Projects in which every write asks first, saves too. The lists of all sources add up. To guard the shell and agents too, set it in agentstack-sidecar's own settings.json.",
 		apply: func(s *Settings, text string) error {
 			for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(`,;[]" `+"\t\r\n", r) }) {
 				id, err := mcpclient.ParseProjectID(field)
@@ -118,6 +121,26 @@ var SettingTable = []Setting{
 	},
 }
 
+func settingNamed(name string) *Setting {
+	if at := slices.IndexFunc(SettingTable, func(s Setting) bool { return s.Name == name }); at >= 0 {
+		return &SettingTable[at]
+	}
+	return nil
+}
+
+// parseProfile allows only what every keyring and file system keeps apart.
+func parseProfile(s *Settings, text string) error {
+	const maxLength = 40
+	name := strings.ToLower(text)
+	if len(name) > maxLength || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return fmt.Errorf("a profile's name has up to %d of the letters a to z, digits, - and _.", maxLength)
+	}
+	if name != "default" {
+		s.Profile = name
+	}
+	return nil
+}
+
 func parseFlag(text string, flag *bool) error {
 	switch strings.ToLower(text) {
 	case "true", "1", "yes", "on":
@@ -128,36 +151,6 @@ func parseFlag(text string, flag *bool) error {
 		return fmt.Errorf("%q is neither true nor false.", text)
 	}
 	return nil
-}
-
-// A Source is where a setting's value came from.
-type Source string
-
-// The sources, the weakest first.
-const (
-	FromDefault     Source = "default"
-	FromEnvironment Source = "environment"
-	FromSetting     Source = "setting"
-	FromFlag        Source = "flag"
-)
-
-// A Layer holds settings from one source as text, by name.
-type Layer map[string]string
-
-// ParseLayer reads an editor's settings. It ignores names that it does not know,
-// since a plugin may have settings of its own.
-func ParseLayer(settings jsontext.Value) Layer {
-	layer := Layer{}
-	gjson.ParseBytes(settings).ForEach(func(name, value gjson.Result) bool {
-		switch {
-		case value.Type == gjson.String:
-			layer[name.Str] = value.Str
-		case value.Type != gjson.Null && value.Raw != "[]" && value.Raw != "{}":
-			layer[name.Str] = value.Raw
-		}
-		return true
-	})
-	return layer
 }
 
 // Settings are the values in force.
@@ -173,46 +166,28 @@ type Settings struct {
 	// Problem is a value that could not be read. Nothing is sent until it is
 	// mended, since a guess could reach the wrong project or drop a guard.
 	Problem error
+	// WriteProblem is a guard that may have been meant but cannot be read. It stops writes.
+	WriteProblem error
+	// Ignored are the names in the settings file that mean nothing to this release.
+	Ignored []string
 }
 
 // Endpoint holds the settings whose change needs a new [Connection].
 type Endpoint struct {
 	BaseURL, APIKey, SecretStore, OAuthClientID string
-	Proxy, CAFile                               string
+	Profile, Proxy, CAFile                      string
+	keyBaseURL                                  string // the one that stands beside the key in the settings file
 	Timeout                                     time.Duration
 	AllowInsecureHTTP, Demo                     bool
 }
 
-func resolve(flags, editor Layer, getenv func(string) string) Settings {
-	s := Settings{Values: Layer{}, Sources: map[string]Source{}}
-	for _, setting := range SettingTable {
-		type value struct {
-			source Source
-			text   string
-		}
-		given := slices.DeleteFunc([]value{
-			{FromDefault, setting.Default}, {FromEnvironment, getenv(setting.Env)},
-			{FromSetting, editor[setting.Name]}, {FromFlag, flags[setting.Name]},
-		}, func(v value) bool { return strings.TrimSpace(v.text) == "" })
-		// A guard holds whoever sets it. Of other settings only the strongest counts.
-		if isGuard := setting.Name == "readOnly" || setting.Name == "protectedProjects"; !isGuard && len(given) > 0 {
-			given = given[len(given)-1:]
-		}
-		for _, v := range given {
-			if setting.Name == "readOnly" && s.ReadOnly {
-				break
-			}
-			text := strings.TrimSpace(v.text)
-			s.Values[setting.Name], s.Sources[setting.Name] = text, v.source
-			err := setting.apply(&s, text)
-			if setting.Choices != nil && !slices.Contains(setting.Choices, text) {
-				err = fmt.Errorf("%q is not one of %s.", text, strings.Join(setting.Choices, ", "))
-			}
-			if err != nil {
-				name := map[Source]string{FromEnvironment: setting.Env, FromFlag: "the flag for " + setting.Name}[v.source]
-				s.Problem = cmp.Or(s.Problem, error(mcpclient.Errorf(mcpclient.Invalid, "Check %s: %w", cmp.Or(name, "the setting "+setting.Name), err)))
-			}
-		}
+// keyName says where the key in the settings comes from.
+func (s Settings) keyName() string {
+	switch s.Sources["apiKey"] {
+	case FromEnvironment:
+		return "AGENTSTACK_API_KEY"
+	case FromFile:
+		return "settings.json"
 	}
-	return s
+	return "the apiKey setting"
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"reflect"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -27,13 +29,14 @@ func (c *Connection) observe(project mcpclient.ProjectID) func(error) {
 		c.mu.Lock()
 		c.calls--
 		c.mu.Unlock()
-		c.noteVerdict(project, err)
+		c.Credentials.Observe(project, err)
 		c.noteOutcome(err)
 	}
 }
 
 func (c *Connection) noteOutcome(err error) {
 	c.mu.Lock()
+	recovered := err == nil && stateAfter(c.trouble) == wire.Offline
 	if !errors.Is(err, context.Canceled) {
 		c.trouble, c.tried = nil, true
 		if stateAfter(err) != wire.Ready {
@@ -41,6 +44,9 @@ func (c *Connection) noteOutcome(err error) {
 		}
 	}
 	c.mu.Unlock()
+	if recovered {
+		c.Client.Cache().RetryFaults() // or the tree would go on showing the outage
+	}
 	c.session.publishStatus()
 }
 
@@ -53,10 +59,24 @@ func stateAfter(err error) wire.State {
 		return wire.Unauthorized
 	case e.Kind == mcpclient.StoreUnavailable:
 		return wire.StoreUnavailable
-	case e.Unreachable():
+	case outage(e) != "":
 		return wire.Offline
 	}
 	return wire.Ready
+}
+
+// outage says in a word or two why the service does no work, or returns "" for any other failure.
+func outage(err error) string {
+	switch e, failed := errors.AsType[*mcpclient.Error](err); {
+	case !failed:
+	case e.Unreachable():
+		return "offline"
+	case e.Status >= http.StatusInternalServerError:
+		return "service error"
+	case e.Kind == mcpclient.RateLimited:
+		return "rate limited"
+	}
+	return ""
 }
 
 // Trouble returns why the status is not ready, if a failure is the reason.
@@ -65,16 +85,17 @@ func (c *Connection) Trouble() error {
 	trouble, tried := c.trouble, c.tried
 	c.mu.Unlock()
 	// The service has the last word, since this machine's clock may be wrong.
-	if credential := c.credentialFor(c.selected().ID); !tried && credential.Expired() && credential.RefreshToken == "" {
+	if credential := c.Credentials.For(c.selected().ID); !tried && credential.Expired() && credential.RefreshToken == "" {
 		trouble = mcpclient.Errorf(mcpclient.Unauthorized, "%s The credential has expired.", mcpclient.MessageUnauthorized)
 	}
-	return cmp.Or(c.Problem, c.storeTrouble(), trouble)
+	return cmp.Or(c.Problem, c.Credentials.StoreError(), trouble)
 }
 
 // Status returns the present status without waiting for anything.
 func (s *Session) Status() wire.Status {
 	c := s.Connection()
-	status := wire.Status{State: stateAfter(c.Trouble()), Demo: c.Demo, ReadOnly: s.Current().ReadOnly}
+	trouble := c.Trouble()
+	status := wire.Status{State: stateAfter(trouble), Demo: c.Demo, ReadOnly: s.Current().ReadOnly}
 	c.mu.Lock()
 	signIn := c.signIn
 	status.Busy = c.calls > 0 || signIn != nil
@@ -87,19 +108,22 @@ func (s *Session) Status() wire.Status {
 		}
 		status.Command = treeview.NewCommand("copyDiagnosticsBundle", "Copy Diagnostics")
 	case signIn != nil:
-		status.State, status.Text = wire.SigningIn, signIn.instruction
-		status.Command = treeview.NewCommand("openLink", "Open the Sign-In Page", "url", signIn.url)
+		status.State, status.Text = wire.SigningIn, signIn.Instruction
+		status.Command = treeview.NewCommand("openLink", "Open the Sign-In Page", "url", signIn.URL)
 	case status.State == wire.StoreUnavailable:
-		status.Text, status.Command = "Cannot use "+c.credentials.stored().Store.Place(), treeview.NewCommand("signIn", "Unlock or Choose a Store")
+		status.Text, status.Command = "Cannot use "+c.Credentials.Stored().Store.Place(), treeview.NewCommand("signIn", "Unlock or Choose a Store")
 	case !c.SignedIn():
 		status.State, status.Text, status.Command = wire.SignedOut, "Signed out", treeview.NewCommand("signIn", "Sign In")
 	default:
-		c.describeSignedIn(&status)
+		c.describeSignedIn(&status, trouble)
+	}
+	if c.Profile != "" && c.Problem == nil {
+		status.Text += " · profile " + c.Profile
 	}
 	return status
 }
 
-func (c *Connection) describeSignedIn(status *wire.Status) {
+func (c *Connection) describeSignedIn(status *wire.Status, trouble error) {
 	status.Account, status.Text = c.Tree.AccountName(), "No project"
 	status.Command = treeview.NewCommand("switchProject", "Switch Project")
 	project := c.Selected()
@@ -107,11 +131,11 @@ func (c *Connection) describeSignedIn(status *wire.Status) {
 		status.Project = &wire.StatusProject{ID: project.ID.String(), Name: cmp.Or(mcpclient.Line(project.Name, 120), "Project "+project.ID.String())}
 		status.Text = project.String()
 	}
-	switch info := c.Describe(project.ID); {
+	switch info := c.Credentials.Describe(project.ID); {
 	case status.State == wire.Unauthorized:
-		status.Text, status.Command = info.remedy(project.ID)
+		status.Text, status.Command = remedy(info, project.ID)
 	case status.State == wire.Offline:
-		status.Text, status.Command = status.Text+" · offline", treeview.NewCommand("refreshEcosystem", "Try Again")
+		status.Text, status.Command = status.Text+" · "+outage(trouble), treeview.NewCommand("refreshEcosystem", "Try Again")
 	case info.Unsaved && info.Anonymous:
 		status.Text, status.Command = status.Text+" · key not saved", treeview.NewCommand("copyApiKey", "Copy API Key")
 	}
@@ -120,13 +144,15 @@ func (c *Connection) describeSignedIn(status *wire.Status) {
 	}
 	if status.ReadOnly {
 		status.Text += " · read-only"
+	} else if problem := c.session.Current().WriteProblem; problem != nil {
+		status.Text += " · writes stopped. " + mcpclient.Line(problem.Error(), 200)
 	}
 }
 
 // remedy says which credential was turned down, and what replaces it.
-func (i CredentialInfo) remedy(project mcpclient.ProjectID) (string, *wire.Command) {
+func remedy(i auth.Info, project mcpclient.ProjectID) (string, *wire.Command) {
 	switch {
-	case i.Source != FromStore:
+	case i.KeyName != "":
 		return "Key in " + i.From() + " not accepted", treeview.NewCommand("setApiKey", "Set API Key")
 	case i.OwnKey && project != 0:
 		return "Project's key not accepted", treeview.NewCommand("setApiKey", "Set API Key", "projectId", project.String())
@@ -134,6 +160,43 @@ func (i CredentialInfo) remedy(project mcpclient.ProjectID) (string, *wire.Comma
 		return "Sign-in has ended", treeview.NewCommand("signIn", "Sign In")
 	}
 	return "Key not accepted", treeview.NewCommand("setApiKey", "Set API Key")
+}
+
+// A PendingSignIn waits for approval in the browser.
+type PendingSignIn struct {
+	Instruction, URL string
+	Stop             context.CancelCauseFunc
+}
+
+// ShowSignIn puts a sign-in in the status until end is called. It is stopped if another
+// one takes its place, or the connection is replaced.
+func (c *Connection) ShowSignIn(pending *PendingSignIn) (end func()) {
+	c.mu.Lock()
+	if c.signIn != nil {
+		c.signIn.Stop(ErrBackedOut)
+	}
+	c.signIn = pending
+	c.mu.Unlock()
+	if !c.isCurrent() {
+		c.stopSignIn()
+	}
+	c.session.publishStatus()
+	return func() {
+		c.mu.Lock()
+		if c.signIn == pending {
+			c.signIn = nil
+		}
+		c.mu.Unlock()
+		c.session.publishStatus()
+	}
+}
+
+func (c *Connection) stopSignIn() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.signIn != nil {
+		c.signIn.Stop(mcpclient.Errorf(mcpclient.Conflict, "The sign-in was stopped: the server or the credential changed meanwhile."))
+	}
 }
 
 // publishedStatus keeps notifications in order, and sends none twice.

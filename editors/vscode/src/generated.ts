@@ -343,6 +343,7 @@ export const commandSubjects: Record<string, CommandInfo["subject"]> = {
 export const workspaceMaySet: Record<string, boolean> = {
   baseUrl: false,
   apiKey: false,
+  profile: false,
   projectId: true,
   requestTimeoutSeconds: false,
   secretStore: false,

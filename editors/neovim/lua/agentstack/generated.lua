@@ -54,6 +54,7 @@ return {
   settings = {
     "baseUrl",
     "apiKey",
+    "profile",
     "projectId",
     "requestTimeoutSeconds",
     "secretStore",

@@ -1,4 +1,4 @@
-package session
+package account
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
 )
 
@@ -16,57 +17,58 @@ const actionCreateAnonymous = "projects.create_project_anonymous"
 
 // CreateAnonymousProject creates a project that has no account, keeps its key and
 // selects it. The service shows that key once, so a lasting place is found first.
-func (r *Request) CreateAnonymousProject(ctx context.Context, name string) (treeview.Project, Kept, error) {
-	kind, err := r.update(ctx, auth.Unchanged, true)
+func CreateAnonymousProject(ctx context.Context, r *session.Request, name string) (treeview.Project, StoreResult, error) {
+	kind, err := update(ctx, r, auth.Unchanged, true)
 	if err != nil {
-		return treeview.Project{}, Kept{}, err
+		return treeview.Project{}, StoreResult{}, err
 	}
-	approved, err := r.Approve(ctx, Change{
+	approved, err := r.Approve(ctx, session.Change{
 		Ask: kind == auth.Memory && !r.Demo, Summary: "Create a project whose only key is kept in memory", Verb: "Create",
 		Detail: "Unless you copy the key, the project is lost when this editor or command ends.",
 	})
 	if err != nil {
-		return treeview.Project{}, Kept{}, err
+		return treeview.Project{}, StoreResult{}, err
 	}
 
-	project, key, err := r.createAndStore(approved, name)
+	project, key, err := createAndStore(approved, r, name)
 	if err != nil {
-		return treeview.Project{}, Kept{}, err
+		return treeview.Project{}, StoreResult{}, err
 	}
-	stored, _ := r.credentials.vault.Current()
+	stored, _ := r.Credentials.Vault.Current()
 	if kind = stored.Store; stored.Unsaved || kind == auth.Memory {
-		kind, err = r.update(ctx, auth.Unchanged, true)
+		kind, err = update(ctx, r, auth.Unchanged, true)
 	}
 	r.Session.Reconnect()
-	if now := r.Session.Connection(); now.Origin() == r.Origin() && now.credentials.source == FromStore {
+	if now := r.Session.Connection(); now.Service() == r.Service() && now.Credentials.UsesStore() {
 		now.Select(project)
 	}
 	if !r.Demo && (err != nil || kind == auth.Memory && r.IsCLI) {
-		r.handOver(ctx, project, key)
+		handOver(ctx, r, project, key)
 	}
-	if r.IsCLI {
-		return project, r.kept(kind, nil), err
+	result := StoreResult{Store: cmp.Or(kind, auth.Memory), Overruled: r.Credentials.KeyName}
+	if !r.IsCLI {
+		result.Trouble, err = err, nil // an editor goes on with the key in memory
 	}
-	return project, r.kept(kind, err), nil
+	return project, result, err
 }
 
 // createAndStore cannot be cancelled, since that would lose the key. If the store
 // fails, the vault holds the key.
-func (r *Request) createAndStore(ctx context.Context, name string) (treeview.Project, auth.Credential, error) {
-	r.session.receiving.RLock()
-	defer r.session.receiving.RUnlock()
-	ctx = context.WithoutCancel(ctx)
-	project, key, err := r.requestProject(ctx, name)
-	if err == nil {
-		if _, err := r.credentials.vault.Update(ctx, put(project.ID, key), false); err != nil {
-			r.credentials.vault.Hold(put(project.ID, key))
+func createAndStore(ctx context.Context, r *session.Request, name string) (project treeview.Project, key auth.Credential, err error) {
+	ctx, vault := context.WithoutCancel(ctx), r.Credentials.Vault
+	vault.Receive(func() {
+		if project, key, err = requestProject(ctx, r, name); err != nil {
+			return
 		}
-	}
+		if _, err := vault.Update(ctx, auth.Put(project.ID, key), false); err != nil {
+			vault.Hold(auth.Put(project.ID, key))
+		}
+	})
 	return project, key, err
 }
 
-func (r *Request) requestProject(ctx context.Context, name string) (treeview.Project, auth.Credential, error) {
-	payload, err := r.callAnonymously(ctx, mcpclient.Params{"name": name})
+func requestProject(ctx context.Context, r *session.Request, name string) (treeview.Project, auth.Credential, error) {
+	payload, err := callAnonymously(ctx, r, mcpclient.Params{"name": name})
 	if err != nil {
 		return treeview.Project{}, auth.Credential{}, err
 	}
@@ -82,14 +84,14 @@ func (r *Request) requestProject(ctx context.Context, name string) (treeview.Pro
 	}
 	id, err := mcpclient.ParseProjectID(field("project_id", "project.id"))
 	if err != nil {
-		id = r.CheckKey(ctx, 0, key).soleProject().ID // failing that, the key is kept as the account's
+		id = CheckKey(ctx, r, 0, key).soleProject().ID // failing that, the key is kept as the account's
 	}
 	key.Anonymous, key.ProjectName = true, mcpclient.Line(name, 200)
 	return treeview.Project{ID: id, Name: key.ProjectName}, key, nil
 }
 
-func (r *Request) callAnonymously(ctx context.Context, params mcpclient.Params) (jsontext.Value, error) {
-	client, err := r.clientWith("")
+func callAnonymously(ctx context.Context, r *session.Request, params mcpclient.Params) (jsontext.Value, error) {
+	client, err := clientWith(r, "")
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +104,7 @@ func (r *Request) callAnonymously(ctx context.Context, params mcpclient.Params) 
 }
 
 // handOver gives the user a key that no store has.
-func (r *Request) handOver(ctx context.Context, project treeview.Project, key auth.Credential) {
+func handOver(ctx context.Context, r *session.Request, project treeview.Project, key auth.Credential) {
 	warning := "The only key to " + project.String() + " is not stored anywhere."
 	if r.IsCLI {
 		r.UI.Tell(warning + " Keep it safe: " + key.Secret) // the process is about to end, and take the key with it
