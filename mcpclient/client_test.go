@@ -76,7 +76,7 @@ func TestWhatGoesOnTheWire(t *testing.T) {
 		_, _ = io.WriteString(w, `{"steps":[{"id":"s1","result":{}}]}`)
 	})})
 	_, _ = client.Profile(t.Context())
-	_, _ = client.Tasks(t.Context(), harbor)
+	_, _ = client.Call(t.Context(), harbor, mcpclient.Tasks.Action, nil)
 	_, _ = client.Call(t.Context(), harbor, "x.y", jsontext.Value(`{"z":9007199254740993, "a":1.10,"s":"<\ud83d"}`))
 	for _, params := range []string{`{"project_id":4108}`, `{"a":{"b":[]},"project_id":"4107","project\u005fid":4108}`} {
 		_, err := client.Call(t.Context(), harbor, "x.y", jsontext.Value(params))
@@ -249,7 +249,7 @@ func TestEndlessReplyIsRefusedAtTheLimit(t *testing.T) {
 func TestToolsRoute(t *testing.T) {
 	client, service := inProcess(t, emulator.Options{ToolsOnly: true})
 	for range 2 {
-		if rules, err := client.All(t.Context(), *resource.Rules.List, harbor); len(rules) != 3 {
+		if rules, err := client.Call(t.Context(), harbor, resource.Rules.List.Action, nil); gjson.GetBytes(rules, "count").Int() != 3 {
 			t.Fatal(rules, err)
 		}
 	}

@@ -10,23 +10,21 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/emulator/emulatortest"
 	"agentstack-sidecar/mcpclient/resource"
 )
 
 // Whatever the service makes of limit, offset and count, every row arrives once
 // and in order, or the list says that it was cut short.
 func TestNoListIsCutShortInSilence(t *testing.T) {
-	for _, users := range []int{1, 19, 20, 21, 99, 100, 101, 200, 1234} {
-		for _, pageCap := range []int{7, 20, 100, 2000} {
+	for _, users := range []int{1, 10, 19, 20, 21, 99, 100, 101, 200, 1234} {
+		for _, pageCap := range []int{7, 10, 100, 2000} {
 			for switches := range 16 {
 				form := emulator.Options{
 					Users: users, PageCap: pageCap, CountIsTotal: switches&1 != 0, HasMore: switches&2 != 0,
 					IgnoreLimit: switches&4 != 0, IgnoreOffset: switches&8 != 0,
 				}
 				hidesRows := form.IgnoreOffset && users > pageCap
-				if tellsMore := form.CountIsTotal || form.HasMore; !tellsMore && (hidesRows || pageCap < 20) {
-					continue // nothing on the wire tells this from a shorter list
-				}
 				client, _ := inProcess(t, form)
 				rows, err := client.All(t.Context(), *resource.Users.List, harbor)
 				name := fmt.Sprintf("%d users, cap %d, switches %04b", users, pageCap, switches)
@@ -73,7 +71,15 @@ func TestPagesInOddForms(t *testing.T) {
 		page func(params gjson.Result) string
 		rows int
 	}{
-		"total as a string":     {oneRow(`"total":"3"`), 3},
+		"total as a string":   {oneRow(`"total":"3"`), 3},
+		"total in pagination": {oneRow(`"pagination":{"total":3}`), 3},
+		"total_members":       {oneRow(`"total_members":3`), 3},
+		"total of the page": {func(params gjson.Result) string {
+			if offset := params.Get("offset").Int(); offset < 3 {
+				return fmt.Sprintf(`{"tasks":[{"id":%d}],"total":1}`, offset)
+			}
+			return `{"tasks":[],"total":0}`
+		}, 3},
 		"count as a string":     {oneRow(`"count":"3"`), 3},
 		"has_more as a string":  {oneRow(`"has_more":"MORE"`), 3},
 		"pages that overlap":    {firstRows, 130},
@@ -90,11 +96,49 @@ func TestPagesInOddForms(t *testing.T) {
 	}
 }
 
-func TestListKnownToBeOverTheLimitIsRefusedAtOnce(t *testing.T) {
-	client, service := inProcess(t, emulator.Options{Users: mcpclient.MaxRows + 1, CountIsTotal: true})
-	_, err := client.All(t.Context(), *resource.Users.List, harbor)
-	wantError(t, err, mcpclient.Invalid, "The list is over the limit of 1000000 rows.")
-	if service.RequestCount() != 1 {
-		t.Errorf("took %d requests", service.RequestCount())
+func TestListOverTheLimitIsRefusedAtOnce(t *testing.T) {
+	for countIsTotal, requests := range map[bool]int{true: 1, false: 2} {
+		client, service := inProcess(t, emulator.Options{Users: mcpclient.MaxRows + 1, CountIsTotal: countIsTotal})
+		_, err := client.All(t.Context(), *resource.Users.List, harbor)
+		wantError(t, err, mcpclient.Invalid, "The list is over the limit of 1000000 rows.")
+		if service.RequestCount() != requests {
+			t.Errorf("took %d requests", service.RequestCount())
+		}
+	}
+}
+
+func TestAListOfOnePageTakesOneRequest(t *testing.T) {
+	for _, users := range []int{1, 20, 50, 99, 100} {
+		client, service := inProcess(t, emulator.Options{Users: users})
+		if rows, err := client.All(t.Context(), *resource.Users.List, harbor); len(rows) != users || err != nil || service.RequestCount() != 1 {
+			t.Errorf("got %d of %d rows in %d requests: %v", len(rows), users, service.RequestCount(), err)
+		}
+	}
+}
+
+func TestAFullPageThatOnlyRepeatsIsIncomplete(t *testing.T) {
+	client, _ := inProcess(t, emulator.Options{PageCap: 10, IgnoreOffset: true})
+	_, err := client.All(t.Context(), *resource.Transactions.List, harbor)
+	wantError(t, err, mcpclient.Service, "The service sends the same 10 rows for every page")
+}
+
+func TestRecordsAreWhole(t *testing.T) {
+	for _, form := range emulatortest.Forms() {
+		client, service := inProcess(t, form.Options)
+		rules, err := client.Records(t.Context(), *resource.Rules.List, harbor)
+		if len(rules) != 3 || !rules[0].Field("triggers").IsArray() || (service.RequestCount() > 1 && form.Options.PageCap == 0 && !form.Options.ToolsOnly) {
+			t.Errorf("%s: got %v in %d requests: %v", form.Name, rules, service.RequestCount(), err)
+		}
+	}
+	ignoresProjection := scripted(t, func(_ string, body gjson.Result) (int, string) {
+		return 200, eachStep(body, func(step gjson.Result) string {
+			if id := step.Get("params.logic_id"); id.Exists() {
+				return `"result":{"logic":{"id":` + id.Raw + `,"space":[]}}`
+			}
+			return `"result":{"total":2,"logic":[{"id":"a"},{"id":"b"}]}`
+		})
+	})
+	if rules, err := ignoresProjection.Records(t.Context(), *resource.Rules.List, harbor); fmt.Sprint(rules) != `[{a {"id":"a","space":[]}} {b {"id":"b","space":[]}}]` {
+		t.Errorf("got %v: %v", rules, err)
 	}
 }

@@ -73,6 +73,9 @@ func register(k Kind) *Kind {
 	if k.List != nil && k.Shape.IDs == nil {
 		k.Shape = k.List.Shape
 	}
+	if k.List != nil {
+		k.List.Get, k.List.IDParam = k.Get, k.IDParam
+	}
 	kinds = append(kinds, &k)
 	slices.SortStableFunc(kinds, func(a, b *Kind) int { return cmp.Compare(a.Order, b.Order) })
 	return &k

@@ -152,8 +152,11 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 		found.matches = exact
 	}
 	c.Client.Bookmark(pager, found.matches)
-	if pager.CutShort {
+	if pager.CutShort && (len(exact) != 1 || exact[0].ID != query) {
 		found.caveat = " " + pager.Shortfall()
+		if c.IsCLI { // a script must not take some of the matches for all
+			return found, mcpclient.Errorf(mcpclient.Service, "The search is incomplete, with %s found so far.%s", treeview.Count(len(found.matches), section.Noun), found.caveat)
+		}
 	}
 	if len(found.matches) == 0 {
 		return found, mcpclient.Errorf(mcpclient.NotFound, "Nothing matches %s among %s.%s", quote(query), treeview.Count(searched, section.Noun), found.caveat)

@@ -112,7 +112,7 @@ func (r remote) read(ctx context.Context) (sighting, error) {
 // list returns every page as one array. If the service holds rows back, it
 // wraps them in an object that says so, where it cannot be overlooked.
 func (r remote) list(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
-	pager, err := r.client.Walk(ctx, *r.Kind.List, r.Project, nil)
+	pager, err := r.client.WalkRecords(ctx, *r.Kind.List, r.Project, nil)
 	if err != nil {
 		return nil, "", err
 	}
