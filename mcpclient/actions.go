@@ -50,7 +50,7 @@ var (
 	ActionGetProject    = Declare("projects.get_project", Reads)
 	ActionGetStats      = Declare("projects.get_stats", Reads)
 	ActionUpdateProject = Declare("projects.update_project", WritesProject, "name", "data")
-	ActionGetData       = Declare("projects.get_data", Reads, "path", "detail")
+	ActionGetData       = Declare("projects.get_data", Reads, "path", "detail", "key_after", "key_limit", "item_offset", "item_limit", "offset", "max_chars")
 	ActionPatchData     = Declare("projects.patch_data", WritesProject, "path", "value", "write_mode", "ops", "dry_run", "expected_sha256", "allow_shrink")
 
 	actionPing        = Declare("system.ping", Reads)

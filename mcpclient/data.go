@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // DataQuery reads the part of a project's data at path, within the service's
-// usual budget. No key in path may be empty or hold a dot.
+// usual budget. All of path must be an [AddressablePrefix].
 func DataQuery(project ProjectID, path []string) Query {
 	if len(path) == 0 {
 		return Query{Project: project, Action: ActionGetData}
@@ -18,10 +19,28 @@ func DataQuery(project ProjectID, path []string) Query {
 	return Query{Project: project, Action: ActionGetData, Params: `{"path":` + string(quoted) + `}`}
 }
 
-// FullDataQuery is [DataQuery] with the largest budget.
-func FullDataQuery(project ProjectID, path []string) Query {
-	params, _ := encode(DataStep(path, true).Params) // strings always encode
-	return Query{Project: project, Action: ActionGetData, Params: string(params)}
+// KeysQuery reads a page of the members of a large object: the first, or the one after [Data.NextKey].
+func KeysQuery(project ProjectID, path []string, after string) Query {
+	return dataQuery(project, strings.Join(path, "."), keyPage(after, keysPerPage))
+}
+
+// keysPerPage is the largest limit that the service documents for anything. Its window may end a page sooner.
+const keysPerPage = 1000
+
+func keyPage(after string, limit int) Params {
+	if after == "" {
+		return Params{"key_limit": limit}
+	}
+	return Params{"key_limit": limit, "key_after": after}
+}
+
+func dataQuery(project ProjectID, path string, paging Params) Query {
+	params := Params{"detail": "full"}
+	if maps.Copy(params, paging); path != "" {
+		params["path"] = path
+	}
+	encoded, _ := encode(params) // strings and numbers always encode
+	return Query{Project: project, Action: ActionGetData, Params: string(encoded)}
 }
 
 // DataStep is [DataQuery] as a step. With full, it asks for the largest budget.
@@ -41,42 +60,82 @@ type Data struct {
 	// Value is JSON: only a part or an outline of the node if CutShort. A missing
 	// node may be given as "", as null or as an error.
 	Value string
-	// CutShort is set if the node was too large to be sent whole.
+	// CutShort is set if the node was too large to be sent whole, or if the answer is Doubtful.
 	CutShort bool
-	// Keys are the names that a read which was cut short shows the node to have.
-	Keys []string
-	// MoreKeys is set if the service says that Keys is only a page of them.
+	// Reason says why [Client.CompleteData] has left it CutShort.
+	Reason string
+	// Doubtful is set if Value has the form of an outline, and nothing else says
+	// that it is one. [Data.Settle] tells it from a user's value of that form.
+	Doubtful bool
+
+	// Keys are the names that a read which was cut short shows the node to have, and Members what it shows of each.
+	Keys    []string
+	Members []DataMember
+	// MoreKeys is set if the service says that Keys is only a page of them. NextKey leads to the next.
 	MoreKeys bool
+	NextKey  string
+
+	page   dataPage
+	answer object
+}
+
+// A DataMember is a member of an object, or an item of an array, in a page or an outline.
+type DataMember struct {
+	Key string
+	// Value is JSON, or "" if the service has left it out.
+	Value string
+	// Type is what the service calls a value that it has left out, such as "object", if it says.
+	Type string
+
+	quotedKey string
+	size      int  // of a value that was left out, or 0
+	described bool // something stood in for it
 }
 
 // ParseData reads the payload of projects.get_data.
 func ParseData(payload jsontext.Value) (Data, error) {
-	o := members(gjson.ParseBytes(payload))
+	return parseData(members(gjson.ParseBytes(payload)), true)
+}
+
+func parseData(o object, valueMayBeOutline bool) (Data, error) {
 	value := o["value"]
 	if !value.Exists() && o.has("path") {
 		value = o["data"]
 	}
-	data := Data{Value: value.Raw, CutShort: o.cutShort() || (!value.Exists() && o.has("keys", "items", "text"))}
-	// Inside the value only an unmistakable marker counts, since the rest is the user's.
-	const maxOutlineBytes = 1 << 20
-	if !data.CutShort && len(value.Raw) < maxOutlineBytes {
-		inner := members(value)
-		data.CutShort = inner["_truncated"].Type == gjson.True || inner.has("_outline", "$outline", "__outline__") ||
-			members(inner["shape"])["mode"].Str == "outline" && inner.has("keys", "truncated")
-	}
-	switch {
+	data := Data{Value: value.Raw, CutShort: o.cutShort() || (!value.Exists() && o.has("keys", "items", "text")), answer: o}
+	shape := members(o["shape"])
+	// An answer that says what it has left out, or that it is whole, holds the user's own members.
+	isOutline := valueMayBeOutline && hasOutlineForm(value) && !shape.has("omitted") && (data.CutShort || o["truncated"].Type != gjson.False)
+	data.Doubtful = isOutline && (!data.CutShort || shape["mode"].Str == "keys")
+	switch data.CutShort = data.CutShort || isOutline; {
 	case data.CutShort:
-		data.Keys = outlineKeys(o, value)
-		for _, page := range []object{o, members(o["shape"])} {
-			data.MoreKeys = data.MoreKeys || len(data.Keys) > 0 && (page["has_more"].Bool() ||
-				page.first("next_offset", "next_cursor").Exists() || int(page.first("total", "total_keys", "key_count").Int()) > len(data.Keys))
-		}
+		data.readPage(value, isOutline)
 	case !value.Exists() && !o.has("path", "exists", "found"):
 		return Data{}, badReply("to %s holds no value", ActionGetData)
 	case o["exists"].Type == gjson.False || o["found"].Type == gjson.False:
 		data.Value = ""
 	}
 	return data, nil
+}
+
+// DoubtQuery reads what settles a Doubtful answer about path: the member "keys",
+// which a user's value has and an outline only seems to have.
+func DoubtQuery(project ProjectID, path []string) Query {
+	return dataQuery(project, strings.Join(append(slices.Clip(path), "keys"), "."), nil)
+}
+
+// Settle returns what a Doubtful answer is, given the payload of [DoubtQuery], or nil if that found nothing.
+func (d Data) Settle(payload jsontext.Value) Data {
+	if member, err := ParseData(payload); err == nil && member.Value == gjson.Get(d.Value, "keys").Raw {
+		d, _ = parseData(d.answer, false) // it has a value
+	}
+	d.Doubtful = false
+	return d
+}
+
+// IsObject reports whether the node is an object, whether or not it came whole.
+func (d Data) IsObject() bool {
+	return d.page.kind == '{' || (!d.CutShort && strings.HasPrefix(d.Value, "{"))
 }
 
 // cutShort looks for any sign that a result holds less than was asked for. The
@@ -97,46 +156,11 @@ func (o object) cutShort() bool {
 				return true
 			}
 		case strings.Contains(name, "truncated"),
-			slices.Contains([]string{"outline", "partial", "preview", "window", "omitted", "has_more", "next_offset", "next_cursor"}, name):
+			slices.Contains([]string{"outline", "partial", "preview", "window", "omitted", "has_more", "more", "next_key", "next_offset", "next_cursor"}, name):
 			if !slices.Contains([]string{"null", "false", "0", `""`, "[]", "{}"}, value.Raw) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// outlineKeys finds the names in an outline: a list of names or of cards that
-// have one, or else an object with those names.
-func outlineKeys(o object, value gjson.Result) (keys []string) {
-	shape, inner := members(o["shape"]), members(value)
-	listed := value
-	for _, holder := range []object{o, shape, members(o["outline"]), members(inner["shape"]), members(inner["_outline"])} {
-		if found := holder.first("keys", "children", "entries"); found.Type == gjson.JSON {
-			listed = found
-			break
-		}
-	}
-	switch {
-	case listed.Raw != value.Raw:
-	case inner["keys"].IsArray():
-		listed = inner["keys"]
-	case !value.IsObject() && o["outline"].Type == gjson.JSON:
-		listed = o["outline"]
-	case !value.IsObject() && shape["mode"].Str != "outline" && shape["mode"].Str != "keys":
-		return nil // a page of items, or a window on a text
-	}
-	named := listed.IsObject()
-	listed.ForEach(func(key, entry gjson.Result) bool {
-		if !named {
-			if key = entry; entry.IsObject() {
-				key = members(entry).first("key", "name")
-			}
-		}
-		if key.Type == gjson.String && listed.Type == gjson.JSON {
-			keys = append(keys, key.Str)
-		}
-		return true
-	})
-	return keys
 }

@@ -1,17 +1,240 @@
 package mcpclient
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// maxDataSteps bounds the reads of one value, which count against the plan's quota.
+	maxDataSteps = 500
+	// dataWindow is about how many characters the service sends in one answer.
+	dataWindow    = 48_000
+	maxDataPasses = 4
+)
+
+// An incomplete is a reason why a value cannot be put together.
+type incomplete string
+
+func (e incomplete) Error() string { return string(e) }
+
+const (
+	errTooLarge   incomplete = "It is too large to be read whole."
+	errPageForm   incomplete = "The service sends it in parts that cannot be joined."
+	errDataMoving incomplete = "It kept changing while its parts were read."
+)
 
 // CompleteData reads the rest of the value at path, of which first is the
-// service's first answer. The result is still CutShort if that cannot be done.
+// service's first answer. If that cannot be done, it returns first with a Reason.
+//
+// Pages are read at different moments, so they might add up to a value that never
+// existed. They are therefore read again, all at once, until they stay the same.
 func (c *Client) CompleteData(ctx context.Context, project ProjectID, path []string, first Data) (Data, error) {
 	if !first.CutShort {
 		return first, nil
 	}
-	step := DataStep(path, true)
-	payload, err := c.Call(ctx, project, step.Action, step.Params)
-	if err != nil {
-		return Data{}, err
+	f := &dataFetcher{client: c, project: project, chains: !c.UsesToolsRoute()}
+	var before map[Query]string
+	var changedBefore []Query
+	reason := errDataMoving
+	for range maxDataPasses {
+		f.readAgain(ctx, before)
+		a := &assembly{project: project, fetcher: f, used: map[Query]string{}}
+		value, err := a.run(ctx, path, first)
+		if err != nil {
+			var isIncomplete bool
+			if reason, isIncomplete = errors.AsType[incomplete](err); !isIncomplete {
+				return Data{}, err
+			}
+			if reason == errDataMoving || (reason == errPageForm && f.stopChains()) {
+				before, changedBefore = nil, nil
+				continue
+			}
+			break
+		}
+		changed := slices.DeleteFunc(slices.Collect(maps.Keys(a.used)), func(q Query) bool {
+			old, wasRead := before[q]
+			return wasRead && old == a.used[q]
+		})
+		// One page may change all the time, as a counter does, while the rest stand still.
+		if len(a.used) == 1 || len(changed) == 0 || (len(changed) == 1 && slices.Equal(changed, changedBefore)) {
+			return Data{Value: value}, nil
+		}
+		before, changedBefore, reason = a.used, changed, errDataMoving
 	}
-	return ParseData(payload)
+	first.Reason = string(reason)
+	return first, nil
+}
+
+// A dataRead is a query that an assembly waits for.
+type dataRead struct {
+	query Query
+	take  func(Result) error
+	// For a page of keys: how many more are likely to follow, where an answer has
+	// the key that leads on, and the query for the page after a key.
+	ahead  int
+	cursor string
+	after  func(key any) Query
+}
+
+// A dataFetcher gets and holds the answers for one pass over a value.
+type dataFetcher struct {
+	client  *Client
+	project ProjectID
+	answers map[Query]Result
+	// Each page of keys starts where the last one ended. With chains, a step
+	// refers to the answer of the one before it, so that many share a request.
+	chains, hasChained bool
+}
+
+func (f *dataFetcher) stopChains() (wereInUse bool) {
+	wereInUse = f.chains && f.hasChained
+	f.chains = false
+	return wereInUse
+}
+
+// readAgain forgets every answer, and repeats the queries of an earlier pass.
+func (f *dataFetcher) readAgain(ctx context.Context, earlier map[Query]string) {
+	f.answers = map[Query]Result{}
+	var reads []dataRead
+	for q := range earlier {
+		reads = append(reads, dataRead{query: q})
+	}
+	f.fetch(ctx, reads)
+}
+
+// fetch answers reads in batches side by side.
+func (f *dataFetcher) fetch(ctx context.Context, reads []dataRead) {
+	steps := 0
+	for i := range reads {
+		if reads[i].ahead = min(reads[i].ahead, MaxSteps-1); !f.chains || reads[i].cursor == "" {
+			reads[i].ahead = 0
+		}
+		steps += 1 + reads[i].ahead
+		f.hasChained = f.hasChained || reads[i].ahead > 0
+	}
+	// A request costs as much time as some 16 steps.
+	size := min(max((steps+parallelRequests-1)/parallelRequests, 16), MaxSteps)
+	var batches [][]dataRead
+	filled := size
+	for _, read := range reads {
+		if filled >= size || filled+1+read.ahead > MaxSteps {
+			batches, filled = append(batches, nil), 0
+		}
+		batches[len(batches)-1], filled = append(batches[len(batches)-1], read), filled+1+read.ahead
+	}
+
+	results := make([][]Result, len(batches))
+	var group errgroup.Group
+	group.SetLimit(parallelRequests)
+	for i, batch := range batches {
+		group.Go(func() error { results[i] = f.send(ctx, batch); return nil })
+	}
+	_ = group.Wait() // failures are in results
+	for i, batch := range batches {
+		rest := results[i]
+		for _, read := range batch {
+			f.keep(read, rest[:1+read.ahead])
+			rest = rest[1+read.ahead:]
+		}
+	}
+}
+
+func (f *dataFetcher) send(ctx context.Context, reads []dataRead) []Result {
+	b := Batch{Project: f.project, KeepGoing: true}
+	for _, read := range reads {
+		b.Steps = append(b.Steps, read.query.step())
+		for range read.ahead {
+			b.Steps = append(b.Steps, read.after(Params{"from": fmt.Sprintf("s%d.result.%s", len(b.Steps), read.cursor)}).step())
+		}
+	}
+	results, err := f.client.Run(ctx, b)
+	if err != nil {
+		return slices.Repeat([]Result{{Err: err}}, len(b.Steps))
+	}
+	return results
+}
+
+// keep files each answer of a chain under the query that its reference stood for.
+func (f *dataFetcher) keep(read dataRead, chain []Result) {
+	f.answers[read.query] = chain[0]
+	for i, result := range chain[1:] {
+		key := gjson.GetBytes(chain[i].Value, read.cursor).Str
+		if !canFollow(key) {
+			return
+		}
+		if result.Err != nil {
+			f.chains = false
+			return
+		}
+		f.answers[read.after(key)] = result
+	}
+}
+
+// canFollow reports whether a key can be sent as key_after.
+func canFollow(key string) bool { return key != "" && ContextToken(key) == "" }
+
+// An assembly is one pass over a value.
+type assembly struct {
+	project ProjectID
+	fetcher *dataFetcher
+	waiting []dataRead
+	used    map[Query]string // the value in each answer
+	widest  int              // the length of the longest of them
+}
+
+func (a *assembly) run(ctx context.Context, path []string, first Data) (string, error) {
+	root := &dataPart{path: strings.Join(path, "."), keys: path}
+	if first.IsObject() {
+		a.readKeys(root, "", keysPerPage, dataRead{})
+	} else {
+		a.readPlain(root)
+	}
+	for len(a.waiting) > 0 {
+		if len(a.used)+len(a.waiting) > maxDataSteps {
+			return "", errTooLarge
+		}
+		var ready []dataRead
+		ready, a.waiting = a.waiting, nil
+		// Chains answer some reads in advance, and the others can wait for what those lead to.
+		if slices.ContainsFunc(ready, a.isAnswered) {
+			a.waiting = slices.DeleteFunc(slices.Clone(ready), a.isAnswered)
+			ready = slices.DeleteFunc(ready, func(read dataRead) bool { return !a.isAnswered(read) })
+		} else {
+			a.fetcher.fetch(ctx, ready)
+		}
+		for _, read := range ready {
+			if err := read.take(a.fetcher.answers[read.query]); err != nil {
+				return "", err
+			}
+		}
+	}
+	// The service looks for a top-level key that is spelled as the whole path before it follows the path.
+	for q := range a.used {
+		if path := gjson.Get(q.Params, "path").Str; root.path == "" && root.seen[path] && !AddressableKey(path) {
+			return "", errNoPath(path)
+		}
+	}
+	var text strings.Builder
+	if root.write(&text); DeeperThan(text.String(), MaxDepth) || !jsontext.Value(text.String()).IsValid(verbatim) {
+		return "", errPageForm
+	}
+	return text.String(), nil
+}
+
+func (a *assembly) isAnswered(read dataRead) bool {
+	_, isAnswered := a.fetcher.answers[read.query]
+	return isAnswered
+}
+
+func errNoPath(key string) incomplete {
+	return incomplete(fmt.Sprintf("The service has no path for the value at %q, and does not send it with the others.", Line(key, 100)))
 }

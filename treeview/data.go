@@ -3,7 +3,6 @@ package treeview
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -22,30 +21,19 @@ func (r *renderer) keys(at resource.Ref) []Node {
 		return nil
 	}
 	data, err := r.dataAt(at)
-	if data.MoreKeys {
-		data, err = r.fullData(at, len(at.Path), data)
-	}
 	var nodes []Node
 	switch value := gjson.Parse(data.Value); {
-	case data.CutShort:
-		nodes = r.page(len(data.Keys), func(i int) Node { return keyNode(at.Child(data.Keys[i]), gjson.Result{}) })
-		if len(nodes) == 0 {
-			nodes = append(nodes, emptyNode(r.id, "Too large to list. Open it to see a part."))
-		} else if data.MoreKeys && err == nil {
-			err = mcpclient.Errorf(mcpclient.Service, "There are more keys, but the service lists only %d.", len(data.Keys))
+	case data.IsObject():
+		members, more, pageErr := r.members(at, data, func(members []mcpclient.DataMember) bool { return len(members) >= r.shown() })
+		nodes, err = r.page(len(members), func(i int) Node { return keyNode(at, members[i]) }), cmp.Or(err, pageErr)
+		if more { // how many there are is not known yet
+			nodes = append(nodes[:min(len(members), r.shown())], moreNode(r.id, ""))
 		}
-	case value.IsObject():
-		members, shown := 0, r.shown()
-		value.ForEach(func(name, member gjson.Result) bool {
-			if members++; members <= shown {
-				nodes = append(nodes, keyNode(at.Child(name.Str), member))
-			}
-			return true
-		})
-		nodes = r.withMore(nodes, members)
 		if len(nodes) == 0 && err == nil {
 			nodes = append(nodes, emptyNode(r.id, "No keys"))
 		}
+	case data.CutShort:
+		nodes = append(nodes, emptyNode(r.id, "Too large to show here. Open it to see it."))
 	case err == nil:
 		nodes = append(nodes, emptyNode(r.id, cmp.Or(label(preview("", value)), "No data")))
 	}
@@ -55,19 +43,51 @@ func (r *renderer) keys(at resource.Ref) []Node {
 	return nodes
 }
 
-// keyNode draws a member. value does not exist if only an outline was read.
-func keyNode(at resource.Ref, value gjson.Result) Node {
-	name := at.Path[len(at.Path)-1]
+// members returns those of the object at a place, of which first is the service's
+// first answer. It reads a large one page by page, until it has enough.
+func (r *renderer) members(at resource.Ref, first mcpclient.Data, enough func([]mcpclient.DataMember) bool) (all []mcpclient.DataMember, more bool, err error) {
+	seen := map[string]bool{}
+	for page, after := first, ""; ; after = page.NextKey {
+		if first.CutShort {
+			var pageErr error
+			page, pageErr = r.readData(at, mcpclient.KeysQuery(at.Project, at.Path, after), after == "")
+			if err = cmp.Or(err, pageErr); !page.IsObject() && after == "" {
+				return first.Members, false, err
+			}
+		}
+		if !page.CutShort && page.IsObject() {
+			gjson.Parse(page.Value).ForEach(func(name, value gjson.Result) bool {
+				page.Members = append(page.Members, mcpclient.DataMember{Key: name.Str, Value: value.Raw})
+				return true
+			})
+		}
+		before := len(all)
+		for _, member := range page.Members {
+			if !seen[member.Key] {
+				all, seen[member.Key] = append(all, member), true
+			}
+		}
+		switch {
+		case after != "" && len(all) == before:
+			return all, false, cmp.Or(err, error(mcpclient.Errorf(mcpclient.Service, "There are more keys, but the service lists only %d.", len(all))))
+		case !page.MoreKeys || enough(all):
+			return all, page.MoreKeys, err
+		}
+	}
+}
+
+func keyNode(parent resource.Ref, member mcpclient.DataMember) Node {
+	at, name, value := parent.Child(member.Key), member.Key, gjson.Parse(member.Value)
 	n := Node{
 		ID: at.NodeID(), Kind: KindKey, Label: cmp.Or(label(name), `""`), Description: label(preview(name, value)),
 		Icon: IconValue, State: Leaf, Open: openDocument(at.URI()),
 	}
-	switch {
-	case isSecret(name, value) || (!value.Exists() && redact.IsSecretName(name)):
+	switch isLeftOut := !value.Exists(); {
+	case isSecret(name, value) || (isLeftOut && redact.IsSecretName(name)):
 		n.Icon, n.Description = IconKey, redact.Mask
-	case !value.Exists() || value.IsObject():
+	case value.IsObject() || member.Type == "object" || (isLeftOut && member.Type == ""):
 		n.Icon, n.State = IconObject, Collapsed
-	case value.IsArray():
+	case value.IsArray() || member.Type == "array":
 		n.Icon = IconArray
 	}
 	return n
@@ -77,32 +97,36 @@ func keyNode(at resource.Ref, value gjson.Result) Node {
 // large to come whole. After a failed refresh it returns the old data and the error.
 func (r *renderer) dataAt(at resource.Ref) (mcpclient.Data, error) {
 	data, err := r.dataRoot(at.Project)
+	addressable := len(mcpclient.AddressablePrefix(at.Path))
 	for depth, key := range at.Path {
-		hasPath := key != "" && !strings.Contains(key, ".")
-		if data.CutShort && !hasPath {
-			data, err = r.fullData(at, depth, data)
-		}
+		parent, child := at, at
+		parent.Path, child.Path = at.Path[:depth], at.Path[:depth+1]
 		switch {
-		case !data.CutShort && data.Value == "":
-			return data, err
+		case !data.IsObject():
+			return mcpclient.Data{}, err
 		case !data.CutShort:
 			data.Value = member(data.Value, key)
-		case !hasPath:
-			return mcpclient.Data{}, mcpclient.Errorf(mcpclient.Invalid, "The service cannot address the key %q, and its parent is too large to be read whole.", label(key))
+		case depth < addressable:
+			data, err = r.readData(child, mcpclient.DataQuery(at.Project, child.Path), true)
 		default:
-			data, err = readData(r.get(mcpclient.DataQuery(at.Project, at.Path[:depth+1])))
+			data, err = r.memberWithoutPath(parent, data, key)
 		}
 	}
 	return data, err
 }
 
-// fullData asks for all of the node at a depth, where its outline does not lead on.
-func (r *renderer) fullData(at resource.Ref, depth int, outline mcpclient.Data) (mcpclient.Data, error) {
-	data, err := readData(r.get(mcpclient.FullDataQuery(at.Project, at.Path[:depth])))
-	if data.Value == "" && !data.CutShort {
-		return outline, err
+// memberWithoutPath looks for a member in the pages of its parent.
+func (r *renderer) memberWithoutPath(parent resource.Ref, first mcpclient.Data, key string) (mcpclient.Data, error) {
+	isIt := func(member mcpclient.DataMember) bool { return member.Key == key }
+	members, _, err := r.members(parent, first, func(members []mcpclient.DataMember) bool { return slices.ContainsFunc(members, isIt) })
+	switch i := slices.IndexFunc(members, isIt); {
+	case i < 0:
+		return mcpclient.Data{}, err
+	case members[i].Value == "":
+		return mcpclient.Data{}, mcpclient.Errorf(mcpclient.Invalid, "The service has no path for the key %q, and does not send its value with the others.", label(key))
+	default:
+		return mcpclient.Data{Value: members[i].Value}, err
 	}
-	return data, err
 }
 
 func member(object, key string) (raw string) {
@@ -119,8 +143,8 @@ func member(object, key string) (raw string) {
 
 func (r *renderer) dataRoot(project mcpclient.ProjectID) (mcpclient.Data, error) {
 	if r.options.Client.APIVersion() != mcpclient.Classic {
-		if answer := r.get(mcpclient.DataQuery(project, nil)); !mcpclient.IsUnknownAction(answer.Err) {
-			return readData(answer)
+		if data, err := r.readData(resource.Data.Of(project), mcpclient.DataQuery(project, nil), true); !mcpclient.IsUnknownAction(err) {
+			return data, err
 		}
 	}
 	if r.mayWait && !r.loader.isCached(projectQuery(project)) {
@@ -131,7 +155,16 @@ func (r *renderer) dataRoot(project mcpclient.ProjectID) (mcpclient.Data, error)
 	return mcpclient.Data{Value: record.Field("data").Raw}, cmp.Or(answer.Err, err)
 }
 
-func readData(answer mcpclient.Answer) (mcpclient.Data, error) {
+// readData gets an answer about a place. Only the first can be a user's value that looks like an outline.
+func (r *renderer) readData(at resource.Ref, q mcpclient.Query, isFirst bool) (mcpclient.Data, error) {
+	answer := r.get(q)
 	data, err := mcpclient.ParseData(answer.Value)
+	if data.Doubtful && isFirst {
+		doubt := r.get(mcpclient.DoubtQuery(at.Project, at.Path))
+		if kind := mcpclient.KindOf(doubt.Err); doubt.Value == nil && kind != mcpclient.NotFound && kind != mcpclient.Invalid {
+			return mcpclient.Data{}, doubt.Err
+		}
+		data = data.Settle(doubt.Value)
+	}
 	return data, cmp.Or(answer.Err, err)
 }

@@ -72,32 +72,61 @@ func (r *renderer) cachedPages(section *resource.Kind, project mcpclient.Project
 }
 
 func (r *renderer) rows(section *resource.Kind, at resource.Ref) []Node {
-	return r.listNodes(section, r.list(section, at.Project), func(row mcpclient.Record, n *Node) {
-		if row.ID == "" {
-			return
-		}
-		place := at.Child(row.ID)
-		n.ID = place.NodeID()
-		if section.RowDocuments {
-			n.Open = openDocument(place.URI())
-		}
-	})
+	return r.listNodes(section, r.list(section, at.Project), func(row mcpclient.Record, n *Node) { placeRow(at, row, n) })
+}
+
+func placeRow(list resource.Ref, row mcpclient.Record, n *Node) {
+	if row.ID == "" {
+		return
+	}
+	place := list.Child(row.ID)
+	n.ID = place.NodeID()
+	if list.Kind.RowDocuments {
+		n.Open = openDocument(place.URI())
+	}
+}
+
+// rowNode draws what shows of a row.
+func rowNode(section *resource.Kind, record mcpclient.Record) Node {
+	row := section.Describe(record)
+	n := Node{
+		Kind: Kind(section.Noun), Label: cmp.Or(label(row.Label), section.Noun), Description: label(row.Description),
+		Icon: Icon(section.RowIcon), State: Leaf,
+	}
+	if row.Off {
+		n.Icon = IconOff
+	}
+	return n
+}
+
+// NoRowsNode is the only child of an empty list.
+func NoRowsNode(list string, section *resource.Kind) Node {
+	return emptyNode(list, "No "+section.Noun+"s")
+}
+
+func namelessRowID(list string, i int) string { return list + "/~row" + strconv.Itoa(i) }
+
+// RowNode draws the row at position i of a list, for a caller that has read the
+// list itself and keeps no nodes. Tooltip and actions cost the most, and come only with details.
+func (t *Tree) RowNode(list resource.Ref, i int, row mcpclient.Record, details bool) Node {
+	n := rowNode(list.Kind, row)
+	if placeRow(list, row, &n); n.ID == "" {
+		n.ID = namelessRowID(list.NodeID(), i)
+	}
+	if details {
+		n.Tooltip, n.Actions = tooltip(row), t.options.Actions(n)
+	}
+	return n
 }
 
 // listNodes draws a listing. finish gives each row's node its id and click.
 func (r *renderer) listNodes(section *resource.Kind, l listing, finish func(mcpclient.Record, *Node)) []Node {
 	nodes := make([]Node, len(l.rows), len(l.rows)+2)
 	for i, record := range l.rows {
-		row := section.Describe(record)
-		nodes[i] = Node{
-			Kind: Kind(section.Noun), Label: cmp.Or(label(row.Label), section.Noun), Description: label(row.Description),
-			Tooltip: tooltip(record), Icon: Icon(section.RowIcon), State: Leaf,
-		}
-		if row.Off {
-			nodes[i].Icon = IconOff
-		}
+		nodes[i] = rowNode(section, record)
+		nodes[i].Tooltip = tooltip(record)
 		if finish(record, &nodes[i]); nodes[i].ID == "" {
-			nodes[i].ID = r.id + "/~row" + strconv.Itoa(i)
+			nodes[i].ID = namelessRowID(r.id, i)
 		}
 	}
 	switch {
@@ -106,7 +135,7 @@ func (r *renderer) listNodes(section *resource.Kind, l listing, finish func(mcpc
 	case l.pager.CutShort && !l.more:
 		nodes = append(nodes, errorNode(r.id, mcpclient.Errorf(mcpclient.Service, "%s", l.pager.Shortfall())))
 	case len(nodes) == 0:
-		nodes = append(nodes, emptyNode(r.id, "No "+section.Noun+"s"))
+		nodes = append(nodes, NoRowsNode(r.id, section))
 	}
 	if l.more {
 		total := l.pager.Total

@@ -10,9 +10,12 @@ import (
 	"strings"
 
 	"github.com/fatih/color"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
 )
@@ -43,6 +46,9 @@ func (a *app) treeCommand() *cobra.Command {
 			top := ""
 			if len(args) == 1 {
 				top = args[0]
+				if at, _ := treeview.ParseID(top); at.Kind != nil && at.Kind.List != nil && at.ID == "" && depth < 2 {
+					return a.printList(ctx, r, at, showIDs)
+				}
 				r.Tree.LoadAll(top)
 			}
 			// The first walk starts the reads whose figures the second one prints.
@@ -82,6 +88,46 @@ func (a *app) treeCommand() *cobra.Command {
 	command.Flags().IntVar(&depth, "depth", 0, "how many levels to print (default: those that an editor shows at first)")
 	command.Flags().BoolVar(&showIDs, "ids", false, "print each node's id")
 	return command
+}
+
+// printList prints every row of a list. It goes past the tree's cache, which is not made for a million rows.
+func (a *app) printList(ctx context.Context, r *session.Request, list resource.Ref, showIDs bool) error {
+	pager, err := r.Client.Walk(ctx, *list.Kind.List, list.Project, nil)
+	if err != nil {
+		return err
+	} else if a.json && pager.CutShort {
+		return pager.Err()
+	}
+	node := func(i int) treeview.Node { return r.Tree.RowNode(list, i, pager.Rows[i], a.json) }
+	length := len(pager.Rows)
+	if length == 0 {
+		length, node = 1, func(int) treeview.Node { return treeview.NoRowsNode(list.NodeID(), list.Kind) }
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"nodes": nodeStream{length, node}})
+	}
+	branches := make([]branch, length)
+	for i := range branches {
+		branches[i].Node = node(i)
+		branches[i].Open = nil // never printed
+	}
+	out := bufio.NewWriter(a.out)
+	printBranches(out, branches, "", false, showIDs)
+	return cmp.Or(out.Flush(), pager.Err())
+}
+
+// A nodeStream is a JSON array whose nodes are made as they are written.
+type nodeStream struct {
+	length int
+	node   func(i int) treeview.Node
+}
+
+func (s nodeStream) MarshalJSONTo(out *jsontext.Encoder) error {
+	err := out.WriteToken(jsontext.BeginArray)
+	for i := 0; i < s.length && err == nil; i++ {
+		err = json.MarshalEncode(out, s.node(i))
+	}
+	return cmp.Or(err, out.WriteToken(jsontext.EndArray))
 }
 
 func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []branch {

@@ -7,7 +7,8 @@ import (
 )
 
 var assetList = mcpclient.List{
-	Action: mcpclient.Declare("assets.list", mcpclient.Reads, "limit", "offset", "type"), Rows: []string{"assets"},
+	Action: mcpclient.Declare("assets.list", mcpclient.Reads, "limit", "offset", "type", "projection"), Rows: []string{"assets"},
+	Body: []string{"components"}, Projected: true,
 	Shape: mcpclient.Shape{Wrappers: []string{"asset"}, IDs: []string{"id", "asset_id", "uuid", "entity_id"}},
 }
 
@@ -27,7 +28,7 @@ var Assets = register(Kind{
 var Currencies = register(Kind{
 	Name: "currencies", Label: "Currencies", Icon: "package", Noun: "currency", RowIcon: "package", Describe: describeAsset,
 	List: &mcpclient.List{
-		Action: assetList.Action, Shape: assetList.Shape, Rows: assetList.Rows,
+		Action: assetList.Action, Shape: assetList.Shape, Rows: assetList.Rows, Projected: true,
 		Filter: func(mcpclient.ProjectID) string { return `"type":"currency"` },
 	},
 })

@@ -15,7 +15,8 @@ var updateRule = mcpclient.Declare("logic.update", mcpclient.WritesDomain, "logi
 var Rules = register(Kind{
 	Name: "rules", Label: "Rules", Icon: "law", Order: 80, Noun: "rule", RowIcon: "law", RowDocuments: true,
 	List: &mcpclient.List{
-		Action: mcpclient.Declare("logic.list", mcpclient.Reads, "limit", "offset"), Rows: []string{"logic", "rules"},
+		Action: mcpclient.Declare("logic.list", mcpclient.Reads, "limit", "offset", "projection"), Rows: []string{"logic", "rules"},
+		Body: []string{"triggers", "space"}, Projected: true,
 		Shape: mcpclient.Shape{Wrappers: []string{"logic"}, IDs: []string{"id", "logic_id", "uuid", "entity_id"}},
 	},
 	Describe: func(r mcpclient.Record) Row {

@@ -12,6 +12,7 @@ var Users = register(Kind{
 	List: &mcpclient.List{
 		Action: mcpclient.Declare("projects.get_users", mcpclient.Reads, "limit", "offset"),
 		Shape:  mcpclient.Shape{IDs: []string{"user_id", "id"}}, Rows: []string{"users", "members"},
+		Counted: []string{"users", "total_users"},
 	},
 	Describe: func(r mcpclient.Record) Row {
 		off := r.Text("is_active") == "false"
