@@ -27,13 +27,20 @@ func (c *Client) SetBudget(b Budget) { c.budget.Store(&b) }
 // timeLimit outlasts the service's own limit, so that a slow write ends in the
 // service's answer and not in an unknown outcome. A budget only ever raises it.
 func (c *Client) timeLimit(mayBeHeavy bool) time.Duration {
+	return cmp.Or(c.options.Timeout, c.serviceLimit(mayBeHeavy))
+}
+
+// LongestWork returns how long after it was sent a write may still take effect.
+func (c *Client) LongestWork() time.Duration { return c.serviceLimit(true) }
+
+func (c *Client) serviceLimit(mayBeHeavy bool) time.Duration {
 	const ceiling = 3_600_000
 	budget := cmp.Or(c.budget.Load(), &Budget{})
 	limit := time.Duration(min(max(budget.Batch, 120_000), ceiling))*time.Millisecond + 10*time.Second
 	if mayBeHeavy {
 		limit = max(limit, time.Duration(min(max(budget.Heavy, 180_000), ceiling))*time.Millisecond+15*time.Second)
 	}
-	return cmp.Or(c.options.Timeout, limit)
+	return limit
 }
 
 // The waits between the tries of a read. The vendor asks for the longer ones after a 429.

@@ -11,6 +11,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/tables"
 	"agentstack-sidecar/treeview"
 )
 
@@ -75,7 +76,11 @@ func (s *server) completeRunbook(ctx context.Context, b buffer, at protocol.Posi
 		}
 	}
 	conn.Catalog.AwaitSchemas(ctx, schemaTimeout, wanted...)
-	return file.Complete(runbookEnv(conn), at, s.editor.capabilities.Get("textDocument.completion.completionItem.snippetSupport").Bool())
+	env := runbookEnv(conn)
+	if b.URI.IsFile() {
+		env.Columns = tables.ColumnsNear(b.URI.FsPath())
+	}
+	return file.Complete(env, at, s.editor.capabilities.Get("textDocument.completion.completionItem.snippetSupport").Bool())
 }
 
 func (s *server) hoverRunbook(ctx context.Context, b buffer, at protocol.Position) *protocol.Hover {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,10 +23,11 @@ func (a *app) actionCommands() []*cobra.Command {
 
 func (a *app) callCommand() *cobra.Command {
 	var options commands.RunOptions
+	var shape output
 	command := &cobra.Command{
 		Use:   "call ACTION [JSON]",
 		Short: "Run one action and print its result",
-		Long:  "Run one action and print its result.\n\nAn action that may write asks first, or needs --yes.",
+		Long:  "Run one action and print its result.\n\nAn action that may write asks first, or needs --yes. JSON may be - for standard input.",
 		Example: "  agentstack-sidecar call --demo projects.get_stats\n" +
 			`  agentstack-sidecar call --demo projects.get_users '{"limit": 2}'`,
 		Args: cobra.RangeArgs(1, 2),
@@ -42,7 +44,14 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			file, err := runbook.ParseAction(args[0], append(args, "")[1])
+			params := append(args, "")[1]
+			if err = shape.prepare(a); err == nil && params == "-" {
+				params, err = a.readInput()
+			}
+			if err != nil {
+				return err
+			}
+			file, err := runbook.ParseAction(args[0], params)
 			if err != nil {
 				return err
 			}
@@ -54,9 +63,16 @@ func (a *app) callCommand() *cobra.Command {
 			if err := cmp.Or(outcome.Err(), err); err != nil {
 				return err
 			}
-			return a.printJSON(result)
+			if shape.filter == nil {
+				return a.printJSON(result)
+			}
+			if err := shape.print(command.Context(), a, string(result)); err != nil {
+				return fmt.Errorf("the action has run, but its result is not shown. %w", err)
+			}
+			return nil
 		},
 	}
+	shape.addJQFlag(command)
 	noCheckFlag(command, &options)
 	return command
 }
@@ -67,14 +83,14 @@ func noCheckFlag(command *cobra.Command, options *commands.RunOptions) {
 
 func (a *app) runCommand() *cobra.Command {
 	var check bool
-	var options commands.RunOptions
+	var options commands.RowOptions
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a runbook and print each step's result",
-		Long:  "Run a runbook and print each step's result.\n\nA runbook that may write asks first, or needs --yes.",
+		Long:  "Run a runbook and print each step's result.\n\nA runbook that may write asks first, or needs --yes. FILE may be - for standard input.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			file, err := commands.ReadRunbook(args[0])
+			file, err := a.readRunbook(args[0])
 			if err != nil {
 				return err
 			}
@@ -85,13 +101,19 @@ func (a *app) runCommand() *cobra.Command {
 			if check {
 				return a.checkRunbook(command.Context(), request, args[0], file)
 			}
-			options.Name = filepath.Base(args[0])
-			return a.runRunbook(command.Context(), request, file, options)
+			options.Runbook, options.Name = args[0], filepath.Base(inputName(args[0]))
+			if command.Flags().Changed("each") {
+				return a.runRows(command.Context(), request, file, options)
+			} else if options.DryRun || options.Again {
+				return errors.New("--dry-run and --again go with --each; to check a runbook, give --check")
+			}
+			return a.runRunbook(command.Context(), request, file, options.RunOptions)
 		},
 	}
 	command.Flags().BoolVar(&check, "check", false, "only print the runbook's problems; fail if one is an error")
 	command.Flags().StringVar(&options.Step, "step", "", "run only the step with this id, and the reads that it refers to")
-	noCheckFlag(command, &options)
+	noCheckFlag(command, &options.RunOptions)
+	addRowFlags(command, &options)
 	command.MarkFlagsMutuallyExclusive("check", "step")
 	command.MarkFlagsMutuallyExclusive("check", "no-check")
 	return command

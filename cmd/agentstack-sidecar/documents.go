@@ -33,32 +33,6 @@ func completeDocument(_ *cobra.Command, args []string, _ string) ([]string, cobr
 	return []string{"data", "settings"}, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) getCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "get DOCUMENT", Short: "Print a document", Long: "Print a document.\n\n" + documentHelp,
-		Example: "  agentstack-sidecar get --demo settings",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeDocument,
-		RunE: func(command *cobra.Command, args []string) error {
-			request, uri, err := a.beginOn(command.Context(), args[0], session.Reading)
-			if err != nil {
-				return err
-			}
-			document, err := a.runner().Documents.Read(command.Context(), request, uri)
-			if err != nil {
-				return err
-			}
-			if document.Incomplete == "" || !a.json {
-				err = a.println(strings.TrimSuffix(document.Text, "\n"))
-			}
-			// A script must not take a part for the whole, in a backup least of all.
-			if document.Incomplete != "" {
-				return mcpclient.Errorf(mcpclient.Service, "%s", document.Incomplete)
-			}
-			return err
-		},
-	}
-}
-
 func (a *app) putCommand() *cobra.Command {
 	var edit documents.Edit
 	var baseFile string

@@ -32,13 +32,13 @@ func (a *app) terminal() *terminal {
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // printable replaces what a terminal would take as a command.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+func printable(text string) string { return strings.Map(printableRune, text) }
+
+func printableRune(r rune) rune {
+	if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		return unicode.ReplacementChar
+	}
+	return r
 }
 
 func (t *terminal) ask(ctx context.Context, prompt string, secret bool) (string, error) {

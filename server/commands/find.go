@@ -32,7 +32,7 @@ type findArguments struct {
 }
 
 func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
-	section, err := c.sectionToSearch(ctx, args.Section)
+	section, err := c.chooseList(ctx, args.Section, "Find in")
 	if err != nil {
 		return Result{}, err
 	}
@@ -74,7 +74,7 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 	return Result{Message: message + found.caveat, URI: c.resultDocument(ctx, project, section.Label+" found", jsontext.Value("["+strings.Join(rows, ",")+"]"))}, nil
 }
 
-func (c *Call) sectionToSearch(ctx context.Context, name string) (*resource.Kind, error) {
+func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Kind, error) {
 	sections := []*resource.Kind{resource.Projects}
 	for _, kind := range resource.Branches() {
 		if kind.List != nil {
@@ -94,7 +94,7 @@ func (c *Call) sectionToSearch(ctx context.Context, name string) (*resource.Kind
 		name = c.Node
 	default:
 		var err error
-		if name, err = c.Choose(ctx, "section", wire.PickParams{Title: "Find in", Items: items}); err != nil {
+		if name, err = c.Choose(ctx, "section", wire.PickParams{Title: title, Items: items}); err != nil {
 			return nil, err
 		}
 	}

@@ -31,6 +31,9 @@ type runbookArguments struct {
 	URI    string  `json:"uri" doc:"The runbook's URI or path. If it is open, what its buffer holds is run."`
 	Step   wire.ID `json:"step" doc:"The id of the only step to run, or #3 for the third if it has none. Earlier reads that it refers to run too."`
 	Digest string  `json:"digest" doc:"Set by a code action: run only if the text is still the one that it was offered for."`
+	Rows   string  `json:"rows" doc:"A CSV, TSV or JSON Lines file, from the workspace folder. The runbook runs once for each row."`
+	DryRun bool    `json:"dryRun" doc:"With rows: check them all, show the first ones filled in, and send nothing."`
+	Again  bool    `json:"again" doc:"With rows: forget that they have run before."`
 }
 
 func runRunbook(ctx context.Context, c *Call, args runbookArguments) (Result, error) {
@@ -52,6 +55,9 @@ func runRunbook(ctx context.Context, c *Call, args runbookArguments) (Result, er
 			return Result{Message: mcpclient.Line(name, 80) + " is already running."}, nil
 		}
 		defer end()
+	}
+	if args.Rows != "" || args.DryRun || args.Again || file.UsesRows() {
+		return c.runForRows(ctx, document.FsPath(), file, args)
 	}
 	outcome, err := c.Runner.Execute(ctx, c.Request, file, RunOptions{Name: name, Step: string(args.Step), Project: c.Explicit})
 	if err != nil {

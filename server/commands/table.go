@@ -72,7 +72,7 @@ func init() {
 			group("Account", accountCommands(), demoCommands()),
 			group("Project", projectCommands(), findCommands()),
 			group("Documents", documentCommands(), userCommands()),
-			group("Lists", listCommands()),
+			group("Lists", listCommands(), exportCommands()),
 			group("Scheduler", schedulerCommands()),
 			group("Changes", changeCommands()),
 			group("Any action", actionCommands()),

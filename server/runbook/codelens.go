@@ -26,6 +26,9 @@ type RunOption struct {
 // RunOptions returns "Run all", and "Run step" for every step.
 func (f *File) RunOptions(env Env) []RunOption {
 	options := f.runAll(env)
+	if f.UsesRows() {
+		return options
+	}
 	for _, s := range f.checkedSteps() {
 		options = append(options, f.runOption(env, s.Span, s.name()))
 	}
@@ -41,7 +44,7 @@ func (f *File) RunOptionsAt(env Env, at protocol.Position) []RunOption {
 			s = candidate
 		}
 	}
-	if s != nil {
+	if s != nil && !f.UsesRows() {
 		options = append(options, f.runOption(env, s.Span, s.name()))
 	}
 	return options
@@ -63,12 +66,16 @@ func (f *File) runOption(env Env, at jsonc.Span, step string) RunOption {
 		return option
 	}
 	option.Title, option.Project = "Run "+plan.Summary(), f.Target(env)
+	usesRows := step == "" && f.UsesRows()
+	if usesRows {
+		option.Title = "Run for each row of a file"
+	}
 	if option.Project != 0 {
 		option.Title += " in " + env.Label(option.Project)
 	}
 	if len(plan.Writes) > 0 {
 		option.Title += ", writing with " + plan.writeList()
-		option.Confirms = option.Project != 0 || !plan.NeedsProject()
+		option.Confirms = !usesRows && (option.Project != 0 || !plan.NeedsProject())
 	}
 	return option
 }

@@ -76,6 +76,11 @@ func (c *completer) complete() {
 			c.AddString(id+".result", protocol.CompletionItemKindReference, show(c.stepNamed(id).action.Str()), "")
 		}
 		c.AddString("context.project_id", protocol.CompletionItemKindReference, "The runbook's project.", "")
+		if c.Columns != nil {
+			for column, file := range c.Columns {
+				c.AddString(rowPrefix+column, protocol.CompletionItemKindField, "Each row of "+show(file)+".", "")
+			}
+		}
 	default:
 		c.completeValue(s != nil && c.Container != s.Node)
 	}

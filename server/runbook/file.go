@@ -36,6 +36,8 @@ type Env struct {
 	Unchecked bool
 	// Label names a project for people, as in "Harbor (4107)".
 	Label func(mcpclient.ProjectID) string
+	// Columns yields the columns that rows may have, each with its file. It may be nil.
+	Columns iter.Seq2[string, string]
 }
 
 // A File is one text of a runbook. It never changes, so it is safe to share.

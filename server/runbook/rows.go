@@ -1,6 +1,8 @@
 package runbook
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"strings"
 
@@ -19,6 +21,8 @@ type Cell struct {
 	// Param is the parameter that takes the value. It is nil where no schema gives its type.
 	Param *catalog.Param
 	at    jsonc.Span
+	// member is the parameter with its name and the comma after it.
+	member jsonc.Span
 }
 
 // column returns the column that n stands for, if it does. A step with the id "row" comes first.
@@ -39,9 +43,13 @@ func (f *File) Cells(known *catalog.Catalog) (cells []Cell) {
 				continue
 			}
 			cell := Cell{Column: column, at: n.Span}
-			for _, m := range s.params.Fields() {
+			params := s.params.Fields()
+			for i, m := range params {
 				if m.Value == n {
-					cell.Param = known.Schema(s.action.Str()).Param(m.Key.Text)
+					cell.Param, cell.member = known.Schema(s.action.Str()).Param(m.Key.Text), jsonc.Span{Start: m.Key.Start, End: s.params.End - 1}
+					if i+1 < len(params) {
+						cell.member.End = params[i+1].Key.Start
+					}
 				}
 			}
 			cells = append(cells, cell)
@@ -50,7 +58,23 @@ func (f *File) Cells(known *catalog.Catalog) (cells []Cell) {
 	return cells
 }
 
-// WithRow returns the runbook with each of cells replaced by the JSON that value gives.
+// UsesRows reports whether the runbook refers to a row.
+func (f *File) UsesRows() bool { return len(f.Cells(catalog.Builtin())) > 0 }
+
+// StepsDigest stands for the steps, whatever their layout, comments and order of
+// keys. Progress records are found by it, so it must never change.
+func (f *File) StepsDigest() string {
+	var steps jsontext.Value
+	if n := f.root.Get("steps"); n != nil {
+		steps = append(steps, f.strict[n.Start:n.End]...)
+	}
+	_ = steps.Format(jsontext.ReorderRawObjects(true)) // a runbook that is not valid never runs
+	digest := sha256.Sum256(steps)
+	return hex.EncodeToString(digest[:12])
+}
+
+// WithRow returns the runbook with each of cells replaced by the JSON that value
+// gives. For a cell with a Param, nil leaves the parameter out.
 // A value that the service would not take as plain data is refused.
 func (f *File) WithRow(cells []Cell, value func(Cell) (jsontext.Value, error)) (*File, error) {
 	var edits []edit
@@ -58,6 +82,10 @@ func (f *File) WithRow(cells []Cell, value func(Cell) (jsontext.Value, error)) (
 		given, err := value(cell)
 		if err != nil {
 			return nil, err
+		}
+		if given == nil {
+			edits = append(edits, edit{cell.member, ""})
+			continue
 		}
 		root, _ := jsonc.Scan(string(given))
 		for n := range values(root) {

@@ -324,6 +324,7 @@ export const commandSubjects: Record<string, CommandInfo["subject"]> = {
   "agentstack-mcp.listRules": undefined,
   "agentstack-mcp.listTransactions": undefined,
   "agentstack-mcp.showWalletBalance": undefined,
+  "agentstack-mcp.exportList": undefined,
   "agentstack-mcp.listSchedulerTasks": undefined,
   "agentstack-mcp.createSchedulerTask": undefined,
   "agentstack-mcp.executeSchedulerTask": undefined,

@@ -1,0 +1,281 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/server/runbook"
+	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/tables"
+	"agentstack-sidecar/server/wire"
+	"agentstack-sidecar/treeview"
+)
+
+// A dry run shows so many rows filled in.
+const previewedRows = 3
+
+// RowOptions say how to run a runbook once for each row of a file.
+type RowOptions struct {
+	RunOptions
+	// Runbook and Source are the paths of the runbook and of the rows, and Content is what Source holds.
+	Runbook, Source string
+	Content         []byte
+	DryRun          bool
+	// Again forgets how far these rows have come.
+	Again bool
+}
+
+// A rowRun is one run of a runbook over rows.
+type rowRun struct {
+	RowOptions
+	runner  *Runner
+	request *session.Request
+	file    *runbook.File
+
+	env      runbook.Env
+	project  mcpclient.ProjectID
+	cells    []runbook.Cell
+	userIDs  map[string][]string // by email in lower case
+	rows     []*row
+	first    *runbook.Plan
+	progress *tables.Progress
+	notes    []string // what the question points out
+}
+
+// ReadRows reads a file of rows, or as much of it as shows that it is over the limit.
+func ReadRows(file io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(file, tables.MaxFileBytes+1))
+	if err != nil {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
+	}
+	return content, nil
+}
+
+// RunRows checks every row, asks once, and runs those that earlier runs have left.
+// Once something has been sent there is a report, whose Err says if any row is not done.
+func (r *Runner) RunRows(ctx context.Context, request *session.Request, file *runbook.File, o RowOptions) (*RowsReport, error) {
+	if o.Step != "" {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "A runbook runs whole for each row, not one step of it.")
+	}
+	run := &rowRun{RowOptions: o, runner: r, request: request, file: file}
+	if err := run.check(ctx); err != nil {
+		return nil, err
+	}
+	if err := run.openProgress(); err != nil {
+		return nil, err
+	}
+	defer run.progress.Close()
+	todo, err := run.leftToDo(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case run.DryRun:
+		return run.preview(todo), nil
+	case len(todo) > 0 && run.writes():
+		if ctx, err = run.approve(ctx, todo); err != nil {
+			return nil, err
+		}
+	}
+	return run.report(run.sendAll(ctx, todo)), nil
+}
+
+func (run *rowRun) writes() bool { return len(run.first.Writes) > 0 }
+
+func (run *rowRun) sourceName() string { return mcpclient.Line(filepath.Base(run.Source), 80) }
+
+// openProgress finds the record by what the runbook does, and not by the names of
+// the files: a copy of the rows with one line mended must not start from the top.
+func (run *rowRun) openProgress() (err error) {
+	state := run.request.Dirs.State
+	place := sha256.Sum256([]byte(run.request.Origin() + "\n" + run.project.String()))
+	folder := filepath.Join(state, "rows", fmt.Sprintf("%x", place[:12]))
+	switch {
+	case !run.writes() || run.request.Demo:
+		run.progress = &tables.Progress{}
+	case state == "":
+		err = mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: there is no home folder in which to record which rows have run. Set AGENTSTACK_SIDECAR_HOME.")
+	case run.DryRun:
+		run.progress, err = tables.ReadProgress(folder, run.file.StepsDigest())
+	default:
+		run.progress, err = tables.OpenProgress(folder, run.file.StepsDigest())
+	}
+	return err
+}
+
+// leftToDo settles the rows that earlier runs have dealt with, and returns the others.
+func (run *rowRun) leftToDo(ctx context.Context) (todo []*row, err error) {
+	if run.Again {
+		return run.rows, nil
+	}
+	if err := cmp.Or(run.checkOtherVersions(), run.lookForGrants(ctx)); err != nil {
+		return nil, err
+	}
+	for _, r := range run.rows {
+		mark := run.progress.Rows[r.key]
+		switch day := mark.At.Local().Format(time.DateOnly); mark.State {
+		case tables.Done:
+			r.Status, r.Reason = RowSkipped, "It was done on "+day+"."
+		case tables.Sent:
+			r.Status, r.Reason = RowUnknown, cmp.Or(r.Reason, "It was sent on "+day+" and got no clear answer, so it is not sent again. Look it up on the service.")
+		case tables.Partial:
+			r.Status, r.Reason = RowFailed, "It failed on "+day+" after one of its steps had written, so it is not sent again."
+		default:
+			todo, r.hadFailed = append(todo, r), mark.State == tables.Refused
+		}
+	}
+	return todo, nil
+}
+
+// checkOtherVersions notices a runbook that was edited since it ran for these rows, which makes them all new.
+func (run *rowRun) checkOtherVersions() error {
+	if slices.ContainsFunc(run.rows, func(r *row) bool { return !run.progress.Rows[r.key].At.IsZero() }) {
+		return nil
+	}
+	for _, other := range run.progress.Others() {
+		hasRun := func(mark tables.Mark) bool { return mark.State != tables.Unsent && mark.State != tables.Refused }
+		var lines []int
+		for _, r := range run.rows {
+			if hasRun(other.Rows[r.key]) {
+				lines = append(lines, r.Line)
+			}
+		}
+		which := "some of them"
+		if len(lines) > 0 {
+			which = lineList(lines)
+		}
+		switch isSameSource := other.Source == run.Source && slices.ContainsFunc(slices.Collect(maps.Values(other.Rows)), hasRun); {
+		case other.Runbook != run.Runbook || (len(lines) == 0 && !isSameSource):
+		case !other.Finished:
+			return mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the runbook has changed since a run that left these rows unfinished, and that run sent %s. "+
+				"To finish it, undo the change. To run the new runbook for every row of the file, give %s.", which, run.againName())
+		case len(lines) > 0:
+			run.notes = append(run.notes, "An earlier version of the runbook has run for "+which+".")
+		}
+	}
+	return nil
+}
+
+func (run *rowRun) againName() string {
+	if run.request.IsCLI {
+		return "--again"
+	}
+	return "again: true"
+}
+
+// remarks are what a person should know about the rows before they run.
+func (run *rowRun) remarks(todo []*row) []string {
+	notes := slices.Clone(run.notes)
+	var repeated, blank, before []int
+	for _, r := range todo {
+		if r.repeats != 0 {
+			repeated = append(repeated, r.Line)
+		}
+		if slices.ContainsFunc(r.values, func(value jsontext.Value) bool { return value == nil }) {
+			blank = append(blank, r.Line)
+		}
+		if state := run.progress.Rows[r.key].State; run.Again && state != tables.Unsent && state != tables.Refused {
+			before = append(before, r.Line)
+		}
+	}
+	if len(repeated) > 0 {
+		first := todo[slices.IndexFunc(todo, func(r *row) bool { return r.repeats != 0 })]
+		notes = append(notes, fmt.Sprintf("Repeated rows run again: %s (line %d repeats line %d).", lineList(repeated), first.Line, first.repeats))
+	}
+	if len(blank) > 0 {
+		notes = append(notes, "Blank cells leave their parameters out: "+lineList(blank)+".")
+	}
+	if len(before) > 0 {
+		notes = append(notes, "Rows that were sent before run again: "+lineList(before)+".")
+	}
+	return notes
+}
+
+func (run *rowRun) approve(ctx context.Context, todo []*row) (context.Context, error) {
+	remarks := run.remarks(todo)
+	if told := slices.Concat(remarks, run.first.Warnings); run.request.Confirmed && len(told) > 0 {
+		run.request.UI.Tell(strings.Join(told, " "))
+	}
+	detail := []string{run.first.Detail(), fmt.Sprintf("Line %d sends %s.", todo[0].Line, runbook.Preview(jsontext.Value(run.steps(todo[0]).Get("#.params").Raw), 400))}
+	if earlier := len(run.rows) - len(todo); earlier > 0 {
+		detail = append(detail, "It leaves out "+treeview.Count(earlier, "row")+" that earlier runs have sent.")
+	}
+	return run.request.Approve(ctx, session.Change{
+		Project: run.project, Summary: "Run " + run.title(len(todo)), Detail: strings.Join(append(detail, remarks...), " "), Verb: "Run", Ask: true,
+	})
+}
+
+func (run *rowRun) title(rows int) string {
+	return fmt.Sprintf("%s for %s of %s", mcpclient.Line(run.Name, 80), treeview.Count(rows, "row"), run.sourceName())
+}
+
+// steps returns the steps that a row sends.
+func (run *rowRun) steps(r *row) gjson.Result {
+	plan, _ := run.plan(r) // it has passed the same check
+	return gjson.GetBytes(plan.Batch(run.project).Body, "steps")
+}
+
+func (run *rowRun) preview(todo []*row) *RowsReport {
+	for i, r := range todo {
+		if r.Status = RowPlanned; i < previewedRows {
+			r.Steps = redact.JSON(jsontext.Value(run.steps(r).Raw))
+		}
+	}
+	report := run.report(nil)
+	report.Rows = slices.DeleteFunc(report.Rows, func(r RowReport) bool { return r.Status == RowPlanned && r.Steps == nil })
+	report.DryRun, report.Planned, report.Error, report.err = true, len(todo), "", nil
+	report.Message = strings.Join(slices.Concat([]string{"Nothing was sent. It would run " + run.title(len(todo)) + "."}, run.remarks(todo), run.first.Warnings), " ")
+	return report
+}
+
+// runForRows is runRunbook for a runbook that refers to rows.
+func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, args runbookArguments) (Result, error) {
+	question := wire.InputParams{Prompt: "File of rows (CSV, TSV or JSON Lines)"}
+	if nearby := tables.FilesNear(path); len(nearby) > 0 {
+		question.Value = nearby[0]
+	}
+	source, err := c.text(ctx, "rows", args.Rows, question, func(given string) error {
+		if !fileExists(c.localPath(given)) {
+			return mcpclient.Errorf(mcpclient.Invalid, "There is no file %s.", mcpclient.Line(c.localPath(given), 400))
+		}
+		return nil
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	o := RowOptions{
+		RunOptions: RunOptions{Name: filepath.Base(path), Step: string(args.Step), Project: c.Explicit},
+		Runbook:    path, Source: c.localPath(source), DryRun: args.DryRun, Again: args.Again,
+	}
+	rows, err := os.Open(o.Source)
+	if err != nil {
+		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
+	}
+	o.Content, err = ReadRows(rows)
+	if err := cmp.Or(err, rows.Close()); err != nil {
+		return Result{}, err
+	}
+	report, err := c.Runner.RunRows(ctx, c.Request, file, o)
+	if err != nil {
+		return Result{}, err
+	}
+	value, err := json.Marshal(report, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Message: report.Message, URI: c.resultDocument(ctx, report.Project, o.Name, value)}, report.Err()
+}

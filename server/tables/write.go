@@ -1,0 +1,164 @@
+// Package tables moves rows in and out: it writes lists for spreadsheets and
+// scripts, reads the files that spreadsheets save, and records how far a run
+// over such rows has come.
+package tables
+
+import (
+	"bufio"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+)
+
+// A Format is a way to write rows.
+type Format string
+
+// The formats.
+const (
+	JSON      Format = "json"
+	JSONLines Format = "jsonl"
+	CSV       Format = "csv"
+	// Excel is CSV after a byte order mark, without which Excel misreads what is not ASCII.
+	Excel Format = "excel"
+	TSV   Format = "tsv"
+	// Aligned is for reading in a terminal. It shortens long values.
+	Aligned Format = "table"
+)
+
+// Formats returns the name of every format.
+func Formats() []string {
+	return []string{string(JSON), string(JSONLines), string(CSV), string(Excel), string(TSV), string(Aligned)}
+}
+
+// ParseFormat reads a format's name, in any letter case.
+func ParseFormat(name string) (Format, error) {
+	if lower := strings.ToLower(strings.TrimSpace(name)); slices.Contains(Formats(), lower) {
+		return Format(lower), nil
+	}
+	return "", invalid("There is no format %q. Choose from %s.", show(name), strings.Join(Formats(), ", "))
+}
+
+// Write writes rows, each of which is JSON. fields are the dotted names of the
+// values to keep, or nil for all. If one is in no row, nothing is written.
+func Write(w io.Writer, rows []string, format Format, fields []string) error {
+	columns, err := namedColumns(rows, fields)
+	isJSON := format == JSON || format == JSONLines
+	if fields == nil && !isJSON {
+		columns, err = allColumns(rows)
+	}
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
+	switch {
+	case isJSON:
+		writeJSON(out, rows, columns, format)
+	case len(columns.names) == 0:
+	case format == Aligned:
+		aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+		columns.each(rows, func(value gjson.Result) string { return mcpclient.Line(cellText(value), 60) }, func(cells []string) {
+			_, _ = io.WriteString(aligned, strings.Join(cells, "\t")+"\n")
+		})
+		_ = aligned.Flush()
+	default:
+		sheet := csv.NewWriter(out)
+		if format == TSV {
+			sheet.Comma = '\t'
+		} else if format == Excel {
+			_, _ = out.WriteString("\uFEFF")
+		}
+		columns.each(rows, guardedText, func(cells []string) { _ = sheet.Write(cells) })
+		sheet.Flush()
+	}
+	return out.Flush()
+}
+
+func writeJSON(out *bufio.Writer, rows []string, columns *columnSet, format Format) {
+	values := make([]gjson.Result, len(columns.names))
+	var text, array jsontext.Value
+	if format == JSON && len(values) == 0 {
+		array = slices.Grow(array, size(rows)+len(rows)+len("[]"))
+	}
+	array = append(array, '[')
+	for _, row := range rows {
+		if text = append(text[:0], row...); len(values) > 0 {
+			columns.fill(values, row)
+			text = append(text[:0], '{')
+			for n, value := range values {
+				if value.Exists() {
+					text = fmt.Appendf(text, "%s:%s,", rawjson.Quote(columns.names[n]), value.Raw)
+				}
+			}
+			text = append(trimComma(text), '}')
+		}
+		if format == JSON {
+			array = append(append(array, text...), ',')
+		} else {
+			_ = text.Compact() // the service's reply was valid
+			_, _ = out.Write(append(text, '\n'))
+		}
+	}
+	if format == JSON {
+		_, _ = out.WriteString(rawjson.Format(append(trimComma(array), ']')))
+	}
+}
+
+func size(rows []string) (total int) {
+	for _, row := range rows {
+		total += len(row)
+	}
+	return total
+}
+
+func trimComma(text []byte) []byte {
+	if last := len(text) - 1; text[last] == ',' {
+		return text[:last]
+	}
+	return text
+}
+
+// cellText spells numbers as the service did, and objects and arrays as JSON.
+func cellText(value gjson.Result) string {
+	switch value.Type {
+	case gjson.Null:
+		return ""
+	case gjson.String:
+		return value.Str
+	case gjson.JSON:
+		compact := jsontext.Value(value.Raw)
+		_ = compact.Compact() // the service's reply was valid
+		return string(compact)
+	default:
+		return value.Raw
+	}
+}
+
+// guardedText puts an apostrophe before text that a spreadsheet would run as a formula.
+func guardedText(value gjson.Result) string {
+	if value.Type == gjson.String && needsGuard(value.Str) {
+		return "'" + value.Str
+	}
+	return cellText(value)
+}
+
+// needsGuard also holds for an apostrophe, so that reading can take exactly one off.
+// A negative amount that the service sends as text must still add up, so it has none.
+func needsGuard(text string) bool {
+	text = strings.TrimLeft(text, " \n")
+	return text != "" && strings.IndexByte("=+-@\t\r'", text[0]) >= 0 && !isJSONNumber(text)
+}
+
+func invalid(format string, args ...any) error {
+	return mcpclient.Errorf(mcpclient.Invalid, format, args...)
+}
+
+func show(text string) string { return mcpclient.Line(text, 80) }
