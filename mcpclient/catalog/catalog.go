@@ -32,12 +32,13 @@ type Catalog struct {
 	runnable []*Action // by id
 	aliases  map[string]string
 	complete bool
+	words    *wordIndex
 	budget   mcpclient.Budget
 }
 
 func newCatalog(rows []*Action, complete bool) *Catalog {
 	slices.SortStableFunc(rows, func(a, b *Action) int { return strings.Compare(a.ID, b.ID) })
-	c := &Catalog{aliases: map[string]string{}, complete: complete}
+	c := &Catalog{aliases: map[string]string{}, complete: complete, words: &wordIndex{}}
 	c.setRows(slices.CompactFunc(rows, func(a, b *Action) bool { return a.ID == b.ID }))
 	for _, row := range c.rows {
 		for _, alias := range row.Aliases {

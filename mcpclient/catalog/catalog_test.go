@@ -150,7 +150,7 @@ func TestSchemas(t *testing.T) {
 
 func TestSearchAndNearest(t *testing.T) {
 	for query, want := range map[string]string{
-		"assets.l": "assets.list", "task exec": "scheduler.execute_task", "Figures": "projects.get_stats", "pgstats": "projects.get_stats",
+		"assets.l": "assets.list", "sched exec": "scheduler.execute_task", "Figures": "projects.get_stats", "pgstats": "projects.get_stats",
 	} {
 		if got := idsOf(Builtin().Search(query, 5)); slices.Index(got, want) != 0 {
 			t.Errorf("Search(%q) = %v, want %s first", query, got, want)
@@ -164,6 +164,37 @@ func TestSearchAndNearest(t *testing.T) {
 			t.Errorf("Nearest(%.30q) = %q, want %q", name, got, want)
 		}
 	}
+}
+
+// The phrasings are model-labelled. The ids are the service's, and the summaries are made up.
+func TestSearchUnderstandsEverydayPhrasings(t *testing.T) {
+	var rows []string
+	for _, action := range Builtin().Actions() {
+		rows = append(rows, `{"action":"`+action.ID+`"}`)
+	}
+	for id, summary := range map[string]string{
+		"shop.refund": "Refund an in-app purchase and take its goods back.", "commerce.refund.status": "Where the refund of a purchase stands.",
+		"energy.purchase": "Purchase a pack.", "wallets.deposit": "Put funds in a wallet.", "apikeys.create": "Make a key.",
+		"hosting.release.promote": "Deploy a site to production.", "bots.pause": "Pause a bot.", "crm.list_contacts": "List customers.",
+	} {
+		rows = append(rows, fmt.Sprintf(`{"action":%q,"summary":%q}`, id, summary))
+	}
+	c := mustParse(t, rows...)
+	for query, want := range everydayQueries {
+		if got := idsOf(c.Search(query, 3)); slices.Index(got, want) != 0 {
+			t.Errorf("Search(%q) = %v, want %s first", query, got, want)
+		}
+	}
+}
+
+var everydayQueries = map[string]string{
+	"refund a purchase": "payments.refund", "Give a customer their money back": "payments.refund", "refund": "payments.refund",
+	"kick a player": "projects.remove_user", "invite a teammate": "projects.add_user", "list my players": "projects.get_users",
+	"change a member's role": "projects.update_user_role", "turn off a rule": "logic.update", "test a rule": "logic.dry_run",
+	"deleting rules": "logic.delete", "pause a cron job": "scheduler.cancel_task", "run a scheduled task now": "scheduler.execute_task",
+	"reschedule a task": "scheduler.update_task", "make a bonus last longer": "buffs.extend_buff", "add a new item": "assets.create",
+	"back up my assets": "assets.export", "top up a wallet": "wallets.deposit", "create an API key": "apikeys.create",
+	"compare staging with production": "generation.diff_vs_prod", "change a setting": "projects.patch_data", "pause a bot": "bots.pause",
 }
 
 func FuzzNoCatalogMakesAWriteARead(f *testing.F) {

@@ -9,41 +9,40 @@ import (
 	"github.com/sahilm/fuzzy"
 )
 
-// Search returns up to limit actions that match a query, best first: those whose
-// id holds every word of it, then those whose summary helps to, then those whose
-// id holds its letters in order. An empty query matches all.
+// Search returns up to limit actions that match a query, best first. Words are
+// ranked by meaning. A piece of an id finds the ids that hold it, and then those
+// that hold its letters in order. An empty query matches all.
 func (c *Catalog) Search(query string, limit int) []*Action {
-	words := strings.Fields(strings.ToLower(query))
-	var byID, bySummary, rest []*Action
+	query = strings.ToLower(strings.TrimSpace(query))
+	var found []*Action
+	isPhrase := strings.Contains(query, " ")
+	if isPhrase || query != "" && !strings.ContainsAny(query, "._") {
+		found = c.rank(query)
+	}
+	ranked := make(map[*Action]bool, len(found))
+	for _, action := range found {
+		ranked[action] = true
+	}
+	words := strings.Fields(query)
+	var byID, rest []*Action
 	for _, action := range c.runnable {
 		switch {
-		case containsAll(words, action.ID, ""):
+		case ranked[action]:
+		case !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(action.ID, word) }):
 			byID = append(byID, action)
-		case len(byID)+len(bySummary) >= limit:
-		case !strings.ContainsAny(query, "._") && containsAll(words, action.ID, strings.ToLower(action.Summary)):
-			bySummary = append(bySummary, action)
 		default:
 			rest = append(rest, action)
 		}
 	}
 	if len(words) > 0 {
-		slices.SortStableFunc(byID, func(a, b *Action) int {
-			return strings.Index(a.ID, words[0]) - strings.Index(b.ID, words[0])
-		})
+		slices.SortStableFunc(byID, func(a, b *Action) int { return strings.Index(a.ID, words[0]) - strings.Index(b.ID, words[0]) })
 	}
-	found := append(byID, bySummary...)
-	if len(found) < limit {
+	if found = append(found, byID...); len(found) < limit && len(ranked) == 0 {
 		for _, match := range fuzzy.FindFrom(strings.Join(words, ""), ids(rest)) {
 			found = append(found, rest[match.Index])
 		}
 	}
 	return found[:min(len(found), limit)]
-}
-
-func containsAll(words []string, id, summary string) bool {
-	return !slices.ContainsFunc(words, func(word string) bool {
-		return !strings.Contains(id, word) && !strings.Contains(summary, word)
-	})
 }
 
 type ids []*Action

@@ -12,6 +12,7 @@ import (
 // projects, whichever project the call is sent in. The catalog does not mark
 // them, so this goes by their names.
 var accountWide = []string{
+	"apikeys.", "messaging.", "channels.", "notifications.", "web_push.",
 	"auth.", "user.", "profile.", "social.", "operators.", "platform.", "business.", "dna.lineage.",
 	"projects.get_projects", "projects.catalog_summaries", "projects.create_", "projects.join", "projects.import_", "projects.membership.",
 	"finance.portfolio", "finance.activity", "finance.dashboard_bundle", "finance.pay.",
@@ -20,10 +21,14 @@ var accountWide = []string{
 }
 
 func isAccountWide(known *catalog.Catalog, action string) bool {
-	// The service may take another case, or underscores for dots.
-	loosely := strings.NewReplacer(".", "_", "-", "_").Replace
 	id := loosely(known.Resolve(strings.ToLower(strings.TrimSpace(action))))
-	return slices.ContainsFunc(accountWide, func(start string) bool { return strings.HasPrefix(id, loosely(start)) })
+	return !strings.HasPrefix(id, "messaging_project_mailbox_") &&
+		slices.ContainsFunc(accountWide, func(start string) bool { return strings.HasPrefix(id, loosely(start)) })
+}
+
+// loosely spells an action in one way, since the service may take another case, or underscores for dots.
+func loosely(action string) string {
+	return strings.NewReplacer(".", "_", "-", "_").Replace(strings.ToLower(action))
 }
 
 // checkAction refuses an action that could work outside the boundary.

@@ -209,7 +209,7 @@ func recordTable(heading string, record mcpclient.Record) table {
 		case value.Type == gjson.Null || value.Raw == `""`:
 		case value.Type == gjson.JSON || len(t.rows) == rowsInAnswer:
 			leftOut++
-		case redact.Hides(name.Str, jsontext.Value(value.Raw).Kind()):
+		case redact.HidesMember(gjson.Parse(record.JSON), name.Str, value):
 			t.rows = append(t.rows, [2]string{name.Str, redact.Mask})
 		default:
 			t.rows = append(t.rows, [2]string{name.Str, cmp.Or(value.Str, value.Raw)})

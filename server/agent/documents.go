@@ -23,7 +23,6 @@ import (
 )
 
 const (
-	saveTool          = "agentstack_save_document"
 	keysInAdvice      = 40
 	changesInQuestion = 12
 	valueInQuestion   = 100
@@ -39,20 +38,25 @@ func (b *Toolbox) newVersion(at resource.Ref, version string) string {
 	return name
 }
 
-// address returns the place that the call's URI names, if a model may go there.
-func (c *call) address() (resource.Ref, error) {
-	at, err := resource.ParseURI(strings.TrimSpace(c.arguments["uri"].Str))
-	if err != nil {
-		return at, err
+// address returns the place that a URI names, if a model may go there.
+func (c *call) address(ctx context.Context, uri string, writes bool) (resource.Ref, error) {
+	at, err := resource.ParseURI(strings.TrimSpace(uri))
+	if err == nil {
+		err = c.policy.checkProject(at.Project)
 	}
-	if path := at.Path.String(); at.IsData() && leadsIntoSecret(path) {
-		return at, secretPathError(path)
+	if err == nil {
+		err = c.checkDocumentPath(ctx, at, writes)
 	}
-	return at, c.policy.checkProject(at.Project)
+	return at, err
 }
 
-func (c *call) readDocument(ctx context.Context) (string, error) {
-	at, err := c.address()
+type readArguments struct {
+	URI string `json:"uri" jsonschema:"Such as agentstack:/project/4107/data/config.json."`
+	paging
+}
+
+func (c *call) readDocument(ctx context.Context, args readArguments) (string, error) {
+	at, err := c.address(ctx, args.URI, false)
 	if err != nil {
 		return "", err
 	}
@@ -60,8 +64,8 @@ func (c *call) readDocument(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	shown := redact.JSON(jsontext.Value(document.Text))
-	isWhole := len(shown) <= maxResultLength && c.arguments["offset"].Int() == 0
+	shown := hideAt(at, jsontext.Value(document.Text))
+	isWhole := len(shown) <= maxResultLength && c.offset == 0
 	var state string
 	switch {
 	case document.Incomplete != "":
@@ -73,14 +77,14 @@ func (c *call) readDocument(ctx context.Context) (string, error) {
 	default:
 		state = "version: " + c.newVersion(at, document.Version)
 	}
-	text, err := c.window(string(shown), partsOf(at, gjson.ParseBytes(shown)))
-	return fmt.Sprintf("%s\n%s\n\n%s", mcpclient.Line(document.Title, maxFailureLength), mcpclient.Line(state, maxFailureLength), text), err
+	header := mcpclient.Line(document.Title, maxFailureLength) + "\n" + mcpclient.Line(state, maxFailureLength) + "\n\n"
+	return c.part(longResult{header: header, text: string(shown), advice: partsOf(at, gjson.ParseBytes(shown))})
 }
 
 // partsOf says how to read less than the document at a place, which holds value.
 func partsOf(at resource.Ref, value gjson.Result) string {
 	if !at.IsData() {
-		return "For fewer rows, use agentstack_execute with limit and offset in params."
+		return "For fewer rows, use agentstack_find."
 	}
 	at = resource.Ref{Project: at.Project, Kind: resource.Data, Path: at.Root()}.Child("KEY")
 	advice := "Each key of an object is a document too, at " + at.URI() + "."
@@ -97,10 +101,16 @@ func partsOf(at resource.Ref, value gjson.Result) string {
 	return advice
 }
 
+type saveArguments struct {
+	URI     string `json:"uri" jsonschema:"The URI that was read."`
+	Text    string `json:"text" jsonschema:"The whole document as JSON text, with your changes."`
+	Version string `json:"version" jsonschema:"The version from the last read or save of this URI."`
+}
+
 // saveDocument takes the changes from what the model saw to what it sent, and
 // makes them in the true text. So a secret is kept without ever being shown.
-func (c *call) saveDocument(ctx context.Context) (string, error) {
-	at, err := c.address()
+func (c *call) saveDocument(ctx context.Context, args saveArguments) (string, error) {
+	at, err := c.address(ctx, args.URI, true)
 	if err != nil {
 		return "", err
 	}
@@ -111,7 +121,7 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 	if err := c.request.Session.CheckWritable(); err != nil {
 		return "", err
 	}
-	read, _ := c.versions.Get(strings.TrimSpace(c.arguments["version"].Str))
+	read, _ := c.versions.Get(strings.TrimSpace(args.Version))
 	if read.uri != uri {
 		return "", mcpclient.Errorf(mcpclient.Conflict, "Nothing was saved: that is not a version of this document. Read it again.")
 	}
@@ -119,11 +129,11 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	edited, err := jsonc.Parse(c.arguments["text"].Str)
+	edited, err := jsonc.Parse(args.Text)
 	if err != nil {
 		return "", refuse("The text is not valid JSON: %w.", err)
 	}
-	changes := rawjson.Diff(redact.JSON(base), edited, nil)
+	changes := rawjson.Diff(hideAt(at, base), edited, nil)
 	if len(changes) == 0 {
 		return "Nothing was saved: the text has no changes.", nil
 	}
@@ -132,6 +142,9 @@ func (c *call) saveDocument(ctx context.Context) (string, error) {
 		return "", err
 	}
 	edit := documents.Edit{URI: uri, Text: string(rawjson.Apply(base, changes)), Version: read.version}
+	if path, found := uncoveredSecret(base, jsontext.Value(edit.Text)); found {
+		return "", refuse("Nothing was saved: it would rename the secret at %s, which would then show. The user can do that in their editor.", quote(path))
+	}
 	if _, err := documents.Changes(uri, string(base), edit.Text); err != nil {
 		return "", err // before the person is asked for nothing
 	}

@@ -103,10 +103,6 @@ func namesProject(name string) bool {
 	return name == "pid" || hasSuffix(name, "project", "tenantid") || (strings.Contains(name, "project") && hasSuffix(name, "id", "slug"))
 }
 
-// leadsIntoSecret reports whether a path passes through a member whose name
-// would have got it redacted. The value alone no longer carries that name.
-func leadsIntoSecret(path string) bool { return redact.HidesAt(path, '"') }
-
 // lettersOf makes project_id, projectId and X-Project-ID end alike.
 func lettersOf(name string) string {
 	return strings.Map(func(r rune) rune {

@@ -104,6 +104,11 @@ func ParseAction(action, params string) (*File, error) {
 	return f, nil
 }
 
+// ActionParams returns the params of a file from [ParseAction], as strict JSON.
+func (f *File) ActionParams() jsontext.Value {
+	return f.strict[f.steps[0].params.Start:f.steps[0].params.End]
+}
+
 // NeedsCatalog reports whether the service's catalog could change the verdict on
 // the runbook. It cannot for reads that the built-in catalog knows all about.
 func (f *File) NeedsCatalog() bool {
@@ -203,8 +208,7 @@ func (p *Plan) Summary() string {
 func (p *Plan) Detail() string {
 	detail := "It may write, with " + p.writeList() + "."
 	if s := p.steps; p.file.single {
-		params := p.file.strict[s[0].params.Start:s[0].params.End]
-		detail = "It " + p.catalog.Risk(s[0].action.Text) + ". Params: " + Preview(params, paramsInQuestion) + "."
+		detail = "It " + p.catalog.Risk(s[0].action.Text) + ". Params: " + Preview(p.file.ActionParams(), paramsInQuestion) + "."
 	}
 	return strings.TrimSpace(detail + " " + Summarize(p.Warnings))
 }
