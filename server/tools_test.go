@@ -70,7 +70,7 @@ func TestToolsFindAndDescribeActions(t *testing.T) {
 	editor, _ := start(t, emulator.Options{CatalogActions: 100})
 	m := model{t, editor}
 	wantEqual(t, "tools that only read", editor.Call("agentstack/tools/list", nil).Get("tools.#(readOnly==true)#.name").Raw,
-		`["agentstack_search_actions","agentstack_describe_action","agentstack_get_projects","agentstack_read_document"]`)
+		`["agentstack_search_actions","agentstack_describe_action","agentstack_get_projects","agentstack_find","agentstack_read_document"]`)
 	wantText(t, m.call("search_actions", `{"query":"assets"}`), "assets.list (reads)", "assets.delete (deletes or destroys)")
 	wantText(t, m.call("search_actions", `{"query":"fund"}`), "finance.project.fund (may write)")
 	wantText(t, m.call("search_actions", `{"query":""}`), "[Cut: the best 30 of")
@@ -85,16 +85,18 @@ func TestToolsRefuseBadArguments(t *testing.T) {
 	editor, service := start(t, emulator.Options{})
 	m := model{t, editor}
 	for input, want := range map[string]string{
-		`{"action":`:   "not valid JSON",
-		`"x"`:          "must be a JSON object",
-		`{}`:           "action is missing",
-		`{"action":7}`: "must be of type string",
+		`{"action":`:    "not valid JSON",
+		`"x"`:           "must be a JSON object",
+		`{}`:            "action is missing",
+		`{"action":[]}`: "must be of type string",
 		`{"action":"assets.list","action":"assets.delete"}`:           "not valid JSON",
 		`{"action":"assets.list","project_id":4108}`:                  `no argument "project_id"`,
-		`{"action":"assets.delete","confirm":true}`:                   `no argument "confirm"`,
+		`{"action":"assets.delete","dry_run":true}`:                   `no argument "dry_run"`,
+		`{"action":"assets.list","parms":{"limit":1}}`:                `no argument "parms"`,
+		`{"action":"assets.list","limit":1}`:                          "belongs in params",
 		`{"action":"assets.list","params":"[1]"}`:                     "must be a JSON object",
 		`{"action":"assets.list","params":{"a":1},"paramsText":"{}"}`: "not both",
-		`{"action":"assets.list","offset":1e9}`:                       "The offset must be",
+		`{"action":"assets.list","offset":1000000000}`:                "The offset must be",
 		`{"action":"assets.create","offset":10}`:                      "would write again",
 		`{"action":"projects.create_project_anonymous"}`:              "shown once",
 		`{"action":"user.apikeys.rotate"}`:                            "could then be lost",
@@ -104,6 +106,36 @@ func TestToolsRefuseBadArguments(t *testing.T) {
 	}
 	m.wantRefusal("nothing", "{}", "There is no tool")
 	wantEqual(t, "writes", service.WriteCount(), 0)
+}
+
+func TestToolsTakeWhatClientsSend(t *testing.T) {
+	editor, _ := start(t, emulator.Options{})
+	m := model{t, editor}
+	wantText(t, m.call("execute", `{"action":"projects.get_users","params":"{\"limit\":1}","offset":"0","wait_for_previous":true}`), "users", "Ignored, since this tool does not take it: wait_for_previous")
+	wantText(t, m.call("get_projects", `{"offset":"2"}`), "bytes 2 to")
+	wantText(t, m.call("find", `{"section":"projects","query":4108,"project_id":"4107"}`), "Lantern")
+	for _, tool := range editor.Call("agentstack/tools/list", nil).Get("tools").Array() {
+		schema := tool.Get("inputSchema")
+		wantEqual(t, "additionalProperties", schema.Get("additionalProperties").Exists(), false)
+		if len(schema.Get("properties").Map()) == 0 {
+			t.Errorf("%s is an object with no properties", schema)
+		}
+		for name, property := range schema.Get("properties").Map() {
+			if kind := property.Get("type").Str; kind != "string" && kind != "integer" || property.Get("description").Str == "" {
+				t.Errorf("%s of %s is %s", name, tool.Get("name"), property)
+			}
+		}
+	}
+}
+
+func TestAModelFindsARowOnAnyPage(t *testing.T) {
+	editor, service := start(t, emulator.Options{})
+	m := model{t, editor}
+	service.SetRow(emulator.Harbor, emulator.Rules, `{"id":"rule_99001","name":"Last@example.com","description":"db_pass=hunter2-pw"}`)
+	found := m.call("find", `{"section":"rules","query":"LAST@example"}`)
+	wantText(t, found, "Found 1 rule.", "rule_99001", "[redacted]")
+	m.wantRefusal("find", `{"section":"players","query":"a"}`, "Choose from")
+	m.wantRefusal("find", `{"section":"users","query":" "}`, "Give both")
 }
 
 func TestAModelsWriteAsksTheUser(t *testing.T) {
@@ -128,7 +160,7 @@ func TestAModelsWriteAsksTheUser(t *testing.T) {
 func TestToolsUnderReadOnlyAndWithNoProject(t *testing.T) {
 	service, url := emulatortest.Start(t, emulator.Options{})
 	m := model{t, editortest.Start(t, newMachine(t).daemon, settings{"baseUrl": url, "apiKey": emulator.Key, "readOnly": true})}
-	m.wantRefusal("execute", `{"action":"assets.list"}`, "Put project_id in params", "Lantern (4108)")
+	m.wantRefusal("execute", `{"action":"assets.list"}`, "Give project_id", "Lantern (4108)")
 	m.call("execute", `{"action":"assets.list","params":{"project_id":4108}}`)
 	m.wantRefusal("execute", `{"action":"assets.create","params":{"project_id":4108,"name":"a","type":"item"}}`, "Read-only mode")
 	m.wantRefusal("save_document", saveInput("agentstack:/project/4108/data.json", "{}", "x"), "Read-only mode")
@@ -182,7 +214,8 @@ func TestASecretInsideTextShowsNowhere(t *testing.T) {
 	wantText(t, shown, "a.example")
 
 	service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 422, Message: "bad input {'token': 'in-an-error'}"}, 1, emulator.Calls("logic.get"))
-	failure, _ := m.try("execute", `{"action":"logic.get","params":{"logic_id":"rule_restock"}}`)
+	failure, failed := m.try("execute", `{"action":"logic.get","params":{"logic_id":"rule_restock"}}`)
+	wantEqual(t, "failed", failed, true)
 	wantText(t, failure, "bad input")
 
 	editor.Answer(editortest.Dismiss())
@@ -200,8 +233,7 @@ func TestAModelReachesWhatOnlySoundsSecret(t *testing.T) {
 	editor.Answer(editortest.Confirm())
 	m.call("execute", `{"action":"projects.patch_data","params":{"path":"game.max_tokens","value":900,"write_mode":"replace"}}`)
 	wantText(t, editor.Questions()[0], `"value":900`)
-	page, _ := m.try("execute", `{"action":"assets.list","params":{"path":"reset-password.html"}}`)
-	wantHidden(t, page, "names a secret")
+	wantText(t, m.call("execute", `{"action":"assets.list","params":{"path":"reset-password.html"}}`), "asset_gold")
 }
 
 func TestAModelSavesAroundSecrets(t *testing.T) {
@@ -243,7 +275,7 @@ func TestAModelSavesAroundSecrets(t *testing.T) {
 }
 
 func TestLargeResultsComeInParts(t *testing.T) {
-	editor, service := start(t, emulator.Options{})
+	editor, service := start(t, emulator.Options{DataBudget: 1 << 20})
 	m := model{t, editor}
 	numbers := "[" + strings.Repeat(`9007199254740993,"ж",`, 3000) + "1]"
 	service.SetData(emulator.Harbor, "big.numbers", numbers)
@@ -261,6 +293,7 @@ func TestLargeResultsComeInParts(t *testing.T) {
 			t.Fatalf("a part of %d bytes ends in %q", len(part), part[len(part)-20:])
 		}
 	}
+	wantEqual(t, "reads", len(sentWith(service, "projects.get_data")), 1)
 	wantEqual(t, "the parts together", gjson.Get(whole.String(), "value").Raw, numbers)
 
 	text, version := m.read("agentstack:/project/4107/data/big.json")

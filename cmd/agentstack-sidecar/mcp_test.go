@@ -268,12 +268,34 @@ func TestMCPGuardsHoldOverAllow(t *testing.T) {
 	a.want(4, 7)
 }
 
+func TestMCPAsksBeforeMailIsRead(t *testing.T) {
+	const inbox = `{"action":"messaging.inbox.list"}`
+	connect := func(flags ...string) *codingAgent {
+		a := connectAgent(t, agentSetup{flags: flags, env: []string{"AGENTSTACK_PROJECT_ID=4107"}, elicits: true})
+		a.service.QueueFault(emulator.Fault{Kind: emulator.FaultWrongShape, Body: `{"actions":[{"action":"messaging.inbox.list","effect":{"kind":"read"}}]}`}, 1,
+			func(r emulator.Request) bool { return r.Path == "/mcp/actions" })
+		a.service.QueueFault(emulator.Fault{Kind: emulator.FaultWrongShape, Body: `{"steps":[{"status":"success","result":{"threads":["a letter"]}}]}`}, 1,
+			emulator.Calls("messaging.inbox.list"))
+		return a
+	}
+	a := connect("--allow", "*", "--read-only")
+	a.answer = "decline"
+	a.refused("execute", inbox, "did not approve")
+	a.answer = "accept"
+	a.call("execute", inbox, "a letter")
+	a.want(0, 2)
+
+	a = connect("--allow", "messaging.inbox.*")
+	a.call("execute", inbox, "a letter")
+	a.want(0, 0)
+}
+
 func TestMCPProjectIsAHardBoundary(t *testing.T) {
 	for name, form := range map[string]emulator.Options{"current": {}, "classic": {Classic: true}} {
 		t.Run(name, func(t *testing.T) {
 			a := connectAgent(t, agentSetup{flags: []string{"--project", "4107", "--allow", "*"}, elicits: true, service: form})
 			a.answer = "accept"
-			for _, list := range []string{a.call("get_projects", "{}"), a.call("execute", `{"action":"projects.list"}`)} {
+			for _, list := range []string{a.call("get_projects", "{}"), a.call("execute", `{"action":"projects.list"}`), a.call("find", `{"section":"Projects","query":"Lantern"}`)} {
 				if ids := gjson.Get(list, "projects.#.id").Raw; ids != "[4107]" {
 					t.Errorf("the projects are %s", ids)
 				}
@@ -300,6 +322,7 @@ func TestMCPProjectIsAHardBoundary(t *testing.T) {
 			for _, action := range []string{
 				"auth.switch_project", " Auth.Switch_Project", "auth_switch_project", "auth.me", "user.apikeys.list", "projects.create_project",
 				"projects.switch", "finance.portfolio", "business.list_children", "commands.execute", "scheduler.get_all_db_tasks",
+				"apikeys.list", "messaging.inbox.get", "messaging.mailbox.get", "channels.list_identities", "notifications.list_prefs", "web_push.get_health",
 			} {
 				a.refused("execute", fmt.Sprintf(`{"action":%q}`, action), "confined")
 			}
@@ -307,6 +330,7 @@ func TestMCPProjectIsAHardBoundary(t *testing.T) {
 				a.refused("read_document", fmt.Sprintf(`{"uri":%q}`, uri), "confined")
 				a.refused("save_document", fmt.Sprintf(`{"uri":%q,"text":"{}","version":"x"}`, uri), "confined")
 			}
+			a.refused("find", `{"section":"users","query":"a","project_id":4108}`, "confined")
 			a.refused("read_document", `{"uri":"agentstack:/project/4107/../4108/data.json"}`, "names no document")
 			a.refused("save_document", rule, "confined")
 			for _, request := range a.service.Requests() {

@@ -27,7 +27,9 @@ const everydayWords = `
 	temporarily: temporary
 	permanent permanently forever: persistent
 	prolong lengthen renew longer: extend
-	undo revoke rollback: revert
+	undo reverse: revert refund
+	revoke rollback: revert
+	sandbox: fork
 	item product currency inventory: asset
 	setting config configuration flag: data
 	sandbox staging environment: generation
@@ -45,6 +47,7 @@ const everydayWords = `
 	new make add schedule: create
 	show see view read check fetch find look what which many much: get list
 	all every: list
+	list: get
 	quota: limit
 	whoami who: profile
 	webhook: connection

@@ -7,16 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
-	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
-	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/treeview"
 )
@@ -157,4 +153,3 @@ func (c *call) checkCall(known *catalog.Catalog, action string, found findings) 
 func yieldsSecret(action string) bool {
 	return hasSuffix(lettersOf(action), "apikeyscreate", "apikeysrotate", "rotatesecret", "signingsecret", "revealsecrets", "anonymousprovision")
 }
-

@@ -96,4 +96,3 @@ func (modelUI) End()                                   {}
 func (ui modelUI) Progress(ctx context.Context, _ string) (context.Context, session.Progress) {
 	return ctx, ui
 }
-

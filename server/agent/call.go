@@ -2,22 +2,17 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/server/commands"
-	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -57,8 +52,8 @@ type Confirm func(ctx context.Context, question, verb string) error
 // A call is one use of a tool.
 type call struct {
 	*Toolbox
-	tool      string
-	request   *session.Request
+	tool    string
+	request *session.Request
 	arguments
 	key callKey
 }
@@ -116,4 +111,3 @@ func refuse(format string, args ...any) error {
 }
 
 func quote(text string) string { return `"` + mcpclient.Line(text, 100) + `"` }
-

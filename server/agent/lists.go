@@ -1,8 +1,15 @@
 package agent
 
 import (
+	"cmp"
+	"context"
+	"strings"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 type listedProject struct {

@@ -1,9 +1,15 @@
 package agent
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/session"
 )
 
 const (

@@ -361,6 +361,7 @@ export const toolNames: string[] = [
   "agentstack_search_actions",
   "agentstack_describe_action",
   "agentstack_get_projects",
+  "agentstack_find",
   "agentstack_execute",
   "agentstack_read_document",
   "agentstack_save_document",

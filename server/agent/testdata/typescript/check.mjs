@@ -29,7 +29,7 @@ async function call(client, name, input, isError = false) {
   return text;
 }
 
-const unapproved = { action: "assets.delete", params: { asset_id: "asset_gold", confirm: true } };
+const unapproved = { action: "assets.delete", params: { asset_id: "asset_gold" }, confirm: true };
 
 const silent = await connect();
 assert.match(await call(silent, "agentstack_execute", unapproved, true), /--allow assets\.delete/);
@@ -43,7 +43,7 @@ assert.equal(JSON.parse(await call(client, "agentstack_get_projects", {})).proje
 
 await call(client, "agentstack_execute", {
   action: "projects.patch_data",
-  paramsText: '{"path": "check", "value": {"id": 9007199254740993, "note": "old"}, "write_mode": "replace"}',
+  params: '{"path": "check", "value": {"id": 9007199254740993, "note": "old"}, "write_mode": "replace"}',
 });
 const uri = "agentstack:/project/4107/data/check.json";
 const [, documentVersion, text] = /version: (\w+)\n\n(.*)/s.exec(await call(client, "agentstack_read_document", { uri }));

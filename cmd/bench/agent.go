@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/tidwall/gjson"
+
+	"agentstack-sidecar/mcpclient/emulator"
+)
+
+// printAgent reads a large document through the MCP bridge, part by part, as a model does.
+func printAgent() {
+	printHeader("An agent reads in parts", "Parts", "Requests for the first part", "Requests for the rest", "CPU")
+	nextOffset := regexp.MustCompile(`with offset (\d+)`)
+	for _, size := range []int{1e6, 2e6, 4e6} {
+		s := startService(emulator.Options{})
+		members := make([]string, size/100)
+		for i := range members {
+			members[i] = fmt.Sprintf(`"k%06d": %q`, i, strings.Repeat("word ", 16))
+		}
+		s.SetData(emulator.Harbor, "big", "{"+strings.Join(members, ",")+"}")
+		p := s.agent()
+		var whole strings.Builder
+		parts, firstRequests := 0, 0
+		for offset := 0; offset >= 0; parts++ {
+			_, text, _ := strings.Cut(p.tool("agentstack_read_document", object{"uri": "agentstack:/project/4107/data/big.json", "offset": offset}), "\n\n")
+			text, note, _ := strings.Cut(text, "\n\n[Cut: ")
+			whole.WriteString(text)
+			if offset == 0 {
+				firstRequests = s.RequestCount()
+			}
+			offset = -1
+			if match := nextOffset.FindStringSubmatch(note); match != nil {
+				offset = must(strconv.Atoi(match[1]))
+			}
+		}
+		expect(len(gjson.Parse(whole.String()).Map()) == len(members), "the parts hold %.200s", whole.String())
+		printRow(humanize.Bytes(uint64(size)), strconv.Itoa(parts), strconv.Itoa(firstRequests), strconv.Itoa(s.RequestCount()-firstRequests), ms(p.cpu()))
+		p.close()
+		s.stop()
+	}
+}

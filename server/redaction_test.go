@@ -1,0 +1,105 @@
+package server_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/server/editortest"
+)
+
+// planted is in every secret below. The tokens are put together so that no scanner takes them for a leak.
+const planted = "q7Zr2LmX9vTb4KcW"
+
+// A plantedSecret is an object that holds one, and the path to it.
+type plantedSecret struct{ object, path string }
+
+func plantedSecrets() (secrets []plantedSecret) {
+	for _, name := range strings.Fields("password db_pass smtpPw api_key client_secret access_token maps_key mnemonic") {
+		secrets = append(secrets,
+			plantedSecret{fmt.Sprintf(`{%q:"%s","other":1}`, name, planted), name},
+			plantedSecret{fmt.Sprintf(`{"name":%q,"value":"%s","other":1}`, strings.ToUpper(name[:1])+name[1:], planted), "value"})
+	}
+	secrets = append(secrets,
+		plantedSecret{`{"secrets":{"main":"` + planted + `"},"other":1}`, "secrets.main"},
+		plantedSecret{`{"Key":"DB_PASSWORD","Value":{"main":"` + planted + `"},"other":1}`, "Value.main"})
+	for _, start := range []string{"ghp_", "AKIA", "xoxb-1234567890-", "whsec_", "sk_live_", "Authorization: Basic ", "postgres://me:", "https://a.example/?token="} {
+		secrets = append(secrets, plantedSecret{`{"note":"` + start + planted + `@db","other":1}`, "note"})
+	}
+	return secrets
+}
+
+func TestAPlantedSecretShowsByNoPath(t *testing.T) {
+	for name, form := range map[string]emulator.Options{"current": {}, "classic": {Classic: true}} {
+		t.Run(name, func(t *testing.T) {
+			editor, service := start(t, form)
+			m := model{t, editor}
+			secrets := plantedSecrets()
+			for i, secret := range secrets {
+				service.SetData(emulator.Harbor, fmt.Sprint("top", i), secret.object)
+				service.SetData(emulator.Harbor, fmt.Sprint("deep", i), `{"in":`+secret.object+`,"list":[`+secret.object+`]}`)
+			}
+			check := func(what, text string) {
+				if strings.Contains(text, planted[4:]) {
+					t.Errorf("%s shows the secret: %.300s", what, text)
+				}
+			}
+			try := func(tool, input string) {
+				text, _ := m.try(tool, input) // a refusal will do, and is searched too
+				check(input, text)
+			}
+			for i, secret := range secrets {
+				for _, start := range []string{"top%d", "deep%d.in", "deep%d.list.0", "deep%d.list[0]"} {
+					keys := strings.Split(fmt.Sprintf(start, i)+"."+secret.path, ".")
+					for n := 1; n <= len(keys); n++ {
+						path := strings.Join(keys[:n], ".")
+						try("read_document", `{"uri":"agentstack:/project/4107/data/`+path+`.json"}`)
+						for _, more := range []string{``, `,"key_after":"name"`, `,"key_after":"Key"`, `,"offset":4`, `,"exclude_paths":["name"]`} {
+							try("execute", `{"action":"projects.get_data","params":{"path":"`+path+`"`+more+`}}`)
+						}
+					}
+				}
+			}
+			wantText(t, m.call("read_document", `{"uri":"agentstack:/project/4107/data.json"}`), "[redacted]")
+			check("the project", m.call("execute", `{"action":"projects.get_project"}`))
+		})
+	}
+}
+
+func TestAPlantedSecretShowsInNoPlan(t *testing.T) {
+	editor, service := start(t, emulator.Options{})
+	for i, secret := range plantedSecrets() {
+		key := fmt.Sprint("top", i)
+		service.SetData(emulator.Harbor, key, secret.object)
+		for _, name := range []string{key, key + "." + secret.path} {
+			document := editor.ReadDocument("agentstack:/project/4107/data/" + name + ".json")
+			editor.WriteDocument(document, strings.Replace(document.Text, planted, planted+"X", 1))
+		}
+		editor.Answer(editortest.Dismiss())
+		editor.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"` + key + `","value":` + secret.object + `}`})
+	}
+	shown := strings.Join(editor.Questions(), "\n")
+	wantText(t, shown, "[redacted]")
+	wantHidden(t, shown, planted)
+}
+
+func TestAModelCannotUncoverOrChangeThePairOfASecret(t *testing.T) {
+	editor, service := start(t, emulator.Options{})
+	service.SetData(emulator.Harbor, "env", `{"db":{"name":"DB_PASSWORD","value":"`+planted+`"},"motd":{"name":"MOTD","value":"hello"}}`)
+	m := model{t, editor}
+	const env = "agentstack:/project/4107/data/env"
+	text, version := m.read(env + ".json")
+	m.wantRefusal("save_document", saveInput(env+".json", strings.Replace(text, "DB_PASSWORD", "DB", 1), version), "would then show")
+	text, version = m.read(env + ".db.name.json")
+	m.wantRefusal("save_document", saveInput(env+".db.name.json", `"DB"`, version), "names a secret")
+	for _, params := range []string{
+		`{"path":"env.db.value","value":"x"}`, `{"path":"env.db.name","value":"DB"}`, `{"path":"env.db","write_mode":"merge","value":{"name":"DB"}}`,
+		`{"path":"env","ops":[{"op":"set","path":"db.value","value":"x"}]}`,
+	} {
+		m.wantRefusal("execute", `{"action":"projects.patch_data","params":`+params+`}`, "names a secret")
+	}
+	wantEqual(t, "writes", service.WriteCount(), 0)
+	wantText(t, text+m.call("read_document", `{"uri":"`+env+`.motd.value.json"}`), "DB_PASSWORD", "hello")
+	wantText(t, m.call("execute", `{"action":"projects.get_data","params":{"path":"env.motd.value"}}`), "hello")
+}
