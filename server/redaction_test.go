@@ -58,6 +58,9 @@ func TestAPlantedSecretShowsByNoPath(t *testing.T) {
 						for _, more := range []string{``, `,"key_after":"name"`, `,"key_after":"Key"`, `,"offset":4`, `,"exclude_paths":["name"]`} {
 							try("execute", `{"action":"projects.get_data","params":{"path":"`+path+`"`+more+`}}`)
 						}
+						if !strings.Contains(path, "[") {
+							check("the tree at "+path, fmt.Sprint(editor.Children("project/4107/data/"+strings.Join(keys[:n], "/"))))
+						}
 					}
 				}
 			}

@@ -134,6 +134,8 @@ func TestAModelFindsARowOnAnyPage(t *testing.T) {
 	service.SetRow(emulator.Harbor, emulator.Rules, `{"id":"rule_99001","name":"Last@example.com","description":"db_pass=hunter2-pw"}`)
 	found := m.call("find", `{"section":"rules","query":"LAST@example"}`)
 	wantText(t, found, "Found 1 rule.", "rule_99001", "[redacted]")
+	// Matching a secret would give it away letter by letter.
+	m.wantRefusal("find", `{"section":"rules","query":"hunter2"}`, "Nothing matches")
 	m.wantRefusal("find", `{"section":"players","query":"a"}`, "Choose from")
 	m.wantRefusal("find", `{"section":"users","query":" "}`, "Give both")
 }

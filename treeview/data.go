@@ -3,6 +3,8 @@ package treeview
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -25,7 +27,8 @@ func (r *renderer) keys(at resource.Ref) []Node {
 	switch value := gjson.Parse(data.Value); {
 	case data.IsObject():
 		members, more, pageErr := r.members(at, data, func(members []mcpclient.DataMember) bool { return len(members) >= r.shown() })
-		nodes, err = r.page(len(members), func(i int) Node { return keyNode(at, members[i]) }), cmp.Or(err, pageErr)
+		pair := pairNames(members)
+		nodes, err = r.page(len(members), func(i int) Node { return keyNode(at, pair, members[i]) }), cmp.Or(err, pageErr)
 		if more { // how many there are is not known yet
 			nodes = append(nodes[:min(len(members), r.shown())], moreNode(r.id, ""))
 		}
@@ -35,7 +38,7 @@ func (r *renderer) keys(at resource.Ref) []Node {
 	case data.CutShort:
 		nodes = append(nodes, emptyNode(r.id, "Too large to show here. Open it to see it."))
 	case err == nil:
-		nodes = append(nodes, emptyNode(r.id, cmp.Or(label(preview("", value)), "No data")))
+		nodes = append(nodes, emptyNode(r.id, cmp.Or(label(preview(gjson.Result{}, at.Path.String(), value)), "No data")))
 	}
 	if err != nil {
 		nodes = append(nodes, errorNode(r.id, err))
@@ -76,14 +79,25 @@ func (r *renderer) members(at resource.Ref, first mcpclient.Data, enough func([]
 	}
 }
 
-func keyNode(parent resource.Ref, member mcpclient.DataMember) Node {
+// pairNames returns, as an object, the members that could mark another as a secret.
+func pairNames(members []mcpclient.DataMember) gjson.Result {
+	var names []string
+	for _, member := range members {
+		if member.Value != "" && redact.IsPairName(member.Key) {
+			names = append(names, strconv.Quote(member.Key)+":"+member.Value)
+		}
+	}
+	return gjson.Parse("{" + strings.Join(names, ",") + "}")
+}
+
+func keyNode(parent resource.Ref, pair gjson.Result, member mcpclient.DataMember) Node {
 	at, name, value := parent.Child(member.Key), member.Key, gjson.Parse(member.Value)
 	n := Node{
-		ID: at.NodeID(), Kind: KindKey, Label: cmp.Or(label(name), `""`), Description: label(preview(name, value)),
+		ID: at.NodeID(), Kind: KindKey, Label: cmp.Or(label(name), `""`), Description: label(preview(pair, name, value)),
 		Icon: IconValue, State: Leaf, Open: openDocument(at.URI()),
 	}
 	switch isLeftOut := !value.Exists(); {
-	case isSecret(name, value) || (isLeftOut && redact.IsSecretName(name)):
+	case redact.HidesMember(pair, name, value) || (isLeftOut && redact.IsSecretName(name)):
 		n.Icon, n.Description = IconKey, redact.Mask
 	case value.IsObject() || member.Type == "object" || (isLeftOut && member.Type == ""):
 		n.Icon, n.State = IconObject, Collapsed
@@ -105,7 +119,10 @@ func (r *renderer) dataAt(at resource.Ref) (mcpclient.Data, error) {
 		case !data.IsObject():
 			return mcpclient.Data{}, err
 		case !data.CutShort:
-			data.Value = member(data.Value, key)
+			object := gjson.Parse(data.Value)
+			if data.Value = member(data.Value, key); redact.HidesMember(object, key, gjson.Parse(data.Value)) {
+				return mcpclient.Data{Value: `"` + redact.Mask + `"`}, err
+			}
 		case depth < addressable:
 			data, err = r.readData(child, mcpclient.DataQuery(at.Project, child.Path), true)
 		default:

@@ -25,19 +25,20 @@ func Count(n int, noun string) string {
 // tooltip lists a record's plain fields, one to a line.
 func tooltip(r mcpclient.Record) string {
 	var lines []string
-	gjson.Parse(r.JSON).ForEach(func(name, value gjson.Result) bool {
+	record := gjson.Parse(r.JSON)
+	record.ForEach(func(name, value gjson.Result) bool {
 		if value.Type != gjson.JSON && value.Type != gjson.Null && value.Raw != `""` {
-			lines = append(lines, label(name.Str+": "+preview(name.Str, value)))
+			lines = append(lines, label(name.Str+": "+preview(record, name.Str, value)))
 		}
 		return len(lines) < linesInTooltip
 	})
 	return strings.Join(lines, "\n")
 }
 
-// preview writes the value of a member in a few words.
-func preview(name string, value gjson.Result) string {
+// preview writes the value of a member of object in a few words.
+func preview(object gjson.Result, name string, value gjson.Result) string {
 	switch {
-	case isSecret(name, value):
+	case redact.HidesMember(object, name, value):
 		return redact.Mask
 	case value.IsObject():
 		return Count(length(value), "key")
@@ -47,17 +48,6 @@ func preview(name string, value gjson.Result) string {
 		return cmp.Or(value.Str, `""`)
 	}
 	return value.Raw
-}
-
-func isSecret(name string, value gjson.Result) bool {
-	switch value.Type {
-	case gjson.Number:
-		return redact.Hides(name, '0')
-	case gjson.String, gjson.JSON:
-		return redact.IsSecretName(name)
-	default:
-		return false
-	}
 }
 
 func length(container gjson.Result) (n int) {

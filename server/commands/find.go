@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -66,12 +67,9 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 			return Result{Message: message, URI: section.Row(project, match.ID).URI()}, nil
 		}
 	}
-	rows := make([]string, len(matches))
-	for i, match := range matches {
-		rows[i] = match.JSON
-	}
-	message := "Found " + treeview.Count(len(matches), section.Noun) + "."
-	return Result{Message: message + found.caveat, URI: c.resultDocument(ctx, project, section.Label+" found", jsontext.Value("["+strings.Join(rows, ",")+"]"))}, nil
+	found.matches = matches
+	rows, message := found.all(section)
+	return Result{Message: message, URI: c.resultDocument(ctx, project, section.Label+" found", rows)}, nil
 }
 
 func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Kind, error) {
@@ -129,6 +127,9 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 			if row.ID == query {
 				exact = []mcpclient.Record{row}
 				return false // ids are unique
+			}
+			if c.IsAgent { // a match on a secret would give it away, letter by letter
+				row.JSON = string(redact.JSON(jsontext.Value(row.JSON)))
 			}
 			if !holdsAll(row, words) {
 				continue

@@ -19,7 +19,7 @@ func (r *Runner) Find(ctx context.Context, request *session.Request, project mcp
 		return nil, "", mcpclient.Errorf(mcpclient.Invalid, "Give both a section and a query.")
 	}
 	c := &Call{Request: request, Runner: r, Command: Named("find"), Explicit: project}
-	kind, err := c.sectionToSearch(ctx, section)
+	kind, err := c.chooseList(ctx, section, "")
 	if err == nil && kind != resource.Projects {
 		project, err = c.project(ctx)
 	}

@@ -41,6 +41,8 @@ assert.match(await call(client, "agentstack_search_actions", { query: "stats" })
 assert.match(await call(client, "agentstack_describe_action", { action: "assets.get" }), /asset_id/);
 assert.equal(JSON.parse(await call(client, "agentstack_get_projects", {})).projects[0].name, "Harbor");
 
+assert.match(await call(client, "agentstack_find", { section: "rules", query: "restock" }), /rule_restock/);
+
 await call(client, "agentstack_execute", {
   action: "projects.patch_data",
   params: '{"path": "check", "value": {"id": 9007199254740993, "note": "old"}, "write_mode": "replace"}',
