@@ -3,15 +3,19 @@
 package server_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 
 	"agentstack-sidecar/mcpclient/emulator"
@@ -48,7 +52,7 @@ func newWindowsMachine(t *testing.T) (*windowsMachine, *emulator.Server) {
 		t.Fatal(err)
 	}
 	// Wine's own services would inherit the first command's pipes, and hold them open.
-	if err := exec.Command("wineserver", "--persistent=30").Run(); err != nil {
+	if err := exec.Command("wineserver", "--persistent=10").Run(); err != nil {
 		t.Log("wineserver was running already")
 	}
 	if err := exec.Command("wine", "wineboot").Run(); err != nil {
@@ -86,10 +90,10 @@ func (m *windowsMachine) daemon(_ context.Context, in io.Reader, out io.Writer) 
 }
 
 // editor opens the folder as VS Code names it, with the drive's letter in lower case.
-func (m *windowsMachine) editor(processID int) *editortest.Editor {
+func (m *windowsMachine) editor() *editortest.Editor {
 	e := editortest.Connect(m.t, m.daemon)
 	root := strings.Replace(editortest.FileURI(m.dir), "file://", "file:///z%3A", 1)
-	e.Initialized = e.Call("initialize", args{"processId": processID, "rootUri": root, "capabilities": args{}, "initializationOptions": args{"client": args{"prompts": true, "documents": true}}})
+	e.Initialized = e.Call("initialize", args{"rootUri": root, "capabilities": args{}, "initializationOptions": args{"client": args{"prompts": true, "documents": true}}})
 	e.Notify("initialized", args{})
 	return e
 }
@@ -116,12 +120,12 @@ func TestWindows(t *testing.T) {
 	t.Cleanup(func() { m.run("", "logout") })
 
 	// One selection for editor and shell, both ways.
-	e := m.editor(0)
+	e := m.editor()
 	e.Run("selectProject", args{"projectId": emulator.Lantern})
 	e.Quit()
 	wantText(t, m.run("", "status"), "Lantern (4108)", "exit 0")
 	wantText(t, m.run("", "do", "selectProject", "--project", "harbor"), "Selected Harbor", "exit 0")
-	e = m.editor(0)
+	e = m.editor()
 	wantEqual(t, "the editor's project", e.Status().Project.ID, "4107")
 
 	// A save, undo and a conflict.
@@ -142,6 +146,30 @@ func TestWindows(t *testing.T) {
 	wantText(t, m.run("", "logout"), "Signed out", "exit 0")
 	wantFailure(t, e.RunErr("listRules", args{"projectId": emulator.Harbor}), "unauthorized")
 	wantText(t, m.run("", "status"), "signedOut", "exit 2")
+	e.Quit()
+
+	t.Run("the daemon ends with the editor's process", func(t *testing.T) {
+		standIn := m.editor()
+		list := exec.Command("wine", "wmic", "process", "get", "Name,ProcessId")
+		list.WaitDelay = time.Second // it starts a service, which keeps its output open
+		processes, _ := list.Output()
+		listed := regexp.MustCompile(`agentstack-sidecar\.exe\s+(\d+)`).FindAllSubmatch(bytes.ReplaceAll(processes, []byte{0}, nil), -1)
+		if len(listed) != 1 {
+			t.Fatalf("the processes are %q", processes)
+		}
+		ended := make(chan struct{})
+		watcher := editortest.Connect(t, func(ctx context.Context, in io.Reader, out io.Writer) error {
+			defer close(ended)
+			return m.daemon(ctx, in, out)
+		})
+		watcher.Call("initialize", args{"processId": jsontext.Value(listed[0][1])})
+		standIn.Quit()
+		select {
+		case <-ended:
+		case <-time.After(time.Minute):
+			t.Error("it is still running")
+		}
+	})
 
 	t.Run("a write waits for a reader", func(t *testing.T) {
 		goForWindows(t, "test", "-count=1", "-exec", "wine", "agentstack-sidecar/mcpclient/privatefile")

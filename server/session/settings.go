@@ -77,12 +77,12 @@ var SettingTable = []Setting{
 	},
 	{
 		Name: "readOnly", Type: "boolean", Env: "AGENTSTACK_READ_ONLY", Default: "false", Guard: true,
-		Doc:   "Refuse every write, whichever source sets it. To guard the shell and agents too, set it in agentstack-sidecar's own settings.json.",
+		Doc:   "Refuse every write. In agentstack-sidecar's settings.json it also guards agents.",
 		apply: func(s *Settings, text string) error { return parseFlag(text, &s.ReadOnly) },
 	},
 	{
 		Name: "protectedProjects", Type: "ids", Env: "AGENTSTACK_PROTECTED_PROJECTS", Guard: true,
-		Doc: "Projects in which every write asks first, saves too. The lists of all sources add up. To guard the shell and agents too, set it in agentstack-sidecar's own settings.json.",
+		Doc: "Projects in which every write asks first, saves too. In agentstack-sidecar's settings.json it also guards agents.",
 		apply: func(s *Settings, text string) error {
 			for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(`,;[]" `+"\t\r\n", r) }) {
 				id, err := mcpclient.ParseProjectID(field)
