@@ -16,9 +16,9 @@ func TestSignOutStopsAnotherWindow(t *testing.T) {
 		storage := &editortest.SecretStorage{}
 		for name, first := range map[string]func(*editortest.Editor){
 			"a write": func(e *editortest.Editor) {
-				e.RunErr("renameProject", args{"projectId": emulator.Harbor, "name": "Port"})
+				wantFailure(t, e.RunErr("renameProject", args{"projectId": emulator.Harbor, "name": "Port"}), "unauthorized")
 			},
-			"a copy":   func(e *editortest.Editor) { e.RunErr("copyApiKey", nil) },
+			"a copy":   func(e *editortest.Editor) { wantFailure(t, e.RunErr("copyApiKey", nil), "unauthorized") },
 			"the tree": func(e *editortest.Editor) { e.Children("project/4107/users") },
 		} {
 			here, there := editortest.Start(t, m.daemon, storage), editortest.Start(t, m.daemon, storage)
@@ -117,7 +117,7 @@ func TestAnAnonymousProjectShowsItsPresentName(t *testing.T) {
 func TestStatusAndTreeFollowAnOutage(t *testing.T) {
 	e, service := start(t, emulator.Options{})
 	service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 500}, 1000, nil)
-	e.RunErr("listRules", nil)
+	wantFailure(t, e.RunErr("listRules", nil), "service")
 	wantState(t, e, "offline", "refreshEcosystem")
 	wantText(t, e.Status().Text, "service error")
 

@@ -76,17 +76,7 @@ func (m *windowsMachine) run(input string, arguments ...string) string {
 }
 
 func (m *windowsMachine) daemon(_ context.Context, in io.Reader, out io.Writer) error {
-	command := m.command()
-	command.Stdout = out
-	stdin, err := command.StdinPipe()
-	if err != nil {
-		return err
-	}
-	go func() {
-		_, _ = io.Copy(stdin, in)
-		_ = stdin.Close()
-	}()
-	return command.Run()
+	return editortest.Run(m.command(), in, out)
 }
 
 // editor opens the folder as VS Code names it, with the drive's letter in lower case.

@@ -60,7 +60,7 @@ func removeUntouchedDrafts(root string) {
 
 // putCommand returns the command line that saves the draft.
 func (d draft) putCommand(r *session.Request, uri string) string {
-	service := "--base-url " + r.Client.BaseURL() + profileFlag(r)
+	service := "--base-url " + r.Client.BaseURL() + r.ProfileFlag()
 	if r.Demo {
 		service = "--demo"
 	}

@@ -60,15 +60,7 @@ func (a *app) printStatus(status wire.Status, r *session.Request, trouble error)
 	stopped := r.Session.Current().WriteProblem
 	row("Writes", stopped != nil, fmt.Sprint("stopped. ", stopped))
 	row("Problem", trouble != nil, trouble)
-	row("Next", status.State == wire.SignedOut || status.State == wire.Unauthorized, "agentstack-sidecar login"+profileFlag(r))
-	row("Next", status.State == wire.Offline || status.State == wire.StoreUnavailable, "agentstack-sidecar doctor"+profileFlag(r))
+	row("Next", status.State == wire.SignedOut || status.State == wire.Unauthorized, "agentstack-sidecar login"+r.ProfileFlag())
+	row("Next", status.State == wire.Offline || status.State == wire.StoreUnavailable, "agentstack-sidecar doctor"+r.ProfileFlag())
 	return table.Flush()
-}
-
-// profileFlag is for a command that the user is told to run.
-func profileFlag(r *session.Request) string {
-	if r.Profile == "" {
-		return ""
-	}
-	return " --profile " + r.Profile
 }

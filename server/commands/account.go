@@ -90,7 +90,7 @@ func setAPIKey(ctx context.Context, c *Call, args struct {
 	})
 	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
 		// Not passed on as a missing argument, which could lead to the key being typed into a file.
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "A key cannot be typed here in secret. In a terminal, run: agentstack-sidecar login --with-key")
+		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "A key cannot be typed here in secret. In a terminal, run: agentstack-sidecar login --with-key%s", c.ProfileFlag())
 	} else if err != nil {
 		return Result{}, err
 	}

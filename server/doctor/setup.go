@@ -23,8 +23,6 @@ const (
 	reachTimeout = 10 * time.Second
 	// No project is likely to have this key, so reading it sends no data.
 	absentName = "agentstack_sidecar_doctor_probe"
-
-	signInAgain = "Run agentstack-sidecar login, or in an editor Sign In or Set API Key."
 )
 
 // Examine checks everything between the settings and the service.
@@ -46,7 +44,7 @@ func Examine(ctx context.Context, r *session.Request) *Report {
 	add("settings", checkSettings(settings, r.Session.SettingsPath()))
 	info := r.Credentials.Describe(r.Selected().ID)
 	add("store", checkStore(info))
-	add("credential", checkCredential(info, r.Service()))
+	add("credential", checkCredential(r, info))
 	add("proxy", checkProxy(r, settings.Proxy))
 	health, err := reach(ctx, r.Client)
 	add("TLS", checkTLS(r, health, err))
@@ -112,12 +110,12 @@ func checkStore(info auth.Info) Check {
 	return ok("Credentials are kept in %s.", info.Store.Place())
 }
 
-func checkCredential(info auth.Info, service string) Check {
+func checkCredential(r *session.Request, info auth.Info) Check {
 	switch {
 	case !info.SignedIn && info.StoreError != nil:
 		return skipped("The store cannot be read.")
 	case !info.SignedIn:
-		return failed(mcpclient.Errorf(mcpclient.Unauthorized, "You are not signed in to %s.", service), signInAgain)
+		return failed(mcpclient.Errorf(mcpclient.Unauthorized, "You are not signed in to %s.", r.Service()), signInAgain(r))
 	case info.Preview == "":
 		return ok("Keys for %d projects, from %s, and none for an account.", info.ProjectKeys, info.From())
 	}
@@ -128,6 +126,10 @@ func checkCredential(info auth.Info, service string) Check {
 		check.Detail += " Its expiry is " + info.ExpiresAt.Format(time.RFC3339) + "."
 	}
 	return check
+}
+
+func signInAgain(r *session.Request) string {
+	return "Run agentstack-sidecar login" + r.ProfileFlag() + ", or in an editor Sign In or Set API Key."
 }
 
 func checkProxy(r *session.Request, setting string) Check {
@@ -210,7 +212,7 @@ func checkAccess(ctx context.Context, r *session.Request) Check {
 	case mcpclient.KindOf(err) == mcpclient.Unauthorized && info.KeyName != "":
 		return failed(err, "Correct "+info.From()+", or remove it and sign in.")
 	case mcpclient.KindOf(err) == mcpclient.Unauthorized:
-		return failed(err, signInAgain)
+		return failed(err, signInAgain(r))
 	case mcpclient.KindOf(err) == mcpclient.Forbidden:
 		return warning("The credential may read neither its profile nor its projects.", "Give --project, or use a key with more capabilities.")
 	default:

@@ -80,16 +80,22 @@ func Program(t testing.TB, variables map[string]string, log io.Writer) Server {
 	}
 	return func(ctx context.Context, in io.Reader, out io.Writer) error {
 		command := exec.CommandContext(ctx, path)
-		command.Env, command.Stdout, command.Stderr = env, out, log
-		// With in as its Stdin, Run would wait for more input after the program had ended.
-		stdin, err := command.StdinPipe()
-		if err != nil {
-			return err
-		}
-		go func() {
-			_, _ = io.Copy(stdin, in)
-			_ = stdin.Close()
-		}()
-		return command.Run()
+		command.Env, command.Stderr = env, log
+		return Run(command, in, out)
 	}
+}
+
+// Run runs a server's process on in and out.
+func Run(command *exec.Cmd, in io.Reader, out io.Writer) error {
+	command.Stdout = out
+	// With in as its Stdin, Run would wait for more input after the program had ended.
+	stdin, err := command.StdinPipe()
+	if err != nil {
+		return err
+	}
+	go func() {
+		_, _ = io.Copy(stdin, in)
+		_ = stdin.Close()
+	}()
+	return command.Run()
 }

@@ -66,6 +66,14 @@ func (c *Connection) keyIsForOrigin() bool {
 	return c.settings.Sources["apiKey"] == FromSetting || err == nil && mcpclient.Origin(parsed) == c.Origin()
 }
 
+// ProfileFlag is for a command that the user is told to run: " --profile NAME", or "".
+func (c *Connection) ProfileFlag() string {
+	if c.Profile == "" {
+		return ""
+	}
+	return " --profile " + c.Profile
+}
+
 // OAuth returns the way to sign in to the connection's origin.
 func (c *Connection) OAuth() auth.OAuth {
 	return auth.OAuth{Origin: c.Origin(), ClientID: c.settings.OAuthClientID, HTTP: c.Client.HTTPClient()}

@@ -47,6 +47,17 @@ const steps = {
     assert.equal((await control("GET", "requests")).count, 0);
   },
 
+  async "the demo outlasts a reload, until it is left"() {
+    await editor.sidebar.getByRole("button", { name: "Try the Demo" }).click();
+    await editor.status.getByText("· demo").waitFor();
+    await editor.reload();
+    await editor.status.getByText("· demo").waitFor();
+    await editor.command("AgentStack: Leave the Demo");
+    await editor.status.getByText("Signed out").waitFor();
+    await editor.reload();
+    await editor.status.getByText("Signed out").waitFor();
+  },
+
   async "a key is pasted in secret, and a wrong one is asked for again"() {
     await editor.sidebar.getByText("paste an API key").click();
     const field = editor.quickInput.locator("input[type=password]");
