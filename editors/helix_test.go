@@ -107,3 +107,21 @@ func TestHelix(t *testing.T) {
 	hx.seeNo("Conflict: someone else")
 	w.wantSetting("theme", `"mine"`)
 }
+
+func TestHelixKeepsTheModeAcrossARestart(t *testing.T) {
+	w := newWorld(t, "hx", "tmux")
+	w.must(os.CopyFS(filepath.Join(w.home, ".config", "helix"), os.DirFS("helix")))
+	hx := helix{w.terminal(`hx "$(agentstack-sidecar explorer --demo --read-only)"`)}
+	hx.see("Scheduler · 4")
+	hx.find("Scheduler")
+	hx.choose(1, "Expand")
+	hx.see("Nightly report")
+
+	hx.press(":lsp-restart", "Enter")
+	hx.seeNo("Nightly report") // the new server knows of no expanded row
+	hx.see("Scheduler · 4")
+	hx.see("· demo · read-only")
+	if sent := w.service.RequestCount(); sent != 0 {
+		t.Errorf("%d requests left the demo", sent)
+	}
+}

@@ -81,12 +81,11 @@ func (s *Session) resolve() Settings {
 		values["caFile"] = filepath.Join(filepath.Dir(s.file.path), path)
 	}
 	file := input{FromFile, values, func(name string) string { return fmt.Sprintf("%s, line %d", s.file.path, lines[name]) }}
-	editor := input{FromSetting, s.editor, func(name string) string { return "the setting " + mcpclient.Line(name, 100) }}
 	inputs := []input{
 		{source: FromDefault, values: defaults},
 		file,
 		{FromEnvironment, environment, func(name string) string { return settingNamed(name).Env }},
-		editor,
+		{FromSetting, s.editor, func(name string) string { return "the setting " + name }},
 		{FromFlag, s.Flags, func(name string) string { return "the flag for " + name }},
 	}
 
@@ -102,7 +101,7 @@ func (s *Session) resolve() Settings {
 		now.WriteProblem = invalid("Check %w", fileErr)
 	}
 	now.checkNames(file)
-	now.checkNames(editor)
+	now.checkNames(input{FromSetting, s.editor, func(string) string { return "the editor's settings" }})
 	if s.Environ != nil {
 		now.checkVariables(s.Environ())
 	}
