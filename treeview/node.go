@@ -74,6 +74,7 @@ const (
 	KindProjects        Kind = "projects"
 	KindProject         Kind = "project"
 	KindKey             Kind = "key"
+	KindFinalEntry      Kind = "finalEntry" // of History, which cannot be undone
 	KindActions         Kind = "actions"
 	KindDomain          Kind = "domain"
 	KindAction          Kind = "action"
@@ -101,8 +102,10 @@ const (
 	IconDemo        Icon = "beaker"
 	IconDocs        Icon = "book"
 	IconEmpty       Icon = "info"
+	IconEntry       Icon = "git-commit"
 	IconError       Icon = "error"
 	IconFolder      Icon = "folder"
+	IconHistory     Icon = "history"
 	IconKey         Icon = "key"
 	IconLink        Icon = "link-external"
 	IconMore        Icon = "ellipsis"

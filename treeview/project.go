@@ -19,10 +19,10 @@ func (r *renderer) sections(project mcpclient.ProjectID) []Node {
 func (r *renderer) sectionNode(at resource.Ref) Node {
 	section := at.Kind
 	n := Node{ID: at.NodeID(), Kind: Kind(section.Name), Label: section.Label, Icon: Icon(section.Icon), State: Leaf}
-	if section.List != nil || section == resource.Data {
+	if section.List != nil || section == resource.Data || section == resource.History {
 		n.State = Collapsed
 	}
-	if section.List == nil {
+	if section.List == nil && at.HasDocument() {
 		n.Open = openDocument(at.URI())
 	}
 	q, isRead := section.Query(at.Project)

@@ -29,7 +29,7 @@ func (t *Tree) render(ctx context.Context, id string, mayWait bool) (v *view, co
 	r := t.reader(ctx)
 	r.id, r.mayWait = id, mayWait
 	v = &view{nodes: r.children()}
-	v.read, v.refresh = r.view.read, r.view.refresh
+	v.read, v.refresh, v.isLocal = r.view.read, r.view.refresh, r.view.isLocal
 	if v.nodes == nil {
 		v.nodes = []Node{}
 	}
@@ -68,6 +68,8 @@ func (r *renderer) children() []Node {
 		return r.keys(at)
 	case len(at.Keys()) > 0:
 		return nil
+	case section == resource.History:
+		return r.history(at)
 	case section.List != nil:
 		return r.rows(section, at)
 	case section.Get != "":

@@ -55,6 +55,8 @@ type Options struct {
 	Changed func(ids []string)
 	// AccountChanged is told when [Tree.AccountName] or [Tree.KnownProject] may have changed.
 	AccountChanged func()
+	// History serves a project's history branch.
+	History func(mcpclient.ProjectID) (History, error)
 	// Catalog serves the actions branch.
 	Catalog *catalog.Source
 }
@@ -78,6 +80,8 @@ type view struct {
 	read  map[mcpclient.Query]stamp
 	// refresh starts the background reads that keep the view fresh.
 	refresh []func()
+	// isLocal is set if it is made from files, which other processes change unannounced.
+	isLocal bool
 }
 
 // A stamp tells one state of a cached answer from another.
@@ -105,7 +109,7 @@ func (t *Tree) Children(ctx context.Context, id string) []Node {
 	v, served := t.views.Get(id)
 	epoch := t.epoch
 	t.mu.Unlock()
-	if !served || id == "" || t.isBehind(v) || slices.ContainsFunc(v.nodes, isError) {
+	if !served || id == "" || v.isLocal || t.isBehind(v) || slices.ContainsFunc(v.nodes, isError) {
 		v, _ = t.render(ctx, id, true)
 		if ctx.Err() != nil {
 			return v.nodes

@@ -2,15 +2,19 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
@@ -23,7 +27,7 @@ const documentHelp = "DOCUMENT is data, settings, a name such as data/config.ban
 const maxFileBytes = 128 << 20
 
 func (a *app) documentCommands() []*cobra.Command {
-	return []*cobra.Command{a.editCommand(), a.getCommand(), a.putCommand()}
+	return []*cobra.Command{a.editCommand(), a.getCommand(), a.putCommand(), a.setCommand(), a.historyCommand(), a.undoCommand()}
 }
 
 func completeDocument(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -58,7 +62,11 @@ func (a *app) putCommand() *cobra.Command {
 				return err
 			}
 			edit.URI = uri
-			return a.save(command.Context(), request, edit)
+			err = a.save(command.Context(), request, edit)
+			if failed, ok := errors.AsType[*changes.Failure](err); ok && len(failed.Plan.In(changes.Conflict)) > 0 && !edit.Overwrite {
+				return fmt.Errorf("%w\nTo send your values over theirs, run the same command with --overwrite. To start from theirs, get %s again.", err, args[0])
+			}
+			return err
 		},
 	}
 	put.Flags().StringVar(&baseFile, "base", "", "the text that FILE is an edit of")
@@ -70,13 +78,67 @@ func (a *app) putCommand() *cobra.Command {
 
 func (a *app) save(ctx context.Context, request *session.Request, edit documents.Edit) error {
 	saved, err := a.runner().Documents.Save(ctx, request, edit)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return a.printSaved(saved, edit.DryRun)
+}
+
+func (a *app) printSaved(saved documents.Saved, dryRun bool) error {
+	switch {
 	case a.json:
-		return a.printJSON(saved)
+		return a.printJSON(struct {
+			documents.Saved
+			Changes jsontext.Value `json:"changes"`
+		}{saved, changes.JSON(saved.Plan.Changes)})
+	case dryRun:
+		return a.println(strings.TrimSpace(saved.Message + "\n" + saved.Plan.Text(0)))
 	}
 	return a.println(saved.Message)
+}
+
+func (a *app) setCommand() *cobra.Command {
+	var dryRun bool
+	set := &cobra.Command{
+		Use: "set PATH JSON", Short: "Save one value of the data",
+		Long: "Save one value of the data, and make the objects on the way to it.\n\n" +
+			"PATH is keys joined by dots, such as economy.tax_rate, or a name such as settings/banner.\n" +
+			"JSON may be - for standard input. Text needs its quotes, and a negative number -- before it.",
+		Example: "  agentstack-sidecar set --demo economy.tax_rate 1.25\n  agentstack-sidecar set --demo config.banner '\"Sale ends Friday\"'",
+		Args:    cobra.ExactArgs(2), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			name, text := args[0], args[1]
+			if kind, _, _ := strings.Cut(name, "/"); kind == name || resource.Named(kind) == nil {
+				// A key may be called json, which a document's name would drop.
+				name = "data/" + strings.ReplaceAll(name, "/", resource.Escape("/")) + ".json"
+			}
+			if ref, ok := resource.ParseName(name); !ok || !ref.IsData() {
+				return fmt.Errorf("%q is not a path of the data, such as economy.tax_rate", args[0])
+			} else if strings.ContainsAny(args[0], "[]") {
+				return fmt.Errorf("%q has a bracket. An array is set whole; in a key, write [ as ~5B and ] as ~5D", args[0])
+			}
+			if text == "-" {
+				if text, err = a.readDocumentFile(text); err != nil {
+					return err
+				}
+			}
+			request, uri, err := a.beginOn(command.Context(), name, session.Writing)
+			if err != nil {
+				return err
+			}
+			ref, _ := resource.ParseURI(uri)
+			saved, err := a.runner().Documents.Set(command.Context(), request, ref, text, dryRun)
+			if err != nil {
+				return err
+			}
+			return a.printSaved(saved, dryRun)
+		},
+	}
+	set.Flags().BoolVar(&dryRun, "dry-run", false, "make every check and write nothing")
+	set.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w. Before a negative number, end the flags with --", err)
+	})
+	return set
 }
 
 // beginOn starts a request about a document, as it is named on the command line.

@@ -24,8 +24,10 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/wire"
 )
 
 // version is set by the linker in a release.
@@ -66,7 +68,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	message := printable(redact.Text(err.Error()))
 	// A bad flag can stop the parser before it gets to --json.
 	if a.json || slices.Contains(args, "--json") {
-		_ = a.printJSON(failure{message, mcpclient.KindOf(err)}) // the exit code still tells
+		_ = a.printJSON(failureOf(message, err)) // the exit code still tells
 	} else {
 		fmt.Fprintln(a.errOut, "agentstack-sidecar:", message)
 	}
@@ -76,6 +78,20 @@ func (a *app) run(ctx context.Context, args []string) int {
 type failure struct {
 	Error string         `json:"error"`
 	Kind  mcpclient.Kind `json:"kind,omitzero"`
+	// Of a failed save: the paths in conflict, those that landed, and every change with its values.
+	Paths   []string       `json:"paths,omitzero"`
+	Applied []string       `json:"applied,omitzero"`
+	Changes jsontext.Value `json:"changes,omitzero"`
+}
+
+func failureOf(message string, err error) failure {
+	f := failure{Error: message, Kind: mcpclient.KindOf(err)}
+	if failed, ok := errors.AsType[*changes.Failure](err); ok {
+		var data wire.ErrorData
+		failed.Detail(&data)
+		f.Paths, f.Applied, f.Changes = data.Paths, data.Applied, changes.JSON(failed.Plan.Changes)
+	}
+	return f
 }
 
 func (a *app) rootCommand() *cobra.Command {

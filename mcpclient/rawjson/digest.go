@@ -13,29 +13,46 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Digest returns what the service computes for a value: the SHA-256, in hex,
-// of Python's json.dumps(value, sort_keys=True).
+// Digest returns what the service most likely computes for a value: the SHA-256, in hex,
+// of a string's bare UTF-8, and of Python's json.dumps(value, sort_keys=True) for anything else.
 func Digest(value jsontext.Value) string {
-	return pythonDigest(value, ", ", ": ")
+	if value.Kind() == '"' {
+		sum := sha256.Sum256(unquote(bytes.TrimSpace(value)))
+		return hex.EncodeToString(sum[:])
+	}
+	return pythonDigest(value, ", ", ": ", appendASCII)
 }
 
-// HasDigest reports whether digest is that of value. The service's separators
-// are not documented, so both of the usual pairs count.
+// HasDigest reports whether digest is that of value in any form that the vendor's sources
+// allow: a string bare or quoted, either pair of separators, and non-ASCII escaped or not.
 func HasDigest(value jsontext.Value, digest string) bool {
-	digest = strings.TrimPrefix(strings.ToLower(digest), "sha256:")
-	return value != nil && digest != "" && (Digest(value) == digest || pythonDigest(value, ",", ":") == digest)
+	if digest = strings.TrimPrefix(strings.ToLower(digest), "sha256:"); value == nil || len(digest) != 2*sha256.Size {
+		return false
+	} else if Digest(value) == digest {
+		return true
+	}
+	if value.Kind() == '"' && pythonDigest(value, "", "", appendASCII) == digest || pythonDigest(value, ",", ":", appendASCII) == digest {
+		return true
+	}
+	mayDiffer := bytes.Contains(value, []byte(`\u`)) || slices.ContainsFunc(value, func(b byte) bool { return b > '~' })
+	return mayDiffer && (pythonDigest(value, ", ", ": ", appendUnescaped) == digest || pythonDigest(value, ",", ":", appendUnescaped) == digest)
 }
 
-func pythonDigest(value jsontext.Value, comma, colon string) string {
-	h := hasher{comma: comma, colon: colon, number: appendPythonNumber, rank: func([]byte) uint32 { return 0 }}
+func pythonDigest(value jsontext.Value, comma, colon string, text func(out, s []byte) []byte) string {
+	h := hasher{comma: comma, colon: colon, text: text, number: appendPythonNumber, rank: func([]byte) uint32 { return 0 }}
 	return h.sum(value)
+}
+
+func appendUnescaped(out, s []byte) []byte {
+	out, _ = jsontext.AppendQuote(out, s) // text that is not UTF-8 then matches no digest, which is safe
+	return out
 }
 
 // Fingerprint returns a hash that two values share exactly if they are Equal.
 func Fingerprint(value jsontext.Value) string {
 	// Any fixed order of keys will do, and integers sort much faster than text.
 	keyHash := fnv.New32a()
-	h := hasher{comma: ",", colon: ":", number: appendExactNumber, rank: func(key []byte) uint32 {
+	h := hasher{comma: ",", colon: ":", text: appendASCII, number: appendExactNumber, rank: func(key []byte) uint32 {
 		keyHash.Reset()
 		keyHash.Write(key)
 		return keyHash.Sum32()
@@ -46,6 +63,7 @@ func Fingerprint(value jsontext.Value) string {
 // hasher hashes one spelling of a value, with keys sorted by rank and then by code point.
 type hasher struct {
 	comma, colon string
+	text         func(out, s []byte) []byte
 	number       func(out, number []byte) []byte
 	rank         func(key []byte) uint32
 
@@ -85,7 +103,7 @@ func (h *hasher) write(n node) {
 		}
 		h.pending = append(h.pending, ']')
 	case first == '"':
-		h.pending = appendASCII(h.pending, unquote(h.raw(n)))
+		h.pending = h.text(h.pending, unquote(h.raw(n)))
 	case isNumber(first):
 		h.pending = h.number(h.pending, h.raw(n))
 	default:
@@ -115,7 +133,7 @@ func (h *hasher) writeObject(n node) {
 		if i > 0 {
 			h.pending = append(h.pending, h.comma...)
 		}
-		h.pending = append(appendASCII(h.pending, h.key(m.member)), h.colon...)
+		h.pending = append(h.text(h.pending, h.key(m.member)), h.colon...)
 		h.write(m.value)
 	}
 	h.pending = append(h.pending, '}')

@@ -145,9 +145,9 @@ func (k *Kind) GetStep(id string) mcpclient.Step {
 	return mcpclient.Step{Action: k.Get, Params: k.withID(mcpclient.Params{}, id)}
 }
 
-// UpdateStep stores top-level fields of a record.
-func (k *Kind) UpdateStep(id string, fields mcpclient.Params) mcpclient.Step {
-	action, fields := k.Update, k.params(fields)
+// UpdateStep stores an object's members as top-level fields of a record.
+func (k *Kind) UpdateStep(id string, object jsontext.Value) mcpclient.Step {
+	action, fields := k.Update, k.params(object)
 	if k.UpdateCall != nil {
 		action, fields = k.UpdateCall(fields)
 	}
@@ -156,14 +156,14 @@ func (k *Kind) UpdateStep(id string, fields mcpclient.Params) mcpclient.Step {
 
 // CreateStep makes a record of the fields that the service does not set itself.
 func (k *Kind) CreateStep(record jsontext.Value) mcpclient.Step {
-	fields := mcpclient.Params{}
-	for name, value := range rawjson.Members(k.OwnFields(record)) {
-		fields[name] = value
-	}
-	return mcpclient.Step{Action: k.Create, Params: k.params(fields)}
+	return mcpclient.Step{Action: k.Create, Params: k.params(k.OwnFields(record))}
 }
 
-func (k *Kind) params(fields mcpclient.Params) mcpclient.Params {
+func (k *Kind) params(object jsontext.Value) mcpclient.Params {
+	fields := mcpclient.Params{}
+	for name, value := range rawjson.Members(object) {
+		fields[name] = value
+	}
 	if k.Params == nil {
 		return fields
 	}

@@ -42,9 +42,13 @@ var Tasks = register(Kind{
 	},
 	// Scheduling an action must not be a way round the question that running it asks.
 	Risk: func(before, after mcpclient.Record) string {
-		action := TaskAction(after)
-		same := action == TaskAction(before) && rawjson.Equal(jsontext.Value(before.Field("payload").Raw), jsontext.Value(after.Field("payload").Raw))
-		return when(!same && action != "" && !mcpclient.IsKnownRead(action), `It will run "`+mcpclient.Line(action, 80)+`".`)
+		switch action := TaskAction(after); {
+		case mcpclient.IsKnownRead(action), action == TaskAction(before) && rawjson.Equal([]byte(before.Field("payload").Raw), []byte(after.Field("payload").Raw)):
+			return ""
+		case action != "":
+			return `It will run "` + mcpclient.Line(action, 80) + `".`
+		}
+		return when(before.JSON != "", "It changes what the task runs.")
 	},
 })
 

@@ -22,10 +22,18 @@ func moment(text string) string {
 
 // shortMoment is moment for the start of a description, which a sidebar cuts after some twenty characters.
 func shortMoment(text string) string {
-	if at, err := time.Parse(time.RFC3339, text); err == nil && time.Until(at).Abs() < 300*24*time.Hour {
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return ShortMoment(at)
+	}
+	return text
+}
+
+// ShortMoment is [FormatMoment] without the year, where that is plain.
+func ShortMoment(at time.Time) string {
+	if time.Until(at).Abs() < 300*24*time.Hour {
 		return at.UTC().Format("Jan 2 15:04 UTC")
 	}
-	return moment(text)
+	return FormatMoment(at)
 }
 
 // money keeps the service's digits: the unit is not documented, so nothing is rounded.

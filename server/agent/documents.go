@@ -145,7 +145,7 @@ func (c *call) saveDocument(ctx context.Context, args saveArguments) (string, er
 	if path, found := uncoveredSecret(base, jsontext.Value(edit.Text)); found {
 		return "", refuse("Nothing was saved: it would rename the secret at %s, which would then show. The user can do that in their editor.", quote(path))
 	}
-	if _, err := documents.Changes(uri, string(base), edit.Text); err != nil {
+	if _, _, err := store.Preview(edit, 0); err != nil {
 		return "", err // before the person is asked for nothing
 	}
 	change := session.Change{Project: at.Project, Summary: "save " + mcpclient.Line(strings.SplitN(uri, "/", 4)[3], maxCellLength), Detail: describeChanges(changes), Verb: "Save"}

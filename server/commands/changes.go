@@ -6,8 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -123,25 +126,16 @@ func toggleRule(ctx context.Context, c *Call, args ruleArguments) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
+	_, isOn := resource.Rules.SwitchOf(rule)
+	change := changes.Switch(resource.Rules.Row(project, listed.ID), jsontext.Value(rule.JSON), !isOn)
 	name := "the rule " + quote(cmp.Or(rule.Name(), listed.ID))
-	enabled := rule.Field("enabled", "config.enabled")
-	if !enabled.IsBool() {
+	if change == nil {
 		return Result{}, mcpclient.Errorf(mcpclient.Service, "The service does not say whether %s is enabled, so nothing was sent.", name)
 	}
 	verb := "Enable"
-	if enabled.Bool() {
+	if isOn {
 		verb = "Disable"
 	}
-	if ctx, err = c.Approve(ctx, session.Change{Project: project, Summary: verb + " " + name, Verb: verb}); err != nil {
-		return Result{}, err
-	}
-	if _, err := c.Client.Call(ctx, project, resource.Rules.Update, mcpclient.Params{"logic_id": listed.ID, "enabled": !enabled.Bool()}); err != nil {
-		return Result{}, err
-	}
-	c.Runner.Documents.Changed(resource.Rules.Row(project, listed.ID).URI())
-	message := verb + "d " + name + " in " + c.Named(ctx, project).String() + "."
-	if after, err := resource.Rules.Row(project, listed.ID).Read(ctx, c.Client); err == nil && after.Field("enabled", "config.enabled").Type == enabled.Type {
-		message = "The service accepted the change to " + name + ", but still reports the old state. Refresh in a moment."
-	}
-	return Result{Message: message}, nil
+	result, err := c.Runner.Changes.Apply(ctx, c.Request, &changes.Plan{Project: project, Title: verb + " " + name, Changes: []*changes.Change{change}}, changes.Options{Verb: verb})
+	return Result{Message: strings.TrimSpace(verb + "d " + name + " in " + c.Named(ctx, project).String() + ". " + result.Notes)}, err
 }

@@ -30,10 +30,6 @@ type saveArguments struct {
 	Base      string `json:"base" doc:"The text that version stands for, if an earlier daemon gave it."`
 }
 
-type undoArguments struct {
-	Overwrite bool `json:"overwrite" doc:"Restore the old values even where someone has changed them since."`
-}
-
 func documentCommands() []Command {
 	return []Command{
 		{
@@ -63,10 +59,6 @@ func documentCommands() []Command {
 		{
 			Name: "showChanges", Title: "Show Changes", Icon: "diff", Subject: wire.SubjectDocument, run: with(showChanges),
 			Doc: "Lists each changed path with its base value, yours and the service's.",
-		},
-		{
-			Name: "undoSave", Title: "Undo Last Save", Writes: true, On: on("data", "settings"), Icon: "discard", run: with(undoSave),
-			Doc: "Reverses the project's last save, unless someone has changed those values since.",
 		},
 	}
 }
@@ -121,15 +113,6 @@ func showChanges(ctx context.Context, c *Call, args bufferArguments) (result Res
 	edit := documents.BufferEdit(wire.WriteParams{URI: args.URI, Text: args.Text, Version: args.Version, Base: args.Base})
 	result.URI, result.Message, err = c.Runner.Documents.Compare(ctx, c.Request, edit)
 	return result, err
-}
-
-func undoSave(ctx context.Context, c *Call, args undoArguments) (Result, error) {
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	message, err := c.Runner.Documents.Undo(ctx, c.Request, project, args.Overwrite)
-	return Result{Message: message}, err
 }
 
 // resultDocument keeps value as a read-only document and returns its URI.

@@ -7,6 +7,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -17,7 +18,8 @@ import (
 // with the faces.
 type Runner struct {
 	Session *session.Session
-	// Documents holds the bases, results and journal.
+	Changes *changes.Engine
+	// Documents holds the bases and results.
 	Documents *documents.Store
 	// Runbooks is nil on the command line.
 	Runbooks OpenRunbooks
@@ -26,10 +28,15 @@ type Runner struct {
 // NewRunner returns a runner with a new session.
 func NewRunner(o session.Options) *Runner {
 	o.NodeActions = nodeActions
-	r := &Runner{Session: session.New(o), Documents: documents.NewStore()}
+	engine := changes.NewEngine()
+	o.History = func(conn *session.Connection, project mcpclient.ProjectID) (treeview.History, error) {
+		return engine.History(conn, project).Rows()
+	}
+	r := &Runner{Session: session.New(o), Changes: engine, Documents: documents.NewStore(engine)}
 	r.Session.Listen(session.Listener{SignedOut: func(conn *session.Connection) {
-		if err := r.Documents.Forget(conn); err != nil {
-			r.Session.Log.Warn("The journal of saves cannot be cleared: " + err.Error())
+		r.Documents.Forget()
+		if err := engine.Forget(conn); err != nil {
+			r.Session.Log.Warn("The history cannot be cleared: " + err.Error())
 		}
 	}})
 	return r

@@ -72,6 +72,7 @@ func init() {
 			group("Account", accountCommands(), demoCommands()),
 			group("Project", projectCommands(), findCommands()),
 			group("Documents", documentCommands(), userCommands()),
+			group("History", historyCommands()),
 			group("Lists", listCommands(), exportCommands()),
 			group("Scheduler", schedulerCommands()),
 			group("Changes", changeCommands()),

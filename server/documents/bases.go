@@ -45,13 +45,13 @@ type base struct {
 	version string
 	value   jsontext.Value
 	// doubts are writes over value whose answer was lost.
-	doubts     []*write
+	doubts     []doubt
 	superseded bool // a save has given its holder a newer version
 	textLength int
 	textHash   uint64
 }
 
-func (b *bases) get(at place, version string) (value jsontext.Value, doubts []*write) {
+func (b *bases) get(at place, version string) (value jsontext.Value, doubts []doubt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if i := b.find(at, version); i >= 0 {
@@ -77,7 +77,7 @@ func (b *bases) find(at place, version string) int {
 }
 
 // put remembers value and returns its version. replaces is the version that it follows, or "".
-func (b *bases) put(at place, value jsontext.Value, replaces string, doubts ...*write) string {
+func (b *bases) put(at place, value jsontext.Value, replaces string, doubts ...doubt) string {
 	version := versionOf(at, value)
 	if len(doubts) > 0 {
 		// Others may hold the same value, and to them those writes are someone else's.

@@ -3,10 +3,12 @@ package documents
 import (
 	"fmt"
 	"testing"
+
+	"agentstack-sidecar/server/changes"
 )
 
 func TestBasesAreBoundedAndSpareAnOpenBuffer(t *testing.T) {
-	b := &NewStore().bases
+	b := &NewStore(changes.NewEngine()).bases
 	at := place{"http://service", "agentstack:/project/1/data.json"}
 	read := func(text string) string {
 		version := b.put(at, []byte(text), "")

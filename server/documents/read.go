@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,7 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -24,12 +26,20 @@ type Document struct {
 	Incomplete string
 }
 
+// remote is one document's place on the service.
+type remote struct {
+	resource.Ref
+	client *mcpclient.Client
+}
+
+func (r remote) place() place { return place{r.client.BaseURL(), r.URI()} }
+
 // Read returns a document, always afresh. A result document needs no client.
 func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Document, error) {
 	if IsResult(uri) {
 		return st.results.read(uri)
 	}
-	at, err := parseAddress(uri)
+	at, err := resource.ParseURI(uri)
 	if err != nil {
 		return Document{}, err
 	}
@@ -77,36 +87,35 @@ func (r remote) content(ctx context.Context) (value jsontext.Value, incomplete s
 }
 
 func (r remote) editable(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
-	seen, err := r.read(ctx)
+	value, whole, err := r.read(ctx)
 	switch {
 	case err != nil:
 		return nil, "", err
-	case seen.cutShort:
-		if seen.value == nil || seen.value.Kind() == 'n' {
-			seen.value = jsontext.Value("{}")
+	case !whole:
+		if value == nil || value.Kind() == 'n' {
+			value = jsontext.Value("{}")
 		}
-		return seen.value, errCutShort().Error(), nil
-	case seen.value == nil:
-		return nil, "", mcpclient.Errorf(mcpclient.NotFound, "The data of project %s has nothing at %s.", r.Project, pathName(r.Root()))
+		return value, changes.ErrCutShort().Error(), nil
+	case value == nil && r.IsData():
+		return nil, "", mcpclient.Errorf(mcpclient.NotFound, "The data of project %s has nothing at %s.", r.Project, mcpclient.Line(r.Root().String(), 120))
+	case value == nil:
+		return nil, "", mcpclient.Errorf(mcpclient.NotFound, "%s was not found in project %s.", r.Title(), r.Project)
 	}
-	return seen.value, "", nil
+	return value, "", nil
 }
 
-// read returns the value of a document that can be saved.
-func (r remote) read(ctx context.Context) (sighting, error) {
-	seen, err := r.look(ctx, r.Root())
-	if err != nil {
-		return sighting{}, err
-	}
+// read returns the value of a document that can be saved, or nil if there is none.
+func (r remote) read(ctx context.Context) (value jsontext.Value, whole bool, err error) {
+	value, whole, err = changes.Read(ctx, r.client, r.Ref)
 	// A new project has no data and no settings yet, and either can be started.
-	if root := seen[0]; (r.isSettings() || len(r.Root()) == 0) && !root.cutShort && (root.value == nil || root.value.Kind() == 'n') {
-		return sighting{value: jsontext.Value("{}")}, nil
+	if root := r.Root(); r.IsData() && (len(root) == 0 || slices.Equal(root, resource.Settings.Root)) && whole && (value == nil || value.Kind() == 'n') {
+		return jsontext.Value("{}"), true, nil
 	}
 	// An editor would replace bytes that are not UTF-8, and that must not count as an edit.
-	if !utf8.Valid(seen[0].value) {
-		seen[0].value = bytes.ToValidUTF8(seen[0].value, []byte("\uFFFD"))
+	if !utf8.Valid(value) {
+		value = bytes.ToValidUTF8(value, []byte("\uFFFD"))
 	}
-	return seen[0], nil
+	return value, whole, err
 }
 
 // list returns every page as one array. If the service holds rows back, it
@@ -127,7 +136,7 @@ func (r remote) list(ctx context.Context) (value jsontext.Value, incomplete stri
 	if !pager.CutShort {
 		return rows, "", nil
 	}
-	return object(member{"incomplete", quoted(pager.Shortfall())}, member{"rows", rows}), pager.Shortfall(), nil
+	return rawjson.Object(rawjson.Member{Key: "incomplete", Value: rawjson.Quote(pager.Shortfall())}, rawjson.Member{Key: "rows", Value: rows}), pager.Shortfall(), nil
 }
 
 // overview is the project's record, less its data and secrets, with its figures.
@@ -145,26 +154,7 @@ func (r remote) overview(ctx context.Context) (jsontext.Value, error) {
 		parts[i] = jsontext.Value(record.JSON)
 	}
 	return redact.JSON(rawjson.Apply(parts[0], []rawjson.Change{
-		{Path: rawjson.Path{"data"}}, {Path: rawjson.Path{settingsKey}}, {Path: rawjson.Path{"protected"}},
+		{Path: rawjson.Path{"data"}}, {Path: resource.Settings.Root}, {Path: rawjson.Path{"protected"}},
 		{Path: rawjson.Path{"stats"}, After: parts[1]},
 	})), nil
-}
-
-type member struct {
-	key   string
-	value jsontext.Value
-}
-
-// object builds a JSON object, leaving out the members whose value is nil.
-func object(members ...member) jsontext.Value {
-	changes := make([]rawjson.Change, len(members))
-	for i, m := range members {
-		changes[i] = rawjson.Change{Path: rawjson.Path{m.key}, After: m.value}
-	}
-	return rawjson.Apply(jsontext.Value("{}"), changes)
-}
-
-func quoted(text string) jsontext.Value {
-	value, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced, which will do for a label
-	return value
 }

@@ -1,197 +1,192 @@
 package documents
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/wire"
 )
 
-// How long a save whose answer was lost spends finding out what landed.
-const reconcileTimeout = 5 * time.Second
-
-// save takes a set of writes to the service. A save and an undo are both one.
-type save struct {
-	remote
-	store   *Store
-	request *session.Request
-	writes  []*write
-
-	overwrite, dryRun, fromBuffer bool
-	// agreed is [Edit.Conflicts].
-	agreed map[string]bool
-	// newSettings is set if the base is the empty settings of a project that may have no config yet.
-	newSettings bool
-	// isUndo keeps the save out of the journal.
-	isUndo bool
-
-	sandboxed       bool
-	digestOfNothing string
-	digestsAreOurs  bool // the service hashes as rawjson.Digest does
-	askedForNothing bool
-	notes           []string
+// Saved is the outcome of a save.
+type Saved struct {
+	Version string   `json:"version,omitzero"` // of the text that was sent
+	Message string   `json:"message"`
+	Paths   []string `json:"paths"` // that were written, or in a dry run would be
+	// Plan has the changes, each in the state that it came to.
+	Plan *changes.Plan `json:"-"`
+	// Sandboxed is set if the service put them into a sandbox.
+	Sandboxed bool `json:"sandboxed,omitzero"`
 }
 
-// run passes the writes through the guards as change, and saves them.
-func (s *save) run(ctx context.Context, change session.Change) (err error) {
-	if !s.dryRun {
-		change.Project = s.Project
-		if ctx, err = s.request.Approve(ctx, change); err != nil {
-			return err
+// A SaveError is a save that met a conflict, or failed after its checks.
+type SaveError struct {
+	*changes.Failure
+	Paths   []string // in conflict, or that did not take
+	Applied []string // that landed all the same
+	// Base is the old base with what landed, and Version its version. They are set if anything may have landed.
+	Base    jsontext.Value
+	Version string
+}
+
+func (e *SaveError) Unwrap() error { return e.Failure }
+
+// Detail implements [wire.DetailedError].
+func (e *SaveError) Detail(data *wire.ErrorData) {
+	e.Failure.Detail(data)
+	data.Version = e.Version
+}
+
+// savingBuffer is the source of a buffer's own save, which need not be told to reload.
+type savingBuffer string
+
+// A doubt is a change whose answer was lost.
+type doubt struct {
+	change changes.Change
+	sent   time.Time
+}
+
+// Save writes the difference between an edit and its base. If it fails with a
+// *SaveError, that says which paths are in conflict and which landed.
+func (st *Store) Save(ctx context.Context, r *session.Request, edit Edit) (Saved, error) {
+	ref, err := writableRef(edit.URI)
+	if err != nil {
+		return Saved{}, err
+	}
+	if err := r.Session.CheckWritable(); err != nil && !edit.DryRun {
+		return Saved{}, err
+	}
+	mine, err := parse("Nothing was saved, because the text", edit.Text)
+	if err != nil {
+		return Saved{}, err
+	}
+	// Without its layout the text is smaller to keep, and mostly the very bytes of its base.
+	mine = bytes.Clone(rawjson.Compact(mine))
+	document := remote{ref, r.Client}
+	version := make(chan string, 1)
+	go func() { version <- versionOf(document.place(), mine) }()
+	opened, doubts, err := st.baseOf(ctx, document, edit)
+	if err != nil {
+		return Saved{}, err
+	}
+	plan, err := changes.Diff(ref, opened, mine)
+	if err != nil {
+		return Saved{}, err
+	}
+	options := changes.Options{Overwrite: edit.Overwrite, Conflicts: edit.Conflicts, DryRun: edit.DryRun}
+	if edit.FromBuffer {
+		options.Source = savingBuffer(ref.URI())
+	}
+	saved, err := st.apply(ctx, r, plan, options)
+
+	// A path that this save has settled is in doubt no longer.
+	doubts = slices.DeleteFunc(doubts, func(d doubt) bool {
+		return slices.ContainsFunc(plan.In(changes.Saved, changes.Unneeded, changes.Unknown), func(c *changes.Change) bool { return slices.Equal(c.Path, d.change.Path) })
+	})
+	if failed, ok := errors.AsType[*SaveError](err); ok && len(plan.In(changes.Saved, changes.Unknown)) > 0 {
+		for _, c := range plan.In(changes.Unknown) {
+			doubts = append(doubts, doubt{*c, time.Now()})
 		}
+		failed.Base = changes.WithMine(opened, len(ref.Root()), plan.In(changes.Saved, changes.Unneeded))
+		failed.Version = st.bases.put(document.place(), failed.Base, edit.Version, doubts...)
 	}
-	if s.byPath() {
-		if err = s.patchData(ctx); !errors.Is(err, errClassic) {
-			return err
-		}
-	}
-	return s.rewrite(ctx)
-}
-
-// project names the project without asking the service.
-func (s *save) project() string { return s.request.Tree.KnownProject(s.Project).String() }
-
-func (s *save) note(sentence string) {
-	if !slices.Contains(s.notes, sentence) {
-		s.notes = append(s.notes, sentence)
-	}
-}
-
-// confirm asks before a risk. A dry run only mentions it.
-func (s *save) confirm(ctx context.Context, risk string) error {
-	if s.dryRun {
-		s.note("It would ask first. " + risk)
-		return nil
-	}
-	return s.request.Confirm(ctx, fmt.Sprintf("%s Save to %s anyway?", risk, s.request.Named(ctx, s.Project)), "Save anyway")
-}
-
-func (s *save) allowingNewSettings(w *write, seen sighting) sighting {
-	seen.orphan = seen.orphan && (!s.newSettings || len(w.Path) != 2)
-	return seen
-}
-
-func (s *save) conflicts() error {
-	overwriting := matching(s.writes, func(w *write) bool { return w.overwrites })
-	if len(s.agreed) > 0 && slices.ContainsFunc(dottedPaths(overwriting), func(path string) bool { return !s.agreed[path] }) {
-		for _, w := range overwriting {
-			w.state = conflicted // all of them, so that the next Overwrite can name them all
-		}
-	}
-	clashing := inState(s.writes, conflicted)
-	if len(clashing) == 0 {
-		return nil
-	}
-	return &SaveError{
-		Err: mcpclient.Errorf(mcpclient.Conflict, "%s", sentences(
-			about(clashing, "Someone else has changed %s since this text was read"), "Nothing was saved",
-			about(matching(clashing, func(w *write) bool { return w.obstructed }), "The object that held %s is now another kind of value, which Overwrite leaves alone: reload the document"),
-		)),
-		Paths: dottedPaths(clashing),
-	}
-}
-
-// commit runs send, which must set the state of each write that it sends. The
-// journal is written first, so that a save which outlives this process can be undone.
-func (s *save) commit(ctx context.Context, send func(context.Context) error) error {
-	amend := func() {}
-	if !s.isUndo {
-		amend = s.enterInJournal()
-	}
-	err := send(ctx)
-	s.reconcile(ctx)
-	amend()
-	sent := inState(s.writes, landed, unknown, ignored, altered)
-	s.store.announce(s.address, pathsOf(sent), s.fromBuffer)
-	if s.sandboxed {
-		s.note("This project diverts writes into a sandbox: production, and what reads show, stay as they are until generation.promote.")
-	}
-	if err == nil {
-		return nil
-	}
-	applied := inState(s.writes, landed)
-	outcome := []string{"Nothing was saved"}
-	if len(sent) > 0 {
-		outcome = append([]string{
-			about(applied, "Saved: %s"),
-			about(inState(s.writes, unknown), "Perhaps saved: %s"),
-			about(inState(s.writes, altered), "Saved as something else, which a reload shows: %s"),
-			about(inState(s.writes, unsent, conflicted, ignored), "Not saved: %s"),
-		}, s.notes...)
-	}
-	return &SaveError{Err: restate(err, outcome...), Paths: dottedPaths(inState(s.writes, conflicted, ignored, altered)), Applied: dottedPaths(applied)}
-}
-
-// reconcile reads the paths whose answer was lost. One that lacks the value
-// stays unknown, since its write may still be on the way.
-func (s *save) reconcile(ctx context.Context) {
-	lost := inState(s.writes, unknown)
-	if len(lost) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
-	defer cancel()
-	seen, _ := s.look(ctx, pathsOf(lost)...) // a failure leaves them unknown
-	for i := range seen {
-		if seen[i].shows(lost[i]) {
-			lost[i].state = landed
-		}
-	}
-}
-
-// verify compares acknowledged writes with what was read back.
-func (s *save) verify(writes []*write, seen []sighting) error {
-	for i, w := range writes {
-		switch now := seen[i]; {
-		case now.cutShort, now.maybeMissing && w.value == nil, rawjson.StoredAs(w.value, now.value):
-			w.state = landed
-		case now.value.Kind() == '"' && w.value != nil && looksMasked(now.value): // it would read the same whatever was stored
-			w.state = landed
-		case rawjson.Equal(now.value, w.theirs):
-			w.state = ignored
-		default:
-			w.state, w.stored = altered, now.value
-		}
-	}
-	if missed := inState(writes, ignored, altered); len(missed) > 0 {
-		return mcpclient.Errorf(mcpclient.Service, "The service accepted the save, but %s did not take: it reads back differently.", pathList(missed))
-	}
-	return nil
-}
-
-func stateAfter(err error) state {
 	switch {
-	case err == nil:
-		return landed
-	case mcpclient.KindOf(err) == mcpclient.OutcomeUnknown:
-		return unknown
-	case mcpclient.KindOf(err) == mcpclient.Conflict:
-		return conflicted
+	case err != nil:
+		return Saved{}, err
+	case edit.DryRun:
+		saved.Version = edit.Version
+	case len(doubts) > 0:
+		saved.Version = st.bases.put(document.place(), mine, edit.Version, doubts...)
+		if len(plan.Changes) == 0 {
+			saved.Message = "Nothing was sent."
+		}
+		saved.Message += " An earlier save of " + mcpclient.Line(doubts[0].change.Path.String(), 120) +
+			" has not landed, but may still be on its way. If it does, saving again puts this text back."
+	default:
+		saved.Version = st.bases.keep(&base{place: document.place(), version: <-version, value: mine}, edit.Version)
 	}
-	return unsent
+	return saved, nil
 }
 
-// worse picks the failure to report: an unknown outcome, or else the first.
-func worse(first, second error) error {
-	if mcpclient.KindOf(second) == mcpclient.OutcomeUnknown && mcpclient.KindOf(first) != mcpclient.OutcomeUnknown {
-		return second
+func (st *Store) apply(ctx context.Context, r *session.Request, plan *changes.Plan, options changes.Options) (Saved, error) {
+	if len(plan.Changes) == 0 {
+		return Saved{Message: "No changes to save.", Plan: plan}, nil
 	}
-	return cmp.Or(first, second)
+	result, err := st.engine.Apply(ctx, r, plan, options)
+	if failed, ok := errors.AsType[*changes.Failure](err); ok {
+		var data wire.ErrorData
+		failed.Detail(&data)
+		err = &SaveError{Failure: failed, Paths: data.Paths, Applied: data.Applied}
+	}
+	return Saved{Message: result.Message, Paths: changes.Paths(plan.In(changes.Saved, changes.Ready)), Plan: plan, Sandboxed: result.Sandboxed}, err
 }
 
-// restate adds sentences to the message of a service error, and keeps its kind and trace id.
-func restate(err error, more ...string) *mcpclient.Error {
-	cause, ok := errors.AsType[*mcpclient.Error](err)
-	if !ok {
-		cause = mcpclient.Errorf(mcpclient.Network, "The save was interrupted: %w", err)
+// Base returns the value that a version of a document stands for. It fails with
+// a conflict if that is lost.
+func (st *Store) Base(ctx context.Context, r *session.Request, uri, version string) (jsontext.Value, error) {
+	ref, err := writableRef(uri)
+	if err != nil {
+		return nil, err
 	}
-	restated := *cause
-	restated.Message = sentences(append([]string{cause.Message}, more...)...)
-	return &restated
+	value, _, err := st.baseOf(ctx, remote{ref, r.Client}, Edit{Version: version})
+	return value, err
+}
+
+// baseOf returns the base of an edit, and the earlier changes to it whose outcome is still unknown.
+func (st *Store) baseOf(ctx context.Context, document remote, edit Edit) (jsontext.Value, []doubt, error) {
+	if base, doubts := st.bases.get(document.place(), edit.Version); base != nil {
+		return document.resolveDoubts(ctx, base, doubts)
+	}
+	hash, _, _ := strings.Cut(edit.Version, doubtMark)
+	if edit.Base != "" {
+		base, err := parse("Nothing was saved, because the base", edit.Base)
+		if err != nil || edit.Version == "" || st.bases.put(document.place(), base, "") == hash {
+			return base, nil, err
+		}
+	}
+	if edit.Version == "" {
+		return nil, nil, mcpclient.Errorf(mcpclient.Invalid, "Nothing was saved: the version that came with the text is missing.")
+	}
+	value, whole, err := document.read(ctx)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case !whole:
+		return nil, nil, changes.ErrCutShort()
+	case value == nil || st.bases.put(document.place(), value, "") != hash:
+		return nil, nil, mcpclient.Errorf(mcpclient.Conflict, "Nothing was saved, because your changes can no longer be told from anyone else's: "+
+			"the text was read from another server, or the document has changed and the daemon has lost the version that you opened. "+
+			"Copy your text, reload the document and make the changes again.")
+	}
+	return value, nil, nil
+}
+
+// resolveDoubts adds to a base the changes in doubt that have landed, and returns those that still may.
+// Otherwise a user who took such a change back would be told that there is nothing to save.
+func (r remote) resolveDoubts(ctx context.Context, base jsontext.Value, doubts []doubt) (_ jsontext.Value, open []doubt, _ error) {
+	if len(doubts) == 0 {
+		return base, nil, nil
+	}
+	plan := &changes.Plan{Project: r.Project}
+	for _, d := range doubts {
+		plan.Changes = append(plan.Changes, &d.change)
+	}
+	if err := plan.Compare(ctx, r.client); err != nil {
+		return nil, nil, err
+	}
+	for i, c := range plan.Changes {
+		if c.State != changes.Unneeded && rawjson.Equal(c.Theirs, doubts[i].change.Theirs) && time.Since(doubts[i].sent) < changes.InFlight {
+			open = append(open, doubts[i])
+		}
+	}
+	return changes.WithMine(base, len(r.Root()), plan.In(changes.Unneeded)), open, nil
 }

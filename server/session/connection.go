@@ -82,6 +82,7 @@ func (s *Session) connect(previous *Connection) *Connection {
 	c.Tree = treeview.New(treeview.Options{
 		Client: c.Client, Account: c.account, Actions: s.NodeActions, Changed: c.treeChanged, Catalog: c.Catalog,
 		AccountChanged: c.accountChanged,
+		History:        func(project mcpclient.ProjectID) (treeview.History, error) { return s.History(c, project) },
 	})
 	if c.Problem != nil {
 		s.Log.Info(c.Problem.Error()) // the user is told by the status, or by the error

@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -36,6 +37,8 @@ type Options struct {
 	SecretStorage auth.Store
 	// NodeActions returns the commands that belong on a node.
 	NodeActions func(treeview.Node) []treeview.Command
+	// History returns the rows of a project's history branch.
+	History func(*Connection, mcpclient.ProjectID) (treeview.History, error)
 }
 
 // A Listener hears of changes. Its functions may be nil, and must not block.

@@ -35,7 +35,7 @@ local codicons =
   [[account=eb99 add=ea60 arrow-swap=ebcb beaker=ea79 book=eaa4 calendar=eab0 check=eab2 circle-slash=eabd
   credit-card=eac9 database=eace ellipsis=ea7c error=ea87 folder=ea83 graph=eb03 info=ea74 key=eb11 law=eb12 zap=ea86
   link-external=eb14 organization=ea7e package=eb29 person=ea67 project=eb30 settings-gear=eb51 sign-in=ea6f watch=eb7c
-  symbol-array=ea8a symbol-field=eb5f symbol-method=ea8c symbol-object=ea8b]]
+  symbol-array=ea8a symbol-field=eb5f symbol-method=ea8c symbol-object=ea8b history=ea82 git-commit=eafc]]
 local nerd_font = {}
 for id, code in codicons:gmatch("(%S+)=(%x+)") do
   nerd_font[id] = vim.fn.nr2char(tonumber(code, 16))

@@ -1,0 +1,369 @@
+package changes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/session"
+)
+
+const (
+	// maxRetries bounds how often a plan is checked again because someone else wrote beside its paths.
+	maxRetries = 20
+	// reconcileTimeout is how long a save whose answer was lost spends finding out what landed.
+	reconcileTimeout = 5 * time.Second
+)
+
+// errStale means that a check no longer holds, and is to be made again.
+var errStale = errors.New("the check is out of date")
+
+// Options say how a plan is applied.
+type Options struct {
+	// Verb is the answer that goes ahead. The default is Save.
+	Verb string
+	// Ask shows the plan and asks first. Deleting a record and a protected project always do.
+	Ask bool
+	// Detail is a sentence for that question.
+	Detail string
+	// Overwrite sends the changes over a conflict.
+	Overwrite bool
+	// Conflicts, if set, are the only paths that Overwrite was agreed to for.
+	Conflicts []string
+	// DryRun makes every check and writes nothing. In read-only mode it only compares.
+	DryRun bool
+	// KeepPartial is for long plans that are finished by applying them again. What has
+	// landed stays if a later change fails, and cancelling waits for the batch under way.
+	KeepPartial bool
+	// Progress is told after each batch how many changes have been sent.
+	Progress func(done, total int)
+	// Source is passed on in each [Event].
+	Source any
+}
+
+// An applier takes one plan to the service.
+type applier struct {
+	remote
+	Options
+	engine  *Engine
+	service *serviceFacts
+	request *session.Request
+	plan    *Plan
+	entry   *draft // nil keeps the plan out of the history
+
+	// restores is set if the plan puts back values that were there before.
+	restores bool
+	// takingBack is set while a failed plan is cleaned up after, when nothing is asked.
+	takingBack bool
+
+	retries       int
+	accepted      []string // the risks that were asked about
+	facts         *digestFacts
+	divertsWrites bool // the project's settings say that some writes go into a sandbox
+	sandbox       sandboxState
+	notes         []string
+}
+
+type sandboxState int
+
+const (
+	inProduction sandboxState = iota
+	perhapsInSandbox
+	inSandbox
+)
+
+// Apply passes a plan through the guards, checks it, commits it and records it in the
+// history. It leaves each change in the state that it came to. A failure after the guards is a [*Failure].
+func (e *Engine) Apply(ctx context.Context, r *session.Request, plan *Plan, o Options) (Result, error) {
+	return e.newApplier(r, plan, o).apply(ctx, Entry{})
+}
+
+func (e *Engine) newApplier(r *session.Request, plan *Plan, o Options) *applier {
+	o.Verb = cmp.Or(o.Verb, "Save")
+	return &applier{remote: remote{r.Client, plan.Project}, Options: o, engine: e, service: e.factsOf(r.Client), request: r, plan: plan}
+}
+
+// apply starts the history's entry from the one given.
+func (a *applier) apply(ctx context.Context, entry Entry) (_ Result, err error) {
+	if a.DryRun && a.request.Session.CheckWritable() != nil {
+		if err := a.plan.Compare(ctx, a.client); err != nil {
+			return Result{}, err
+		}
+		return a.outcome(a.conflicts())
+	}
+	if !a.DryRun {
+		if ctx, err = a.approve(ctx); err != nil {
+			return Result{}, err
+		}
+		entry.Title = a.plan.Title
+		a.entry = a.engine.begin(a.request, a.project, entry)
+	}
+	if risk := a.plan.massDeletion(); risk != "" {
+		err = a.confirm(ctx, risk)
+	}
+	if err == nil {
+		err = a.run(ctx)
+	}
+	if err != nil && !a.KeepPartial {
+		a.takeBack(ctx)
+	}
+	if !a.DryRun {
+		a.noteNewIDs()
+		a.note(a.entry.finish(a.plan))
+		a.engine.noteSave(a.plan, a.entry.id(), a.request.Caller)
+		a.engine.announce(a.request.Connection, a.plan, a.Source)
+	}
+	return a.outcome(err)
+}
+
+func (a *applier) approve(ctx context.Context) (context.Context, error) {
+	risks := a.plan.risks()
+	change := session.Change{Project: a.project, Summary: a.plan.Title, Verb: a.Verb, Ask: a.Ask || len(risks) > 0}
+	if change.Ask || a.request.Session.IsProtected(a.project) {
+		change.Detail = sentences(append(risks, a.Detail)...) + "\n" + a.plan.Text(linesInMessage) + "\n"
+	}
+	return a.request.Approve(ctx, change)
+}
+
+// run checks and commits until every change is settled, or one fails.
+func (a *applier) run(ctx context.Context) error {
+	for {
+		risk, err := a.attempt(ctx)
+		if len(a.plan.In(Unknown)) > 0 && a.reconcile(ctx) {
+			a.note("The answer was lost on the way, but the service shows the change")
+			err = errStale // what was not sent yet can go on
+		}
+		switch {
+		case risk != "":
+			// The answer takes time, so the check is made again after it.
+			if err := a.confirm(ctx, risk); err != nil {
+				return err
+			}
+		case !errors.Is(err, errStale):
+			return err
+		case len(a.plan.In(Ready)) == 0:
+			return nil
+		case a.retries == maxRetries:
+			return mcpclient.Errorf(mcpclient.Service, "Others keep changing the values beside %s. Try again in a moment.", pathList(a.plan.In(Ready)))
+		default:
+			// Writers that wait for different times stop colliding.
+			select {
+			case <-time.After(rand.N(time.Duration(a.retries*a.retries)*5*time.Millisecond + 1)):
+			case <-ctx.Done():
+			}
+			a.retries++
+		}
+	}
+}
+
+// attempt checks what is not settled yet and commits it, unless it returns a risk to ask about first.
+func (a *applier) attempt(ctx context.Context) (risk string, err error) {
+	ctx, waited := a.showWait(ctx)
+	defer waited()
+	pending := a.plan.In(Ready, Conflict, Unneeded)
+	data, others := matching(pending, a.byPath), matching(pending, func(c *Change) bool { return !a.byPath(c) })
+	if len(others) > 0 && !a.DryRun {
+		unlock, err := a.engine.lock(ctx, a.request.Connection, a.project)
+		if err != nil {
+			return "", err
+		}
+		defer unlock()
+	}
+	writes, err := a.checkData(ctx, data)
+	if len(data) > 0 && !a.byPath(data[0]) {
+		return "", errStale // the service has turned out to be classic
+	} else if err != nil {
+		return "", cmp.Or(a.conflicts(), err)
+	}
+	records, err := a.checkRecords(ctx, others)
+	if err = cmp.Or(a.conflicts(), err); err != nil {
+		return "", err
+	}
+
+	risks, commits := a.dataRisks(writes), toCommit(writes)
+	for i, w := range commits {
+		if err := refuseReferences(w.changes, w.patch.Values()...); err != nil {
+			return "", err
+		}
+		number(w.changes, a.retries<<20+i)
+	}
+	for i, rec := range records {
+		risks = append(risks, rec.risk)
+		number(rec.changes, a.retries<<20+len(commits)+i)
+	}
+	for _, risk := range risks {
+		if risk != "" && !slices.Contains(a.accepted, risk) {
+			return risk, nil
+		}
+	}
+	if a.DryRun || len(commits)+len(records) == 0 {
+		return "", nil
+	}
+	// The history comes first, so that a save which outlives this process can be undone.
+	a.entry.sending(a.plan)
+	if err := a.commitData(ctx, commits); err != nil {
+		return "", err
+	}
+	return "", a.commitRecords(ctx, records)
+}
+
+func number(changes []*Change, write int) {
+	for _, c := range changes {
+		c.write = write
+	}
+}
+
+// send runs a batch of writes once, and returns a result for each step. It fails only if nothing was sent.
+func (a *applier) send(ctx context.Context, steps []mcpclient.Step) ([]mcpclient.Result, error) {
+	if ctx.Err() != nil {
+		return nil, mcpclient.Interrupted(ctx)
+	}
+	if a.KeepPartial {
+		ctx = context.WithoutCancel(ctx)
+	}
+	results, err := a.client.Run(ctx, mcpclient.Batch{Project: a.project, Steps: steps})
+	if err != nil {
+		results = slices.Repeat([]mcpclient.Result{{Err: err}}, len(steps))
+	}
+	return results, nil
+}
+
+func (a *applier) report() {
+	if a.Progress != nil {
+		a.Progress(len(a.plan.Changes)-len(a.plan.In(Ready)), len(a.plan.Changes))
+	}
+}
+
+// setState records the answer to the write that carried changes.
+func setState(changes []*Change, err error) {
+	if mcpclient.KindOf(err) == mcpclient.OutcomeUnknown {
+		setUnknown(changes)
+	} else if err == nil {
+		for _, c := range changes {
+			c.State = Saved
+		}
+	}
+}
+
+func setUnknown(changes []*Change) {
+	for _, c := range changes {
+		c.State, c.unsure = Unknown, true
+	}
+}
+
+// worse picks the failure to report: an unknown outcome, or else the first.
+func worse(first, second error) error {
+	if mcpclient.KindOf(second) == mcpclient.OutcomeUnknown && mcpclient.KindOf(first) != mcpclient.OutcomeUnknown {
+		return second
+	}
+	return cmp.Or(first, second)
+}
+
+// confirm asks before a risk. A dry run only mentions it.
+func (a *applier) confirm(ctx context.Context, risk string) error {
+	a.accepted = append(a.accepted, risk)
+	switch {
+	case a.DryRun:
+		a.note("It would ask first. " + risk)
+		return nil
+	case a.takingBack:
+		return mcpclient.Errorf(mcpclient.ConfirmationRequired, "%s", risk)
+	}
+	return a.request.Confirm(ctx, fmt.Sprintf("%s Save to %s anyway?", risk, a.request.Named(ctx, a.project)), "Save anyway")
+}
+
+func (a *applier) conflicts() error {
+	overwriting := matching(a.plan.In(Ready), func(c *Change) bool { return c.overwrites })
+	if len(a.Conflicts) > 0 && slices.ContainsFunc(Paths(overwriting), func(path string) bool { return !slices.Contains(a.Conflicts, path) }) {
+		for _, c := range overwriting {
+			c.State = Conflict // all of them, so that the next Overwrite can name them all
+		}
+	}
+	return a.plan.ConflictError()
+}
+
+// reconcile reads the paths whose answer was lost, and reports whether all are there.
+// One that lacks its value stays unknown, since its write may still be on the way.
+func (a *applier) reconcile(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
+	defer cancel()
+	lost := a.plan.In(Unknown)
+	seen, err := a.read(ctx, lost)
+	if err != nil {
+		return false
+	}
+	// Part of a write that is all or nothing can only be someone else's doing.
+	incomplete := map[int]bool{}
+	for i, c := range lost {
+		incomplete[c.write] = incomplete[c.write] || !seen[i].shows(c)
+	}
+	setState(matching(lost, func(c *Change) bool { return !incomplete[c.write] }), nil)
+	return len(a.plan.In(Unknown)) == 0
+}
+
+// takeBack reverses what a failed plan has saved, under the same conditions as any
+// write. Where an outcome is unknown it leaves all as it is, since either way may be half.
+func (a *applier) takeBack(ctx context.Context) {
+	standing := a.plan.In(Saved, Altered)
+	// A record that the service has respelled, or kept a field of, was saved as far as it can be.
+	unfinished := len(a.plan.In(Ready, Conflict)) > 0 || slices.ContainsFunc(a.plan.In(Ignored, Altered), a.byPath)
+	if len(standing) == 0 || !unfinished || len(a.plan.In(Unknown)) > 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	// Each write goes back by itself, so that one which cannot does not keep the others.
+	for _, group := range slices.Backward(groupBy(standing, func(c *Change) int { return c.write })) {
+		if slices.ContainsFunc(group, func(c *Change) bool { return c.masked || len(c.Path) == 0 }) {
+			continue
+		}
+		inverse := &Plan{Project: a.project}
+		for _, c := range group {
+			inverse.Changes = append(inverse.Changes, c.inverse())
+		}
+		back := a.engine.newApplier(a.request, inverse, Options{})
+		back.restores, back.takingBack = true, true
+		_ = back.run(ctx) // the states tell
+		for i, c := range inverse.Changes {
+			switch c.State {
+			case Saved, Unneeded:
+				group[i].State = TakenBack
+			case Unknown:
+				setUnknown(group[i : i+1])
+			default:
+			}
+		}
+	}
+}
+
+// showWait shows progress if the service takes long, and lets the user cancel.
+func (a *applier) showWait(ctx context.Context) (_ context.Context, done func()) {
+	if a.Progress != nil {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	late := time.AfterFunc(2*time.Second, func() {
+		defer close(ended)
+		shown, progress := a.request.UI.Progress(ctx, "Waiting for the service")
+		<-shown.Done()
+		cancel()
+		progress.End()
+	})
+	return ctx, func() {
+		if cancel(); !late.Stop() {
+			<-ended
+		}
+	}
+}
+
+func (a *applier) note(sentence string) {
+	if sentence != "" && !slices.Contains(a.notes, sentence) {
+		a.notes = append(a.notes, sentence)
+	}
+}

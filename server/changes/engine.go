@@ -1,0 +1,111 @@
+package changes
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/session"
+)
+
+// An Engine applies plans and keeps their history. It is safe for concurrent use.
+type Engine struct {
+	// writing is the lock where there is no folder for one, as in the demo.
+	writing chan struct{}
+
+	mu        sync.Mutex
+	services  map[string]*serviceFacts // by base URL
+	unsaved   map[unsavedKey]*memoryFolder
+	listeners []func(Event)
+	lastSave  lastSave
+}
+
+type unsavedKey struct {
+	origin  string
+	project mcpclient.ProjectID
+}
+
+// serviceFacts are what earlier plans have shown of a service.
+type serviceFacts struct {
+	lacksOps     atomic.Bool
+	clearsUnsent atomic.Bool // an update empties the fields that it does not carry
+}
+
+// NewEngine returns an engine. It touches no file until it is used.
+func NewEngine() *Engine {
+	return &Engine{writing: make(chan struct{}, 1), services: map[string]*serviceFacts{}, unsaved: map[unsavedKey]*memoryFolder{}}
+}
+
+func (e *Engine) factsOf(client *mcpclient.Client) *serviceFacts {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.services[client.BaseURL()] == nil {
+		e.services[client.BaseURL()] = &serviceFacts{}
+	}
+	return e.services[client.BaseURL()]
+}
+
+// lock keeps this machine's other processes from writing a project's records until it is undone.
+func (e *Engine) lock(ctx context.Context, conn *session.Connection, project mcpclient.ProjectID) (unlock func(), err error) {
+	folder := filepath.Join(conn.Dirs.State, "locks")
+	if conn.Dirs.State != "" && os.MkdirAll(folder, 0o700) == nil {
+		file := flock.New(filepath.Join(folder, tag(conn.Client.Origin())+"-"+project.String()))
+		if _, err := file.TryLockContext(ctx, 5*time.Millisecond); err == nil {
+			return func() { _ = file.Unlock() }, nil // closing the file releases it in any case
+		}
+	}
+	if ctx.Err() == nil {
+		select {
+		case e.writing <- struct{}{}:
+			return func() { <-e.writing }, nil
+		case <-ctx.Done():
+		}
+	}
+	return nil, mcpclient.Interrupted(ctx)
+}
+
+// An Event says that something may have changed on the service through this engine.
+type Event struct {
+	// Ref is a record or the data. With no Kind, anything in its project may have changed.
+	Ref   resource.Ref
+	Paths []rawjson.Path
+	// Source is that of the [Options].
+	Source any
+}
+
+// OnChange adds a function that is told of each event. It must not block.
+func (e *Engine) OnChange(listen func(Event)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.listeners = append(e.listeners, listen)
+}
+
+func (e *Engine) announce(conn *session.Connection, plan *Plan, source any) {
+	var events []Event
+	for _, rec := range byRecord(plan.In(Saved, Unknown, Ignored, Altered)) {
+		events = append(events, Event{rec.ref, pathsBelow(rec.changes, 0), source})
+	}
+	e.emit(conn, plan.Project, events...)
+}
+
+func (e *Engine) emit(conn *session.Connection, project mcpclient.ProjectID, events ...Event) {
+	e.mu.Lock()
+	listeners := e.listeners
+	e.mu.Unlock()
+	for _, event := range events {
+		for _, listen := range listeners {
+			listen(event)
+		}
+	}
+	if len(events) > 0 {
+		conn.Tree.AnnounceHistory(project)
+	}
+}

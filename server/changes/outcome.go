@@ -1,0 +1,133 @@
+package changes
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/wire"
+)
+
+// A Result is a plan that was applied, or in a dry run could be.
+type Result struct {
+	// Message says what was saved. Notes are the sentences that end it, for a caller that says the first itself.
+	Message, Notes string
+	// EntryID is the history's entry, or "" if nothing was written.
+	EntryID string
+	// Sandboxed is set if the service was seen to put the changes into a sandbox.
+	Sandboxed bool
+}
+
+// A Failure is a plan that met a conflict, or failed. Its message says what stands.
+type Failure struct {
+	Err  *mcpclient.Error
+	Plan *Plan
+}
+
+func (e *Failure) Error() string { return e.Err.Error() }
+func (e *Failure) Unwrap() error { return e.Err }
+
+// Detail implements [wire.DetailedError].
+func (e *Failure) Detail(data *wire.ErrorData) {
+	data.Paths, data.Applied = Paths(e.Plan.In(Conflict, Ignored, Altered)), Paths(e.Plan.In(Saved))
+}
+
+// ErrCutShort is the refusal to save what cannot be read whole.
+func ErrCutShort() error {
+	return mcpclient.Errorf(mcpclient.ReadOnly, "The service sends only a part of this document, so it is read-only. Open one of its keys under Data.")
+}
+
+// ConflictError names the changes that are in conflict, or returns nil.
+func (p *Plan) ConflictError() error {
+	clashing := p.In(Conflict)
+	if len(clashing) == 0 {
+		return nil
+	}
+	return mcpclient.Errorf(mcpclient.Conflict, "%s", sentences(
+		about(clashing, "Someone else has changed %s meanwhile"),
+		about(matching(clashing, func(c *Change) bool { return c.obstructed }), "What held %s is gone or is now another kind of value, which Overwrite leaves alone"),
+	))
+}
+
+// outcome gives the one verdict on a plan.
+func (a *applier) outcome(err error) (Result, error) {
+	switch a.sandbox {
+	case inSandbox:
+		a.note("The service put this into a sandbox: production stays as it is until the sandbox is promoted")
+	case perhapsInSandbox:
+		a.note("Reads do not show it, so it may have gone into a sandbox")
+	default:
+	}
+	saved := a.plan.In(Saved)
+	if len(saved) > 0 || a.DryRun {
+		a.note(about(a.plan.In(Unneeded), "Someone else had already set %s to the same"))
+	}
+	a.note(about(matching(saved, func(c *Change) bool { return c.masked }), "Undo cannot restore %s, whose old value was masked"))
+	if err != nil {
+		return Result{}, a.failure(err)
+	}
+
+	result := Result{Notes: sentences(a.notes...), Sandboxed: a.sandbox == inSandbox, EntryID: a.entry.id()}
+	written, verb := a.plan.In(Saved, Ready), "Saved"
+	if a.DryRun {
+		verb = "Would save"
+	}
+	if project := a.request.Tree.KnownProject(a.project).String(); len(written) == 0 {
+		result.Message = sentences(fmt.Sprintf("Nothing to write: %s already has your changes to %s", project, pathList(a.plan.Changes)), result.Notes)
+	} else {
+		if records := byRecord(written); len(records) == 1 && !records[0].ref.IsData() && len(written[0].Path) > 0 {
+			project = describe(written[0].Ref, written[0].Name) + " in " + project
+		}
+		result.Message = sentences(fmt.Sprintf("%s %s to %s: %s", verb, countOf(written), project, Summary(written)), result.Notes)
+	}
+	return result, nil
+}
+
+func (a *applier) failure(err error) error {
+	p := a.plan
+	touched := len(p.In(Saved, Unknown, Altered, TakenBack)) > 0
+	if kind := mcpclient.KindOf(err); !touched && (errors.Is(err, session.ErrBackedOut) || kind == mcpclient.ConfirmationRequired) {
+		return err
+	}
+	verdict := []string{"Nothing was saved", about(p.In(TakenBack), "What had been written to %s was taken back")}
+	if len(p.In(Saved, Unknown, Altered)) > 0 {
+		verdict = append([]string{
+			about(p.In(Saved), "Saved: %s"),
+			about(p.In(Unknown), "Perhaps saved: %s"),
+			about(p.In(Altered), "Saved as something else, which a reload shows: %s"),
+			about(p.In(Ready, Conflict, Ignored, TakenBack), "Not saved: %s"),
+		}, a.notes...)
+	}
+	failed := restate(err, verdict...)
+	if len(p.In(Unknown)) > 0 {
+		failed.Kind = mcpclient.OutcomeUnknown
+	}
+	if clashing := p.In(Conflict); len(clashing) > 0 {
+		failed.Message += "\n" + Text(clashing, linesInMessage)
+	}
+	return &Failure{failed, p}
+}
+
+// restate adds sentences to the message of an error, and keeps its kind and trace id.
+func restate(err error, more ...string) *mcpclient.Error {
+	cause, ok := errors.AsType[*mcpclient.Error](err)
+	if !ok {
+		cause = mcpclient.Errorf(mcpclient.Network, "The save was interrupted: %w", err)
+	}
+	restated := *cause
+	restated.Message = sentences(append([]string{cause.Message}, more...)...)
+	return &restated
+}
+
+// sentences joins those that are not empty, and ends each with a full stop.
+func sentences(all ...string) string {
+	var kept []string
+	for _, sentence := range all {
+		if sentence != "" {
+			kept = append(kept, strings.TrimSuffix(sentence, ".")+".")
+		}
+	}
+	return strings.Join(kept, " ")
+}

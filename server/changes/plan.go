@@ -1,0 +1,272 @@
+package changes
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
+)
+
+// A Plan is changes to one project. Making one sends nothing.
+type Plan struct {
+	Project mcpclient.ProjectID
+	// Title names the plan in questions and in History, such as `Delete the rule "Restock"`.
+	Title   string
+	Changes []*Change
+
+	// document and base are set if the plan is an edit of one document. The base
+	// saves reads: where a digest shows that it still holds, it need not be fetched.
+	document resource.Ref
+	base     jsontext.Value
+}
+
+// A Change is one value that is added, changed or deleted.
+type Change struct {
+	// Ref is a record, or the project's data as a whole. A new record has no id until it is saved.
+	Ref resource.Ref
+	// Name is what a person calls the record.
+	Name string
+	// Path leads into the data or the record. It is empty for creating or deleting a record.
+	Path rawjson.Path
+	// Each of these is nil where there is no value. Theirs is set by the check.
+	Base, Mine, Theirs jsontext.Value
+	State              State
+	// Stored is what was read back, for an altered value and for a new record.
+	Stored jsontext.Value
+	// Reply is the service's answer to the write of a record.
+	Reply mcpclient.Record
+	// Secret is set if only its surroundings show that the value is a secret.
+	Secret bool
+
+	masked     bool   // Theirs is not the true value, and so must never be put back
+	overwrites bool   // it goes over someone else's change
+	obstructed bool   // what held it is gone, or is a value that the write would destroy
+	newParent  bool   // its parent need not exist yet
+	unsure     bool   // no answer said that it was saved, whatever reads show
+	formerID   string // of a record that is brought back
+	write      int    // changes with the same number are saved all together or not at all
+}
+
+// A State is how far a change has come.
+type State int
+
+// The states. The package comment says how they follow each other.
+const (
+	Ready State = iota
+	Conflict
+	Unneeded
+	Saved
+	Unknown
+	Ignored
+	Altered
+	TakenBack
+)
+
+func (s State) String() string {
+	return [...]string{"ready", "conflict", "already there", "saved", "unknown", "ignored", "altered", "taken back"}[s]
+}
+
+// An Op is what a change does to its path.
+type Op string
+
+// The operations.
+const (
+	Add    Op = "add"
+	Modify Op = "change"
+	Delete Op = "delete"
+)
+
+// Op compares the change with its base.
+func (c *Change) Op() Op {
+	switch {
+	case c.Mine == nil:
+		return Delete
+	case c.Base == nil:
+		return Add
+	}
+	return Modify
+}
+
+// Diff plans the smallest changes that turn base into mine in the document at
+// ref, or says why that cannot be saved.
+func Diff(ref resource.Ref, base, mine jsontext.Value) (*Plan, error) {
+	p := &Plan{Project: ref.Project, document: ref, base: base}
+	owner, root, name := ref, ref.Root(), ""
+	if ref.IsData() {
+		owner = resource.Data.Of(ref.Project)
+	} else {
+		name = mcpclient.Record{JSON: string(base)}.Name()
+	}
+	isSettings := slices.Equal(root, resource.Settings.Root)
+	if (len(root) == 0 || isSettings) && mine.Kind() != '{' {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "This document must stay a JSON object, between { and }.")
+	}
+	// A project without settings shows them as {}.
+	mayBeNew := isSettings && (base == nil || rawjson.Equal(base, jsontext.Value("{}")))
+	secrets := redact.NewDocument(root, base, mine)
+	for _, d := range rawjson.Diff(base, mine, nil) {
+		c := &Change{Ref: owner, Name: name, Path: d.Path, Base: d.Before, Mine: d.After, newParent: mayBeNew}
+		c.Secret = (slices.ContainsFunc(d.Path, redact.IsPairValue) || slices.ContainsFunc(root, redact.IsPairValue)) && secrets.HasSecret(d.Path, jsontext.Value(`"x"`))
+		if len(root) > 0 {
+			c.Path = slices.Concat(root, d.Path)
+		}
+		if err := c.validate(); err != nil {
+			return nil, err
+		}
+		p.Changes = append(p.Changes, c)
+	}
+	p.Title = "Save " + describe(ref, name)
+	return p, nil
+}
+
+// Create plans a new record.
+func Create(kind *resource.Kind, project mcpclient.ProjectID, record jsontext.Value) *Change {
+	return &Change{Ref: kind.Of(project), Name: mcpclient.Record{JSON: string(record)}.Name(), Mine: kind.OwnFields(record)}
+}
+
+// Remove plans the deletion of a record, provided that it is still as given. One
+// that the service cannot delete is switched off. It returns nil if there is nothing to do.
+func Remove(ref resource.Ref, record jsontext.Value) *Change {
+	if ref.Kind.Delete == "" {
+		return Switch(ref, record, false)
+	}
+	return &Change{Ref: ref, Name: mcpclient.Record{JSON: string(record)}.Name(), Base: ref.Kind.OwnFields(record)}
+}
+
+// Switch plans turning a record on or off. It returns nil if the record is so already, or has no switch.
+func Switch(ref resource.Ref, record jsontext.Value, on bool) *Change {
+	fields := mcpclient.Record{JSON: string(record)}
+	path, isOn := ref.Kind.SwitchOf(fields)
+	if path == nil || isOn == on {
+		return nil
+	}
+	words := map[bool]jsontext.Value{true: jsontext.Value("true"), false: jsontext.Value("false")}
+	return &Change{Ref: ref, Name: fields.Name(), Path: path, Base: words[isOn], Mine: words[on]}
+}
+
+// A record's fields travel as the parameters of its update, where these would change the meaning of the call.
+var callParameters = []string{"_project_id", "dry_run", "env_uuid"}
+
+// validate refuses what the service has no way to store.
+func (c *Change) validate() error {
+	refuse := func(format string, args ...any) error { return mcpclient.Errorf(mcpclient.Invalid, format, args...) }
+	key := mcpclient.Line(c.Path[0], 120)
+	switch {
+	case mcpclient.DeeperThan(c.Mine, mcpclient.MaxDepth-len(c.Path)):
+		return refuse("%s would be nested deeper than the limit of %d levels.", c.label(), mcpclient.MaxDepth)
+	case c.Ref.IsData():
+		if len(mcpclient.AddressablePrefix(c.Path[:1])) == 0 {
+			return refuse("The top-level key %q cannot be saved, because the service has no path to it. Such a key cannot be empty or over 512 characters, "+
+				"have outer spaces, hold a dot, a bracket, a brace, $project_id or $user_id, or be constructor, prototype or __proto__. Rename it, or put it inside another key.", key)
+		}
+	case c.Ref.Kind.IsServerField(c.Path[0]) || slices.Contains(callParameters, c.Path[0]):
+		return refuse("The field %q cannot be changed.", key)
+	case len(c.Path) == 1 && c.Mine == nil:
+		return refuse("The field %q cannot be removed, because the service keeps a field that is left out. Give it an empty value.", key)
+	}
+	return nil
+}
+
+// In returns the plan's changes that are in one of the states.
+func (p *Plan) In(states ...State) []*Change { return inState(p.Changes, states...) }
+
+func inState(changes []*Change, states ...State) []*Change {
+	return matching(changes, func(c *Change) bool { return slices.Contains(states, c.State) })
+}
+
+func matching[T any](all []T, matches func(T) bool) (some []T) {
+	for _, one := range all {
+		if matches(one) {
+			some = append(some, one)
+		}
+	}
+	return some
+}
+
+// groupBy keeps the order in which the groups first occur.
+func groupBy[K comparable](changes []*Change, key func(*Change) K) (groups [][]*Change) {
+	places := map[K]int{}
+	for _, c := range changes {
+		k := key(c)
+		if _, known := places[k]; !known {
+			places[k], groups = len(groups), append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], c)
+	}
+	return groups
+}
+
+// pathsBelow returns the changes' paths without their first depth keys.
+func pathsBelow(changes []*Change, depth int) []rawjson.Path {
+	paths := make([]rawjson.Path, len(changes))
+	for i, c := range changes {
+		paths[i] = c.Path[depth:]
+	}
+	return paths
+}
+
+// WithMine returns value, which lies depth keys down, with the changes made in it.
+func WithMine(value jsontext.Value, depth int, changes []*Change) jsontext.Value {
+	edits := make([]rawjson.Change, len(changes))
+	for i, c := range changes {
+		if edits[i] = (rawjson.Change{Path: c.Path[depth:], After: c.Mine}); len(edits[i].Path) == 0 {
+			return c.Mine
+		}
+	}
+	return rawjson.Apply(value, edits)
+}
+
+// judge compares the base and mine with what a read showed.
+func (c *Change) judge(seen remoteValue, overwrite bool) {
+	c.State, c.Theirs, c.overwrites, c.obstructed = Ready, seen.value, false, seen.obstructed
+	if seen.maybeMissing {
+		// Null and absent cannot be told apart here, so assume what never drops the user's change.
+		if isNothing(c.Base) {
+			c.Theirs = c.Base
+		} else if c.Mine.Kind() == 'n' {
+			c.Theirs = nil
+		}
+	}
+	orphan := seen.orphan && (!c.newParent || len(c.Path) != 2 || seen.obstructed)
+	switch {
+	case !seen.cutShort && !orphan && rawjson.StoredAs(c.Base, c.Theirs) && !rawjson.Equal(c.Mine, c.Theirs):
+	case !seen.cutShort && rawjson.StoredAs(c.Mine, c.Theirs):
+		c.State = Unneeded
+	default:
+		c.clash(overwrite && !seen.obstructed)
+	}
+}
+
+func (c *Change) clash(overwrite bool) {
+	if c.State, c.overwrites = Conflict, overwrite; overwrite {
+		c.State = Ready
+	}
+}
+
+// isNothing reports whether value is absent or null, which the service's digests and reads may not tell apart.
+func isNothing(value jsontext.Value) bool { return value == nil || value.Kind() == 'n' }
+
+// inverse returns the change that puts back what c replaced.
+func (c *Change) inverse() *Change {
+	switch now := c.result(); {
+	case len(c.Path) > 0:
+		return &Change{Ref: c.Ref, Name: c.Name, Path: c.Path, Base: now, Mine: c.Theirs, Secret: c.Secret}
+	case c.Mine == nil:
+		back := Create(c.Ref.Kind, c.Ref.Project, c.Theirs)
+		back.formerID = c.Ref.ID
+		return back
+	}
+	return Remove(c.Ref, c.result())
+}
+
+// result returns what the change has left at its path.
+func (c *Change) result() jsontext.Value {
+	if c.Stored != nil || c.State == Altered {
+		return c.Stored
+	}
+	return c.Mine
+}

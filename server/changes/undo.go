@@ -1,0 +1,302 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/session"
+)
+
+const (
+	// justNow is how long a window's own save is undone without a question.
+	justNow = 10 * time.Minute
+	// InFlight is how long a write whose answer was lost may still land.
+	InFlight = 5 * time.Minute
+)
+
+// lastSave is the entry that this window made last, and the document that it saved.
+type lastSave struct{ uri, id string }
+
+func (e *Engine) noteSave(plan *Plan, id string, by session.Caller) {
+	if id != "" && plan.base != nil && !by.IsAgent && !by.IsCLI {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.lastSave = lastSave{plan.document.URI(), id}
+	}
+}
+
+// String names the entry in a sentence.
+func (e Entry) String() string {
+	if e.Time.IsZero() {
+		return "entry " + e.ID
+	}
+	return fmt.Sprintf("entry %s (%s, %s, %s)", e.ID, mcpclient.Line(e.Title, 200), mcpclient.Line(e.By, 20), humanize.Time(e.Time))
+}
+
+// Latest returns the entry that Undo means when it is not given one: the newest that
+// stands and changed something at ref. A ref with no Kind is the whole project.
+// With before set, it looks only at older entries.
+func (h History) Latest(ref resource.Ref, before string) (Entry, error) {
+	entries, err := h.Entries()
+	if err != nil {
+		return Entry{}, err
+	}
+	for _, entry := range entries[slices.IndexFunc(entries, func(e Entry) bool { return e.ID == before })+1:] {
+		if entry.Undoes != "" || entry.Status == Undone || entry.Status == NotSent {
+			continue
+		}
+		if ref.Kind == nil {
+			return entry, nil
+		}
+		changes, _ := h.Changes(entry) // one that cannot be read touches nothing that is known
+		h.followNewIDs(entries, changes)
+		if slices.ContainsFunc(changes, func(c *Change) bool { return Touches(c.Ref, c.Path, ref) }) {
+			return entry, nil
+		}
+	}
+	if ref.Kind == nil {
+		return Entry{}, mcpclient.Errorf(mcpclient.NotFound, "There is no save to undo in project %s.", h.project)
+	}
+	return Entry{}, mcpclient.Errorf(mcpclient.NotFound, "There is no save to undo in %s of project %s. History lists the project's others.", ref.Title(), h.project)
+}
+
+// Touches reports whether a change at path in changed shows in the document at ref.
+func Touches(changed resource.Ref, path rawjson.Path, ref resource.Ref) bool {
+	if changed.Project != ref.Project || changed.Kind == nil {
+		return changed.Project == ref.Project
+	}
+	if changed.IsData() && ref.IsData() {
+		root := ref.Root()
+		shared := min(len(root), len(path))
+		return slices.Equal(root[:shared], path[:shared])
+	}
+	return changed.Kind == ref.Kind && (ref.ID == "" || ref.ID == changed.ID)
+}
+
+// followNewIDs points changes at the records that undos have since brought back.
+func (h History) followNewIDs(newestFirst []Entry, changes []*Change) {
+	for _, entry := range slices.Backward(newestFirst) {
+		for i := 0; i < len(changes) && len(entry.NewIDs) > 0; i++ {
+			if id := entry.NewIDs[changes[i].Ref.NodeID()]; id != "" {
+				changes[i].Ref.ID = id
+			}
+		}
+	}
+}
+
+func (a *applier) noteNewIDs() {
+	<-a.entry.begun
+	for _, c := range matching(a.plan.In(Saved), func(c *Change) bool { return c.formerID != "" }) {
+		if a.entry.entry.NewIDs == nil {
+			a.entry.entry.NewIDs = map[string]string{}
+		}
+		a.entry.entry.NewIDs[c.Ref.Kind.Row(a.project, c.formerID).NodeID()] = c.Ref.ID
+		if len(a.entry.entry.NewIDs) <= pathsInSentence {
+			a.note(fmt.Sprintf("It brought back %s with a new id, %s", c.label(), mcpclient.Line(c.Ref.ID, 80)))
+		}
+	}
+}
+
+// UndoOptions say how an entry is undone.
+type UndoOptions struct {
+	// Overwrite restores the old values even where someone has changed them since.
+	Overwrite bool
+	// URI is the document that the user is in. Its latest save by this window is undone without a question.
+	URI string
+}
+
+// Undo reverses an entry through the same checks as a save, and says what it did.
+func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o UndoOptions) (string, error) {
+	h := e.History(r.Connection, entry.Project)
+	defer r.Tree.AnnounceHistory(entry.Project)
+	switch {
+	case entry.Status == Undone || entry.Status == NotSent:
+		return "", mcpclient.Errorf(mcpclient.NotFound, "Nothing of %s is left to undo.", entry)
+	case entry.NotReversible != "":
+		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was undone: %s is not reversible, because %s.", entry, mcpclient.Line(entry.NotReversible, 200))
+	case len(entry.Inverse) > 0:
+		return e.undoAction(ctx, r, h, entry)
+	}
+	done, err := h.Changes(entry)
+	if err != nil {
+		return "", err
+	}
+	if len(done) == 0 {
+		return "Nothing to undo: " + entry.String() + " had sent nothing.", h.setStatus(entry, NotSent)
+	}
+	entries, _ := h.Entries() // the entry itself has been read
+	h.followNewIDs(entries, done)
+	plan, u := &Plan{Project: entry.Project, Title: "Undo " + entry.String()}, undoing{entry: entry}
+	if err := u.plan(ctx, r.Client, plan, done); err != nil {
+		return "", err
+	}
+	if len(plan.In(Ready, Conflict)) == 0 {
+		return u.nothingToWrite(h)
+	}
+
+	e.mu.Lock()
+	isOwn := e.lastSave == lastSave{o.URI, entry.ID} && entry.Status == Landed && time.Since(entry.Time) < justNow
+	e.mu.Unlock()
+	a := e.newApplier(r, plan, Options{Verb: "Undo", Ask: !isOwn, Overwrite: o.Overwrite, Detail: u.caveats()})
+	a.restores = true
+	if len(plan.In(Conflict)) > 0 && !o.Overwrite {
+		return "", a.undoFailure(plan.ConflictError())
+	}
+	if r.Confirmed && r.IsCLI {
+		r.UI.Tell(plan.Title + ":\n" + plan.Text(linesInMessage))
+	}
+	result, err := a.apply(ctx, Entry{Undoes: entry.ID})
+	// Some services cannot delete a key, and a save that added one must not stay in the way.
+	kept := matching(plan.In(Ignored, Altered), func(c *Change) bool { return c.Mine == nil })
+	if err != nil && (len(kept) == 0 || len(kept)+len(plan.In(Saved, Unneeded)) < len(plan.Changes)) {
+		return "", a.undoFailure(err)
+	}
+	var warning string
+	if !u.mayYetLand() {
+		if err := h.setStatus(entry, Undone); err != nil {
+			warning = err.Error()
+		}
+	}
+	if err != nil {
+		return "", restate(err, "The service keeps what has been added, so this entry counts as undone", warning)
+	}
+	restored := plan.In(Saved)
+	return sentences(
+		fmt.Sprintf("Undid %s in %s: %s", entry, r.Tree.KnownProject(entry.Project), Summary(restored)),
+		u.lost(), about(u.missing, "Its change to %s had not landed"), result.Notes, warning,
+	), nil
+}
+
+// undoFailure names the entry, since the user may have meant another.
+func (a *applier) undoFailure(err error) error {
+	if _, isExplained := errors.AsType[*Failure](err); !isExplained {
+		err = a.failure(err)
+	}
+	if failed, ok := errors.AsType[*Failure](err); ok {
+		failed.Err.Message = a.plan.Title + " failed. " + failed.Err.Message
+	}
+	return err
+}
+
+// undoing is what of an entry can be reversed.
+type undoing struct {
+	entry Entry
+	// masked changes replaced a value that was never seen. Missing ones are not known to have landed, and do not show.
+	masked, missing []*Change
+	// unnamed are new records whose ids never arrived.
+	unnamed []*Change
+}
+
+// plan fills in the changes that reverse done, and compares them with the service.
+func (u *undoing) plan(ctx context.Context, client *mcpclient.Client, plan *Plan, done []*Change) error {
+	of := map[*Change]*Change{}
+	for _, c := range slices.Backward(done) {
+		if c.masked {
+			u.masked = append(u.masked, c)
+		} else if !c.Ref.IsData() && c.Ref.ID == "" {
+			u.unnamed = append(u.unnamed, c)
+		} else if back := c.inverse(); back != nil {
+			of[back], plan.Changes = c, append(plan.Changes, back)
+		}
+	}
+	slices.Reverse(plan.Changes)
+	if err := plan.Compare(ctx, client); err != nil {
+		return err
+	}
+	// A deletion that may not have landed is looked for, or its undoing would make a twin.
+	var deleted []*Change
+	for back, c := range of {
+		if c.unsure && back.formerID != "" {
+			deleted = append(deleted, c)
+		}
+	}
+	seen, err := remote{client, plan.Project}.read(ctx, deleted)
+	absent := map[int]bool{}
+	for i := range seen {
+		absent[deleted[i].write] = seen[i].value != nil
+	}
+	// If a part of an unsure write is as it was before, the rest can only be someone else's doing.
+	for back, c := range of {
+		absent[c.write] = absent[c.write] || c.unsure && back.State == Unneeded
+	}
+	plan.Changes = slices.DeleteFunc(plan.Changes, func(back *Change) bool {
+		if c := of[back]; c.unsure && absent[c.write] {
+			u.missing = append(u.missing, c)
+			return true
+		}
+		return false
+	})
+	return err
+}
+
+func (u *undoing) mayYetLand() bool { return len(u.missing) > 0 && time.Since(u.entry.Time) < InFlight }
+
+func (u *undoing) lost() string {
+	return sentences(about(u.masked, "%s cannot be restored, because the service had masked the old value"),
+		about(u.unnamed, "If %s was created, remove it yourself: its id never arrived"))
+}
+
+func (u *undoing) caveats() string {
+	if u.entry.Status == Unsure {
+		return sentences("That save was never confirmed, so someone else may have set these values", u.lost())
+	}
+	return u.lost()
+}
+
+func (u *undoing) nothingToWrite(h History) (string, error) {
+	switch {
+	case u.mayYetLand():
+		return "", mcpclient.Errorf(mcpclient.OutcomeUnknown, "Nothing was undone: %s has not landed, but it may still be on its way. Try again in a few minutes.", u.entry)
+	case len(u.missing) > 0:
+		return "Nothing to undo: " + u.entry.String() + " never landed.", h.setStatus(u.entry, NotSent)
+	case u.lost() != "":
+		u.entry.NotReversible = "what it replaced is not known"
+		_ = h.put(u.entry) // or this is found out again
+		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing of %s was undone: %s", u.entry, u.lost())
+	}
+	return "Nothing to write: " + u.entry.String() + " was undone already.", h.setStatus(u.entry, Undone)
+}
+
+// setStatus also lets an entry stand again whose undoing has been undone.
+func (h History) setStatus(entry Entry, status Status) error {
+	entry.Status = status
+	err := h.put(entry)
+	if redone, missing := h.Entry(entry.Undoes); err == nil && missing == nil && status == Undone {
+		redone.Status = Landed
+		err = h.put(redone)
+	}
+	if err != nil {
+		return mcpclient.Errorf(mcpclient.Invalid, "The history cannot be written, so it does not show that: %w.", err)
+	}
+	return nil
+}
+
+// undoAction runs the steps that were recorded as reversing an action.
+func (e *Engine) undoAction(ctx context.Context, r *session.Request, h History, entry Entry) (string, error) {
+	batch, detail := mcpclient.Batch{Project: entry.Project}, "It runs:"
+	for _, step := range entry.Inverse {
+		batch.Steps = append(batch.Steps, mcpclient.Step{Action: step.Action, Params: step.Params})
+		detail += "\n" + mcpclient.Line(step.Action+" "+string(step.Params), 200)
+	}
+	ctx, err := r.Approve(ctx, session.Change{Project: entry.Project, Summary: "Undo " + entry.String(), Detail: detail, Verb: "Undo", Ask: true})
+	if err != nil {
+		return "", err
+	}
+	done := e.record(r, entry.Project, Entry{Title: "Undo " + entry.String(), Undoes: entry.ID, NotReversible: "it undid an action: run that again instead"})
+	results, err := r.Client.Run(ctx, batch)
+	for _, result := range results {
+		err = worse(err, result.Err)
+	}
+	if done(err); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("Undid %s in %s.", entry, r.Tree.KnownProject(entry.Project)), h.setStatus(entry, Undone)
+}

@@ -1,0 +1,157 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
+	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/wire"
+	"agentstack-sidecar/treeview"
+)
+
+func historyCommands() []Command {
+	entry := treeview.Kind(resource.History.Noun)
+	undoable := on(entry)
+	for _, kind := range resource.Kinds() {
+		if kind.IsData {
+			undoable = append(undoable, treeview.Kind(kind.Name))
+		} else if kind.Update != "" {
+			undoable = append(undoable, treeview.Kind(kind.Noun))
+		}
+	}
+	return []Command{
+		{
+			Name: "undoSave", Title: "Undo Change", Writes: true, On: undoable, Icon: "discard", run: with(undo),
+			Positional: []string{"projectId", "overwrite"},
+			Doc:        "Shows what it would reverse, and asks. It means the History row, or the latest change to the row or document, or else the project's latest.",
+		},
+		{
+			Name: "showHistoryEntry", Title: "Show Changes", Hidden: true, run: with(showHistoryEntry),
+			Doc: "Opens an entry of History, with its old and new values.",
+		},
+	}
+}
+
+type entryArguments struct {
+	EntryID wire.ID `json:"entryId" doc:"The entry of History."`
+}
+
+func showHistoryEntry(ctx context.Context, c *Call, args entryArguments) (Result, error) {
+	id, err := c.givenRow(resource.History, "entryId", args.EntryID)
+	if err != nil {
+		return Result{}, err
+	}
+	project, err := c.project(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	history := c.Runner.Changes.History(c.Connection, project)
+	entry, err := history.Entry(id)
+	if err != nil {
+		return Result{}, err
+	}
+	report, err := history.Report(entry)
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{URI: c.resultDocument(ctx, project, "Entry "+entry.ID+": "+entry.Title, report)}, nil
+}
+
+type undoArguments struct {
+	EntryID   wire.ID `json:"entryId" doc:"The entry of History. Optional."`
+	URI       string  `json:"uri" doc:"Undo the latest change to this document. Optional."`
+	Overwrite bool    `json:"overwrite" doc:"Restore the old values even where someone has changed them since."`
+}
+
+func undo(ctx context.Context, c *Call, args undoArguments) (Result, error) {
+	id, err := c.givenRow(resource.History, "entryId", args.EntryID)
+	if err != nil {
+		return Result{}, err
+	}
+	scope, err := c.undoScope(ctx, args.URI, id != "")
+	if err != nil {
+		return Result{}, err
+	}
+	history := c.Runner.Changes.History(c.Connection, scope.Project)
+	var entry changes.Entry
+	if id != "" {
+		entry, err = history.Entry(id)
+	} else {
+		entry, err = history.Latest(scope, "")
+	}
+	options := changes.UndoOptions{Overwrite: args.Overwrite}
+	if scope.HasDocument() && c.Node == "" {
+		options.URI = scope.URI()
+	}
+	for err == nil {
+		var message string
+		if message, err = c.Runner.Changes.Undo(ctx, c.Request, entry, options); err == nil {
+			return Result{Message: message}, nil
+		}
+		var earlier changes.Entry
+		if id == "" {
+			earlier, _ = history.Latest(scope, entry.ID)
+		}
+		var overwrite bool
+		if overwrite, err = c.afterFailedUndo(ctx, err, entry, earlier, options.Overwrite); overwrite {
+			options.Overwrite = true
+		} else {
+			entry, options.Overwrite = earlier, false
+		}
+	}
+	return Result{}, err
+}
+
+// undoScope returns what the user has pointed at: a document, a row or else the project.
+func (c *Call) undoScope(ctx context.Context, uri string, hasEntry bool) (resource.Ref, error) {
+	if uri != "" {
+		ref, _ := resource.ParseURI(uri)
+		return ref, c.checkDocument(uri)
+	}
+	if active, err := resource.ParseURI(c.ActiveURI); err == nil && !hasEntry && (c.Explicit == 0 || c.Explicit == active.Project) {
+		if !documents.IsWritable(c.ActiveURI) {
+			return resource.Ref{Project: active.Project}, nil
+		}
+		return active, nil
+	}
+	project, err := c.project(ctx)
+	if c.At.Kind == nil || c.At.Kind == resource.History {
+		return resource.Ref{Project: project}, err
+	}
+	return c.At, err
+}
+
+// afterFailedUndo offers the ways on from an entry that cannot be undone as it stands. It
+// returns no error if the user chose one: to overwrite, or to go on to the earlier entry.
+func (c *Call) afterFailedUndo(ctx context.Context, failure error, entry, earlier changes.Entry, overwrote bool) (overwrite bool, _ error) {
+	var items []wire.PickItem
+	var advice []string
+	kind := mcpclient.KindOf(failure)
+	if kind == mcpclient.Conflict && !overwrote {
+		items = append(items, wire.PickItem{ID: "overwrite", Label: "Overwrite", Description: "restore the old values over theirs"})
+		advice = append(advice, fmt.Sprintf("To restore the old values over theirs: agentstack-sidecar undo %s --overwrite --project %s", entry.ID, entry.Project))
+	}
+	if earlier.ID != "" && (kind == mcpclient.Conflict || kind == mcpclient.Invalid || kind == mcpclient.OutcomeUnknown) {
+		items = append(items, wire.PickItem{ID: "skip", Label: "Skip", Description: "go on to " + earlier.String()})
+		advice = append(advice, fmt.Sprintf("To skip it and undo %s: agentstack-sidecar undo %s --project %s", earlier, earlier.ID, entry.Project))
+	}
+	if len(items) == 0 {
+		return false, failure
+	}
+	if c.IsCLI {
+		return false, fmt.Errorf("%w\n%s", failure, strings.Join(advice, "\n"))
+	} else if c.Confirmed {
+		return false, failure // an answer given beforehand is no choice between these
+	}
+	choice, err := c.Choose(ctx, "overwrite", wire.PickParams{Title: mcpclient.Line(failure.Error(), 400), Items: items})
+	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
+		return false, failure
+	}
+	return choice == "overwrite", err
+}
