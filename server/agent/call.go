@@ -63,7 +63,7 @@ type call struct {
 func (b *Toolbox) Call(ctx context.Context, confirm Confirm, name, input string) wire.ToolResult {
 	text, err := b.call(ctx, confirm, name, input)
 	if mcpclient.KindOf(err) == mcpclient.Unauthorized && b.policy.Standalone {
-		err = fmt.Errorf("%w The user can sign in by running agentstack-sidecar login; never ask them for a key.", err)
+		err = fmt.Errorf("%w The user can sign in by running agentstack-sidecar login%s; never ask them for a key.", err, b.runner.Session.Connection().ProfileFlag())
 	}
 	if err != nil {
 		return failure(err)

@@ -101,7 +101,7 @@ func tag(service string) string {
 }
 
 func originFolder(conn *session.Connection) string {
-	return filepath.Join(conn.Dirs.State, "history", tag(conn.Client.Origin()))
+	return filepath.Join(conn.Dirs.State, "history", tag(conn.Service()))
 }
 
 // History opens a project's history. It is in memory where nothing may be written to disk, as in the demo.
@@ -113,18 +113,18 @@ func (e *Engine) History(conn *session.Connection, project mcpclient.ProjectID) 
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	key := unsavedKey{conn.Client.Origin(), project}
+	key := unsavedKey{conn.Service(), project}
 	if e.unsaved[key] == nil {
 		e.unsaved[key] = &memoryFolder{files: map[string][]byte{}}
 	}
 	return History{e.unsaved[key], project}
 }
 
-// Forget erases the history of a connection's origin, as at sign-out.
+// Forget erases the history of a connection's origin and profile, as at sign-out.
 func (e *Engine) Forget(conn *session.Connection) error {
 	e.mu.Lock()
 	for key := range e.unsaved {
-		if key.origin == conn.Client.Origin() {
+		if key.origin == conn.Service() {
 			delete(e.unsaved, key)
 		}
 	}

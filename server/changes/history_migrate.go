@@ -24,11 +24,12 @@ type journalEntry struct {
 }
 
 // journalFiles returns the files of format 1 for a project, or with "*" for all, oldest first.
+// They belong to the default profile.
 func journalFiles(conn *session.Connection, project string) (paths []string) {
 	folder := filepath.Join(conn.Dirs.Cache, "journal")
 	files, _ := os.ReadDir(folder) // mostly there is none
 	for _, file := range files {
-		if matches, _ := filepath.Match("*-"+tag(conn.Client.BaseURL())+"-"+project+".json", file.Name()); matches && conn.Dirs.Cache != "" {
+		if matches, _ := filepath.Match("*-"+tag(conn.Client.BaseURL())+"-"+project+".json", file.Name()); matches && conn.Dirs.Cache != "" && conn.Profile == "" {
 			paths = append(paths, filepath.Join(folder, file.Name()))
 		}
 	}
