@@ -61,6 +61,11 @@ func (c *Catalog) Nearest(name string) string {
 	})
 }
 
+// IsSlip reports whether typed is so near to meant that it can hardly be another word, as create is beside update.
+func IsSlip(typed, meant string) bool {
+	return meant != "" && levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(meant)) <= 2
+}
+
 // Closest returns the candidate that is the fewest edits from name, or "" if
 // none is close enough to have been meant.
 func Closest(name string, candidates iter.Seq[string]) string {

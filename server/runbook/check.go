@@ -228,7 +228,7 @@ func (c *checker) checkAction(name *jsonc.Node) {
 	case action == nil && c.Catalog.Complete():
 		// A narrow key is shown only some actions, so only a likely slip is an error.
 		p := c.report(protocol.DiagnosticSeverityWarning, name.Span, "unknown-action", "Unknown action %s.", show(name.Text))
-		if nearest := c.Catalog.Nearest(name.Text); nearest != "" {
+		if nearest := c.Catalog.Nearest(name.Text); catalog.IsSlip(name.Text, nearest) {
 			p.severity = protocol.DiagnosticSeverityError
 			p.suggest(nearest)
 		}

@@ -60,7 +60,7 @@ func TestEachProblemIsMarkedAndFixed(t *testing.T) {
 		{steps(`{"action": "crm.search", "params": {"q": "", "limt": 1}}`), `"limt"`, "has no parameter", "", runs},
 		{steps(`{"action": "wallets.deposit", "params": {"projectId": 4107}}`), `"projectId"`, "would ignore", `"project_id": 4107}}`, refused},
 		{`{"context": {"Project-ID": 4107}, "steps": [` + stats + `]}`, `"Project-ID"`, "would ignore", `"project_id": 4107`, refused},
-		{steps(`{"action": "bots.pause"}`), `"bots.pause"`, "Unknown action", "", runs},
+		{steps(`{"action": "projects.put_status"}`), `"projects.put_status"`, "Unknown action", "", runs},
 		{steps(`{"action": "projects.create_project_anonymous", "params": {"name": "a"}}`), `"projects.create_project_anonymous"`, "Create Project and Get Key", "", refused},
 		{steps(stats, `{"action": "assets.list", "if": {"from": "stats.result.n", "op": "equal", "value": 1}}`), `"equal"`, "must be one of", `"equals"`, refused},
 		{steps(stats, `{"action": "assets.list", "if": {"from": "stats.result.n", "op": "gt"}}`), `"gt"`, "no value to compare", "", refused},
