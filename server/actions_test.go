@@ -72,6 +72,27 @@ func TestEveryFaceChecksParametersAlike(t *testing.T) {
 	}
 }
 
+func TestARawWriteIsInHistoryAndUndoDoesNotReachPastIt(t *testing.T) {
+	e, service := start(t, emulator.Options{})
+	settings := e.ReadDocument("agentstack:/project/4107/settings.json")
+	e.WriteDocument(settings, strings.Replace(settings.Text, "dark", "light", 1))
+	e.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"db.password","value":"hunter2-pw"}`, "confirm": true})
+	e.Answer(editortest.Confirm())
+	model{t, e}.call("execute", `{"action":"assets.create","params":{"name":"Rope","type":"item"}}`)
+	// Neither of these has written.
+	e.Run("runAction", args{"action": "assets.list"})
+	e.OpenBuffer(runbookURI, `{"steps":[{"action":"assets.list"},{"action":"assets.delete","params":{"asset_id":"missing"}}]}`)
+	wantFailure(t, e.RunErr("runRunbook", args{"uri": runbookURI, "confirm": true}), "notFound")
+
+	history := e.Children("project/4107/history")
+	wantEqual(t, "entries", len(history), 3)
+	wantText(t, fmt.Sprint(history[0]), "Run assets.create", "agent", "not reversible")
+	wantText(t, fmt.Sprint(history[1]), "Run projects.patch_data", "not reversible")
+	wantHidden(t, fmt.Sprint(history), "hunter2")
+	wantText(t, e.RunErr("undoSave", args{"confirm": true}).Message, "assets.create")
+	wantEqual(t, "the earlier save", service.Data(emulator.Harbor, "config.theme"), `"light"`)
+}
+
 func TestRunActionAsksForWhatIsMissing(t *testing.T) {
 	e, service := start(t, emulator.Options{})
 	service.SetRow(emulator.Harbor, emulator.Assets, `{"id": "rope", "name": "Rope"}`)

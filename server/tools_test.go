@@ -267,7 +267,7 @@ func TestAModelSavesAroundSecrets(t *testing.T) {
 
 			editor.Answer(editortest.Confirm(), editortest.Confirm())
 			version = versionIn(m.call("save_document", saveInput(mailURI, edited, version)))
-			wantText(t, editor.Questions()[1], "save data/mail.json in Harbor (4107)?", `change host from "a.example.com" to "b.example.com"`)
+			wantText(t, editor.Questions()[1], "save data/mail.json in Harbor (4107)?", `host: "a.example.com" → "b.example.com"`)
 			wantEqual(t, "stored", service.Data(emulator.Harbor, "mail"), strings.NewReplacer("a.example", "b.example", "0993", "0995").Replace(mailData))
 
 			service.SetData(emulator.Harbor, "mail.host", `"colleague.example.com"`)

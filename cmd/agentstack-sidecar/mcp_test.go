@@ -18,6 +18,7 @@ import (
 
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/emulator/emulatortest"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/editortest"
 )
 
@@ -239,6 +240,48 @@ func TestMCPAllowsASaveByItsAction(t *testing.T) {
 	a.call("save_document", a.edit("agentstack:/project/4107/rules/"+emulator.RuleID+".json", `"name": "`, `"name": "New `))
 	a.refused("save_document", a.edit("agentstack:/project/4107/settings.json", "dark", "light"), "--allow agentstack_save_document.")
 	a.want(1, 0)
+}
+
+func TestMCPAllowsASaveOfOneKindByThatKindsActionAlone(t *testing.T) {
+	for _, allowed := range resource.Kinds() {
+		if allowed.Update == "" || !allowed.RowDocuments {
+			continue
+		}
+		a := connectAgent(t, agentSetup{flags: []string{"--allow", allowed.SavingAction()}})
+		a.refused("save_document", a.edit("agentstack:/project/4107/settings.json", "dark", "light"), "cannot ask")
+		for _, kind := range resource.Kinds() {
+			if kind.Update == "" || !kind.RowDocuments {
+				continue
+			}
+			_, rows, _ := strings.Cut(a.call("read_document", fmt.Sprintf(`{"uri":%q}`, kind.Of(emulator.Harbor).URI())), "\n\n")
+			row, err := kind.Shape.Parse(jsontext.Value(gjson.Get(rows, "0").Raw))
+			if err != nil {
+				t.Fatal(err)
+			}
+			a.expect(kind != allowed, "save_document", a.edit(kind.Row(emulator.Harbor, row.ID).URI(), `"name": "`, `"name": "New `))
+		}
+		a.want(1, 0)
+	}
+}
+
+func TestMCPAllowNeverAnswersForAMassDeletion(t *testing.T) {
+	for _, elicits := range []bool{false, true} {
+		a := connectAgent(t, agentSetup{flags: []string{"--allow", "*", "agentstack_save_document"}, elicits: elicits})
+		a.service.SetData(emulator.Harbor, "shop", `{"a":1,"b":2,"c":3,"d":4,"e":5,"f":6,"g":7,"h":8}`)
+		save := a.edit("agentstack:/project/4107/data/shop.json", `"a": 1,`, `"a": 2}/*`)
+		save = strings.Replace(save, `","version"`, `*/ // rest unchanged","version"`, 1)
+		a.answer = "decline"
+		if !elicits {
+			a.refused("save_document", save, "would delete 7", "cannot ask")
+			a.want(0, 0)
+			continue
+		}
+		a.refused("save_document", save, "did not approve")
+		a.want(0, 1)
+		a.answer = "accept"
+		a.call("save_document", save)
+		a.want(1, 2)
+	}
 }
 
 func TestMCPGuardsHoldOverAllow(t *testing.T) {

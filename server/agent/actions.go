@@ -99,7 +99,7 @@ func (c *call) execute(ctx context.Context, args executeArguments) (string, erro
 		return "", err
 	}
 	if run.Writes() {
-		ctx, err = c.approve(ctx, run.Change(), action, found.projects)
+		ctx, err = c.approve(ctx, run.Change(), action, c.mentionsProtected(found.projects))
 	} else if isMail(action) {
 		err = c.approveMail(ctx, action)
 	}

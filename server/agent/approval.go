@@ -28,19 +28,23 @@ func isMail(action string) bool {
 }
 
 // approve asks the person about a write, unless the policy allows its action.
-// also are the other projects that it mentions.
-func (c *call) approve(ctx context.Context, change session.Change, action string, also []mcpclient.ProjectID) (context.Context, error) {
-	s := c.request.Session
-	mayTouchProtected := s.IsProtected(change.Project) || slices.ContainsFunc(also, func(id mcpclient.ProjectID) bool {
-		return s.IsProtected(id) || (id == unclearProject && len(s.Current().Protected) > 0)
-	})
+// In a protected project, or with mustAsk, no policy does.
+func (c *call) approve(ctx context.Context, change session.Change, action string, mustAsk bool) (context.Context, error) {
+	mustAsk = mustAsk || c.request.Session.IsProtected(change.Project)
 	change.Summary = "Let the assistant " + strings.ToLower(change.Summary[:1]) + change.Summary[1:]
-	change.Ask = mayTouchProtected || !c.allows(action)
+	change.Ask = mustAsk || !c.allows(action)
 	ctx, err := c.request.Approve(ctx, change)
-	if !mayTouchProtected {
+	if !mustAsk {
 		err = c.suggestAllow(err, action)
 	}
 	return ctx, err
+}
+
+func (c *call) mentionsProtected(projects []mcpclient.ProjectID) bool {
+	s := c.request.Session
+	return slices.ContainsFunc(projects, func(id mcpclient.ProjectID) bool {
+		return s.IsProtected(id) || id == unclearProject && len(s.Current().Protected) > 0
+	})
 }
 
 func (c *call) suggestAllow(err error, action string) error {

@@ -1,11 +1,11 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,17 +15,16 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
-	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 const (
 	keysInAdvice      = 40
 	changesInQuestion = 12
-	valueInQuestion   = 100
+	maxKeyLength      = 100
 	versionLength     = 12
 )
 
@@ -93,7 +92,7 @@ func partsOf(at resource.Ref, value gjson.Result) string {
 		if key.Type != gjson.String || len(keys) == keysInAdvice {
 			break
 		}
-		keys = append(keys, mcpclient.Line(resource.Escape(key.Str), valueInQuestion))
+		keys = append(keys, mcpclient.Line(resource.Escape(key.Str), maxKeyLength))
 	}
 	if len(keys) > 0 {
 		advice += " Keys here include: " + strings.Join(keys, ", ") + "."
@@ -133,27 +132,34 @@ func (c *call) saveDocument(ctx context.Context, args saveArguments) (string, er
 	if err != nil {
 		return "", refuse("The text is not valid JSON: %w.", err)
 	}
-	changes := rawjson.Diff(hideAt(at, base), edited, nil)
-	if len(changes) == 0 {
+	edits := rawjson.Diff(hideAt(at, base), edited, nil)
+	if len(edits) == 0 {
 		return "Nothing was saved: the text has no changes.", nil
 	}
-	mentioned, err := c.checkChanges(at, changes)
+	mentioned, err := c.checkChanges(at, edits)
 	if err != nil {
 		return "", err
 	}
-	edit := documents.Edit{URI: uri, Text: string(rawjson.Apply(base, changes)), Version: read.version}
-	if path, found := uncoveredSecret(base, jsontext.Value(edit.Text)); found {
+	mine := rawjson.Apply(base, edits)
+	if path, found := uncoveredSecret(base, mine); found {
 		return "", refuse("Nothing was saved: it would rename the secret at %s, which would then show. The user can do that in their editor.", quote(path))
 	}
-	if _, _, err := store.Preview(edit, 0); err != nil {
+	plan, err := changes.Diff(at, base, mine)
+	if err != nil {
 		return "", err // before the person is asked for nothing
 	}
-	change := session.Change{Project: at.Project, Summary: "save " + mcpclient.Line(strings.SplitN(uri, "/", 4)[3], maxCellLength), Detail: describeChanges(changes), Verb: "Save"}
-	if ctx, err = c.approve(ctx, change, at.Kind.SavingAction(), mentioned); err != nil {
+	// --allow answers this question alone. The engine asks its own, such as before a mass deletion.
+	change := session.Change{Project: at.Project, Summary: "save " + mcpclient.Line(at.Name()+".json", maxCellLength), Verb: "Save"}
+	var risk string
+	if at.Kind.Risk != nil {
+		risk = at.Kind.Risk(mcpclient.Record{JSON: string(base)}, mcpclient.Record{JSON: string(mine)})
+	}
+	change.Detail = risk + "\n" + plan.Text(changesInQuestion) + "\n"
+	if ctx, err = c.approve(ctx, change, at.Kind.SavingAction(), risk != "" || c.mentionsProtected(mentioned)); err != nil {
 		return "", err
 	}
-	saved, err := store.Save(ctx, c.request, edit)
-	if _, clashed := errors.AsType[*documents.SaveError](err); clashed {
+	saved, err := store.Save(ctx, c.request, documents.Edit{URI: uri, Text: string(mine), Version: read.version})
+	if _, clashed := errors.AsType[*documents.SaveError](err); clashed && !errors.Is(err, errCannotAsk) {
 		return "", fmt.Errorf("%w Read the document again before you save it.", err)
 	} else if err != nil {
 		return "", err
@@ -162,17 +168,17 @@ func (c *call) saveDocument(ctx context.Context, args saveArguments) (string, er
 }
 
 // checkChanges refuses a change to anything that was redacted, and returns the
-// projects that a rule or an asset now mentions. Data is inert, so what it
-// mentions does not count.
-func (c *call) checkChanges(at resource.Ref, changes []rawjson.Change) (mentioned []mcpclient.ProjectID, _ error) {
-	for _, change := range changes {
+// projects that a record now mentions. Data is inert, so what it mentions does
+// not count, except where the service keeps its own records in it.
+func (c *call) checkChanges(at resource.Ref, edits []rawjson.Change) (mentioned []mcpclient.ProjectID, _ error) {
+	for _, change := range edits {
 		path := change.Path.String()
 		before, after := inspect("", gjson.ParseBytes(change.Before)), inspect(path, gjson.ParseBytes(change.After))
 		if before.holdsMask || after.holdsMask || strings.Contains(path, redact.Mask) {
 			return nil, refuse("Nothing was saved: the change at %s would remove, move or overwrite a secret. Leave each %s where it is, "+
 				"and an array that holds one as it is. The user can edit those in their editor.", quote(path), redact.Mask)
 		}
-		if !at.IsData() {
+		if top := slices.Concat(at.Root(), change.Path, []string{""})[0]; !at.IsData() || top == "logic" || top == "assets" || top == "ecosystem" {
 			if err := c.policy.checkFindings(c.request.Catalog.Current(), after); err != nil {
 				return nil, err
 			}
@@ -180,27 +186,4 @@ func (c *call) checkChanges(at resource.Ref, changes []rawjson.Change) (mentione
 		}
 	}
 	return mentioned, nil
-}
-
-// describeChanges puts deletions first, so that no other change can crowd one out.
-func describeChanges(changes []rawjson.Change) string {
-	var deletions, others []string
-	for _, change := range changes {
-		path := mcpclient.Line(cmp.Or(change.Path.String(), "the whole value"), valueInQuestion)
-		switch after := runbook.Preview(change.After, valueInQuestion); {
-		case change.After == nil:
-			deletions = append(deletions, "delete "+path)
-		case redact.HidesAt(path, change.After.Kind()):
-			others = append(others, "set "+path+" to "+redact.Mask)
-		case change.Before == nil:
-			others = append(others, "add "+path+" as "+after)
-		default:
-			others = append(others, fmt.Sprintf("change %s from %s to %s", path, runbook.Preview(change.Before, valueInQuestion), after))
-		}
-	}
-	parts := append(deletions, others...)
-	if more := len(parts) - changesInQuestion; more > 0 {
-		parts = append(parts[:changesInQuestion], "and make "+treeview.Count(more, "more change"))
-	}
-	return "It would " + strings.Join(parts, "; ") + "."
 }

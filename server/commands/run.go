@@ -9,6 +9,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 )
@@ -113,15 +114,22 @@ func (run *Run) Execute(ctx context.Context) (_ *runbook.Outcome, err error) {
 // Send sends the run, and waits for its end if the service queues it. For a write,
 // ctx must come from [session.Request.Approve]. A step's failure is in the outcome.
 func (run *Run) Send(ctx context.Context) (*runbook.Outcome, error) {
+	recorded := func(error, ...mcpclient.Step) {}
+	if run.Writes() {
+		recorded = run.runner.Changes.Record(run.request, changes.Action{Project: run.Project, Title: "Run " + run.summary, Summary: run.Plan.Detail()})
+	}
 	batch := run.Plan.Batch(run.Project)
 	results, err := run.request.Client.Run(ctx, batch)
 	if err == nil && results[0].Job != "" {
 		results, err = run.follow(ctx, batch, results[0].Job)
 	}
 	if err != nil {
+		recorded(err)
 		return nil, err
 	}
-	return run.Plan.Outcome(run.Project, results), nil
+	outcome := run.Plan.Outcome(run.Project, results)
+	recorded(outcome.WriteErr())
+	return outcome, nil
 }
 
 func (run *Run) follow(ctx context.Context, batch mcpclient.Batch, job string) ([]mcpclient.Result, error) {

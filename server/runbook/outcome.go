@@ -93,6 +93,24 @@ func (o *Outcome) Err() error {
 	return mcpclient.Errorf(mcpclient.KindOf(cause), "%w (In step %q. %s.)", cause, show(o.plan.steps[worst].name()), o.Tally())
 }
 
+// WriteErr returns nil if a step that may write succeeded. Otherwise it returns why
+// none did, which is an unknown outcome if one of them may have.
+func (o *Outcome) WriteErr() (err error) {
+	if o.whole() {
+		return o.results[0].Err
+	}
+	for i, s := range o.plan.steps {
+		switch failure := o.results[i].Err; {
+		case o.plan.catalog.IsRead(s.action.Text):
+		case failure == nil:
+			return nil
+		case err == nil || mcpclient.KindOf(failure) == mcpclient.OutcomeUnknown:
+			err = failure
+		}
+	}
+	return err
+}
+
 // Tally says how the steps fared.
 func (o *Outcome) Tally() string {
 	if o.whole() {
