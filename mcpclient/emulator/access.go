@@ -57,7 +57,7 @@ func (s *Server) RevokeKey(key string) {
 
 // SetPermissions changes the account's role in a project, for every key.
 func (s *Server) SetPermissions(project int64, permissions Permission) {
-	s.inProject(project, func(p *projectState) { p.role = permissions })
+	s.withProject(project, func(p *projectState) { p.role = permissions })
 }
 
 // grantFor returns nil for a credential that is not good. The caller holds the lock.
@@ -128,7 +128,7 @@ func (c *call) authorize() *failure {
 	case c.project == nil:
 		return missing("Project %d does not exist.", id)
 	case c.project.anonymous && c.grant.project != id:
-		return fail(http.StatusForbidden, "not_a_member", "The account is not a member of project %d.", id)
+		return fail(http.StatusForbidden, "membership_required", "The account is not a member of project %d.", id)
 	case !c.grant.permissions.has(c.action.needs):
 		return fail(http.StatusForbidden, "service_cap_denied", "The key may not call %s.", c.action.id)
 	case !c.project.role.has(c.action.needs):

@@ -1,6 +1,9 @@
 package emulator
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 type scope int
 
@@ -20,13 +23,18 @@ const (
 type action struct {
 	id, summary string
 	aliases     []string
-	// params lists "name:type" with spaces between; a final "!" means required.
+	// params lists "name:type" with spaces between. "=a|b" after the type gives
+	// the only values, and a final "!" means required.
 	params string
-	effect string
-	scope  scope
-	needs  Permission
-	run    func(*call) (*node, *failure) // nil for a pointer to a REST route
-	recent bool                          // unknown to the classic service
+	// unknown, if set, names the params that the action lacks under those options.
+	unknown func(*Options) []string
+	effect  string
+	scope   scope
+	needs   Permission
+	run     func(*call) (*node, *failure) // nil for a pointer to a REST route
+	recent  bool                          // unknown to the classic service
+	// forked marks an action on what a sandbox has its own copy of.
+	forked bool
 	// posesAsRead marks a write that the service advertises as a plain read.
 	posesAsRead bool
 	// extra holds further members of the catalog row.
@@ -35,15 +43,23 @@ type action struct {
 
 type parameter struct {
 	name, kind string
+	values     []string
 	required   bool
 }
 
-func (a *action) parameters() []parameter {
+func (a *action) parameters(options *Options) []parameter {
+	spec := a.params
+	if a.forked && !options.Classic {
+		spec += " env_uuid:string"
+	}
 	var parameters []parameter
-	for field := range strings.FieldsSeq(a.params) {
+	for field := range strings.FieldsSeq(spec) {
 		field, required := strings.CutSuffix(field, "!")
+		field, values, _ := strings.Cut(field, "=")
 		name, kind, _ := strings.Cut(field, ":")
-		parameters = append(parameters, parameter{name, kind, required})
+		if a.unknown == nil || !slices.Contains(a.unknown(options), name) {
+			parameters = append(parameters, parameter{name, kind, strings.FieldsFunc(values, func(r rune) bool { return r == '|' }), required})
+		}
 	}
 	return parameters
 }
@@ -55,98 +71,45 @@ func (a *action) advertisedEffect() string {
 	return a.effect
 }
 
+// when returns the names if the condition holds.
+func when(condition bool, names ...string) []string {
+	if condition {
+		return names
+	}
+	return nil
+}
+
+// require marks one of the params in a list as required.
+func require(params, name string) string {
+	return strings.Replace(params, name+":string", name+":string!", 1)
+}
+
+func forked(actions []*action) []*action {
+	for _, a := range actions {
+		a.forked = true
+	}
+	return actions
+}
+
+// Parameters that many actions have.
+const (
+	inProject = "project_id:integer! "
+	paged     = " limit:integer offset:integer"
+	projected = " projection:string=summary|full"
+)
+
+// implementedActions gathers the actions of each kind of record from its file.
 func implementedActions() []*action {
-	const (
-		project = "project_id:integer! "
-		paging  = " limit:integer offset:integer"
-		asset   = " price_usdt:string components:object data:object"
-	)
+	return slices.Concat(projectActions(), dataActions(), memberActions(), sandboxActions(), assetActions(), buffActions(),
+		paymentActions(), ruleActions(), taskActions(), serviceActions())
+}
+
+func serviceActions() []*action {
 	return []*action{
 		{id: "system.ping", summary: "Check that the service answers.",
 			effect: effectRead, scope: scopePublic, run: ping},
-		{id: "auth.get_profile", summary: "Show who the credential belongs to.", aliases: []string{"auth.me"},
-			effect: effectRead, scope: scopeAccount, run: getProfile},
 		{id: "discovery.describe", summary: "Describe one action, with its input schema.", params: "action:string!",
 			effect: effectRead, scope: scopeAccount, recent: true, run: describeAction},
-
-		{id: "projects.get_projects", summary: "List the projects that you can open.", aliases: []string{"projects.list"},
-			params: "is_active:boolean" + paging, effect: effectRead, scope: scopeAccount, run: listProjects},
-		{id: "projects.get_project", summary: "Read a project's record, with its data.", aliases: []string{"projects.get"},
-			params: project, effect: effectRead, needs: Read, run: getProject},
-		{id: "projects.get_stats", summary: "Count a project's users, requests and active buffs.",
-			params: project, effect: effectRead, needs: Read, run: getStats},
-		{id: "projects.get_users", summary: "List a project's users.",
-			params: project + "role:string is_active:boolean" + paging, effect: effectRead, needs: Read, run: listUsers},
-		{id: "projects.update_project", summary: "Change a project's name, description or settings.",
-			params: project + "name:string description:string is_active:boolean config:object data:object",
-			effect: effectMutate, needs: Write, run: updateProject},
-		{id: "projects.get_data", summary: "Read project data at a dotted path. A large value comes as an outline or a page.",
-			params: project + "path:string detail:string offset:integer", effect: effectRead, needs: Read, recent: true, run: getData},
-		{id: "projects.patch_data", summary: "Replace, merge or delete project data at a dotted path.",
-			aliases: []string{"projects.update_settings", "dna.data.set"},
-			params:  project + "path:string! value:any write_mode:string dry_run:boolean expected_sha256:string missing:string",
-			effect:  effectMutate, needs: Write, recent: true, run: patchData},
-		{id: "projects.create_project_anonymous", summary: "Create a project with no account. Its key is shown once.",
-			params: "name:string! description:string", effect: effectMutate, scope: scopePublic, run: createAnonymousProject},
-
-		{id: "generation.settings.get", summary: "Show whether writes are diverted into a sandbox.",
-			params: project, effect: effectRead, needs: Read, recent: true, run: getGenerationSettings},
-		{id: "generation.status", summary: "List the sandboxes that hold diverted writes.",
-			params: project, effect: effectRead, needs: Read, recent: true, run: getGenerationStatus},
-
-		{id: "assets.list", summary: "List assets as summary cards, or whole with projection \"full\".",
-			params: project + "type:string projection:string" + paging, effect: effectRead, needs: Read, run: listAssets},
-		{id: "assets.get", summary: "Read one asset.",
-			params: project + "asset_id:string!", effect: effectRead, needs: Read, run: getAsset},
-		{id: "assets.create", summary: "Add an item or a currency.",
-			params: project + "name:string! type:string!" + asset, effect: effectMutate, needs: Write, run: createAsset},
-		{id: "assets.update", summary: "Change the given fields of an asset.",
-			params: project + "asset_id:string! name:string" + asset, effect: effectMutate, needs: Write, run: updateAsset},
-		{id: "assets.delete", summary: "Delete an asset for good.",
-			params: project + "asset_id:string!", effect: effectDestructive, needs: Write, run: deleteAsset},
-
-		{id: "buffs.list_active_buffs", summary: "List the buffs in force on a project or a user.",
-			params: project + "entity_kind:string entity_id:integer category:string", effect: effectRead, needs: Read, run: listActiveBuffs},
-		{id: "buffs.apply_buff", summary: "Put a pending buff in force on a project or a user.",
-			params: project + "buff_id:string! entity_kind:string entity_id:integer", effect: effectMutate, needs: Write, run: applyBuff},
-		{id: "buffs.extend_buff", summary: "Make an active buff last longer.", posesAsRead: true,
-			params: project + "buff_id:string! days:integer", effect: effectMutate, needs: Write, run: extendBuff},
-		{id: "buffs.cancel_buff", summary: "End a buff before its time.", aliases: []string{"buffs.revoke"},
-			params: project + "buff_id:string!", effect: effectDestructive, needs: Write, run: cancelBuff,
-			extra: object("required_cap", "mcp_read")},
-
-		{id: "payments.get_balance", summary: "Show the balance of a project's wallet.",
-			params: project, effect: effectRead, needs: Payments, run: getBalance},
-		{id: "payments.list_transactions", summary: "List a project's payments, newest first.",
-			params: project + "search:string" + paging, effect: effectRead, needs: Payments, run: listTransactions},
-		{id: "payments.create", summary: "Take a payment into the project's wallet.",
-			params: project + "amount:number! description:string", effect: effectMutate, needs: Payments | Write, run: createPayment},
-		{id: "payments.refund", summary: "Give a completed payment back.",
-			params: project + "payment_id:string!", effect: effectDestructive, needs: Payments | Write, run: refundPayment},
-		{id: "finance.project.fund", summary: "Move money into a project's wallet.", posesAsRead: true, recent: true,
-			params: project + "amount:number!", effect: effectMutate, needs: Payments | Write, run: createPayment},
-
-		{id: "logic.list", summary: "List rules as summary cards, or whole with projection \"full\".", aliases: []string{"rules.list"},
-			params: "enabled:boolean name:string search:string projection:string" + paging, effect: effectRead, needs: Read, run: listRules},
-		{id: "logic.get", summary: "Read one rule.",
-			params: "logic_id:string!", effect: effectRead, needs: Read, run: getRule},
-		{id: "logic.update", summary: "Change the given fields of a rule.",
-			params: "logic_id:string! name:string description:string enabled:boolean priority:integer triggers:array schedulers:array space:array",
-			effect: effectMutate, needs: Write, run: updateRule},
-		{id: "logic.delete", summary: "Delete a rule for good.", aliases: []string{"rules.delete_rules"},
-			params: "logic_id:string!", effect: effectDestructive, needs: Write, run: deleteRule},
-
-		{id: "scheduler.list_tasks", summary: "List a project's scheduled tasks.", aliases: []string{"scheduler.list"},
-			params: project + "name:string search:string", effect: effectRead, needs: SchedulerRead, run: listTasks},
-		{id: "scheduler.get_task", summary: "Read one scheduled task.",
-			params: project + "task_id:string!", effect: effectRead, needs: SchedulerRead, run: getTask},
-		{id: "scheduler.create_task", summary: "Schedule a task with a five-field cron expression.",
-			params: project + "name:string! cron:string schedule:string action:string payload:object",
-			effect: effectMutate, needs: SchedulerWrite, run: createTask},
-		{id: "scheduler.execute_task", summary: "Run a scheduled task now.", aliases: []string{"scheduler.run_now"},
-			params: project + "task_id:string!", effect: effectMutate, needs: SchedulerExecute, run: executeTask},
-		{id: "scheduler.cancel_task", summary: "Stop a task from running again. Its row stays.",
-			params: project + "task_id:string!", effect: effectDestructive, needs: SchedulerDelete, run: cancelTask},
 
 		// The catalog also lists what no tenant can run, and leaves the filtering to clients.
 		{id: "scheduler.get_all_db_tasks", summary: "List the tasks of every tenant.",

@@ -117,19 +117,23 @@ func (s *Server) runBatchStep(x *exchange, b *batch, step *node) (*node, *failur
 	if err != nil {
 		return nil, err
 	}
-	return s.runStep(x, b, step.with("params", params))
+	return s.runStep(x, b, step.with("params", b.fillTokens(params)))
 }
 
-func (b *batch) holds(condition *node) (bool, *failure) {
-	resolved, err := b.resolve(condition.get("equals"))
-	if err != nil {
-		return false, err
+// fillTokens puts the context's values in place of $project_id and $user_id. A
+// string that is only a token becomes a number. There is no escape.
+func (b *batch) fillTokens(params *node) *node {
+	context := object("user_id", UserID).merge(b.context).pick("project_id", "user_id")
+	for _, member := range context.members() {
+		token := "$" + member.name
+		params = params.mapStrings(token, func(text *node) *node {
+			if text.text() == token {
+				return member.value
+			}
+			return toNode(strings.ReplaceAll(text.text(), token, member.value.String()))
+		})
 	}
-	operands := resolved.entries()
-	if len(operands) != 2 {
-		return false, invalid(`A condition has the form {"equals": [A, B]}.`)
-	}
-	return digest(operands[0].value) == digest(operands[1].value), nil
+	return params
 }
 
 // resolve replaces each reference, at any depth. An object that only looks like
@@ -139,12 +143,10 @@ func (b *batch) resolve(value *node) (*node, *failure) {
 		return value, nil
 	}
 	if reference := value.get("from").text(); len(value.entries()) == 1 {
-		path := strings.Split(strings.NewReplacer("[", ".", "]", "").Replace(reference), ".")
-		switch {
-		case len(path) > 1 && path[1] == "result":
-			return follow(b.results[path[0]], path[2:], reference)
-		case len(path) > 1 && path[0] == "context":
-			return follow(b.context, path[1:], reference)
+		if found, isReference := b.follow(reference); found != nil {
+			return found, nil
+		} else if isReference {
+			return nil, leadsNowhere(reference)
 		}
 	}
 	children := slices.Clone(value.entries())
@@ -157,7 +159,17 @@ func (b *batch) resolve(value *node) (*node, *failure) {
 	return container(value.kind, children), nil
 }
 
-func follow(value *node, path []string, reference string) (*node, *failure) {
+// follow returns nil for a reference that leads nowhere.
+func (b *batch) follow(reference string) (value *node, isReference bool) {
+	path := strings.Split(strings.NewReplacer("[", ".", "]", "").Replace(reference), ".")
+	switch {
+	case len(path) > 1 && path[1] == "result":
+		value, path = b.results[path[0]], path[2:]
+	case len(path) > 1 && path[0] == "context":
+		value, path = b.context, path[1:]
+	default:
+		return nil, false
+	}
 	for _, name := range path {
 		if i, err := strconv.Atoi(name); err == nil && value.is('[') && i >= 0 && i < len(value.entries()) {
 			value = value.entries()[i].value
@@ -165,8 +177,9 @@ func follow(value *node, path []string, reference string) (*node, *failure) {
 			value = value.get(name)
 		}
 	}
-	if value == nil {
-		return nil, fail(http.StatusFailedDependency, "dependency_error", "The reference %q leads nowhere.", reference)
-	}
-	return value, nil
+	return value, true
+}
+
+func leadsNowhere(reference string) *failure {
+	return fail(http.StatusFailedDependency, "dependency_error", "The reference %q leads nowhere.", reference)
 }

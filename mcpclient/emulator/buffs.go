@@ -9,6 +9,20 @@ import (
 
 const day = 24 * time.Hour
 
+func buffActions() []*action {
+	return []*action{
+		{id: "buffs.list_active_buffs", summary: "List the buffs in force on a project or a user.",
+			params: inProject + "entity_kind:string=project|user entity_id:integer category:string", effect: effectRead, needs: Read, run: listActiveBuffs},
+		{id: "buffs.apply_buff", summary: "Put a pending buff in force on a project or a user.",
+			params: inProject + "buff_id:string! entity_kind:string=project|user entity_id:integer", effect: effectMutate, needs: Write, run: applyBuff},
+		{id: "buffs.extend_buff", summary: "Make an active buff last longer.", posesAsRead: true,
+			params: inProject + "buff_id:string! days:integer", effect: effectMutate, needs: Write, run: extendBuff},
+		{id: "buffs.cancel_buff", summary: "End a buff before its time.", aliases: []string{"buffs.revoke"},
+			params: inProject + "buff_id:string!", effect: effectDestructive, needs: Write, run: cancelBuff,
+			extra: object("required_cap", "mcp_read")},
+	}
+}
+
 func (p *projectState) activeBuffs(kind string, id int64) []*node {
 	return slices.DeleteFunc(slices.Clone(p.lists[Buffs]), func(buff *node) bool {
 		holderKind, holder := cmp.Or(buff.get("entity_kind").text(), "project"), cmp.Or(buff.get("entity_id").integer(), p.id)

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,6 +19,7 @@ type call struct {
 	now     time.Time
 	// unchanged is set by a write that turned out to change nothing.
 	unchanged bool
+	inSandbox bool
 }
 
 // findAction resolves an id or an alias, and returns nil for what cannot be run.
@@ -50,6 +52,9 @@ func (s *Server) runStep(x *exchange, b *batch, step *node) (*node, *failure) {
 	if c.action = s.findAction(id, c.options); c.action == nil {
 		return nil, fail(http.StatusNotFound, codeUnknownAction, "Unknown action: %s", id)
 	}
+	if rule := c.options.Rewrite; rule.From != "" {
+		c.params = c.params.mapStrings(rule.From, func(text *node) *node { return toNode(strings.ReplaceAll(text.text(), rule.From, rule.To)) })
+	}
 	payload, err := c.run(x.Key)
 	if injected != nil {
 		return nil, injected
@@ -67,7 +72,7 @@ func (c *call) run(key string) (*node, *failure) {
 	if err := c.checkParams(); err != nil {
 		return nil, err
 	}
-	payload, err := c.action.run(c)
+	payload, err := c.runInEnvironment()
 	if err == nil && c.action.effect != effectRead && !c.unchanged {
 		c.server.writes[c.action.id]++
 	}
@@ -80,11 +85,13 @@ func (c *call) checkParams() *failure {
 	if c.params.given() && !c.params.is('{') {
 		return invalid("params must be an object.")
 	}
-	for _, p := range c.action.parameters() {
+	for _, p := range c.action.parameters(c.options) {
 		value := c.params.get(p.name)
 		switch actual := value.typeName(); {
 		case !value.given() && p.required && p.name != "project_id": // the context may stand in for it
 			return invalid("%s needs the parameter %s.", c.action.id, p.name)
+		case value.given() && len(p.values) > 0 && !slices.Contains(p.values, value.text()):
+			return invalid("The parameter %s must be one of %s.", p.name, strings.Join(p.values, ", "))
 		case !value.given(), p.kind == "any", p.kind == actual, p.kind == "number" && actual == "integer":
 		default:
 			return invalid("The parameter %s must be of type %s, not %s.", p.name, p.kind, actual)
@@ -105,6 +112,29 @@ func (c *call) matches(row *node, fields ...string) bool {
 	}
 	search := strings.ToLower(c.text("search"))
 	return search == "" || strings.Contains(strings.ToLower(row.get("name").text()+"\n"+row.get("description").text()), search)
+}
+
+// fields returns those of the named params that were sent.
+func (c *call) fields(names string) *node { return c.params.pick(paramNames(names)...) }
+
+func paramNames(spec string) []string {
+	names := strings.Fields(spec)
+	for i, field := range names {
+		names[i], _, _ = strings.Cut(field, ":")
+	}
+	return names
+}
+
+// updated lays the fields that an update sends over a row. Under
+// [Options.UpdateClearsUnsent] the fields that it could have sent become null.
+func (c *call) updated(row, sent *node, fields string) *node {
+	names := paramNames(fields)
+	for _, name := range when(c.options.UpdateClearsUnsent, names...) {
+		if name != "name" && row.get(name) != nil {
+			row = row.with(name, nil)
+		}
+	}
+	return row.merge(sent.pick(names...))
 }
 
 // restWrapped puts a record under its name, if the REST routes' names are in use.

@@ -15,10 +15,10 @@ type catalog struct {
 	filler map[string]*action
 }
 
-func newCatalog(implemented []*action, size int) *catalog {
+func newCatalog(implemented []*action, options *Options) *catalog {
 	c := &catalog{filler: map[string]*action{}}
 	actions := slices.Clone(implemented)
-	for len(actions) < size {
+	for len(actions) < options.CatalogActions {
 		a := fillerAction(len(c.filler))
 		c.filler[a.id] = a
 		actions = append(actions, a)
@@ -28,7 +28,7 @@ func newCatalog(implemented []*action, size int) *catalog {
 	for i, a := range actions {
 		row := a.catalogRow()
 		if i%3 != 0 { // as on the service, some schemas must be asked for
-			row = row.with("inputSchema", a.schema())
+			row = row.with("inputSchema", a.schema(options))
 		}
 		if rows[a.domain()] == nil {
 			names = append(names, a.domain())
@@ -43,7 +43,7 @@ func newCatalog(implemented []*action, size int) *catalog {
 	domains := object(pairs...).String()
 	c.etag = fmt.Sprintf("%.8x", sha256.Sum256([]byte(domains)))
 	c.body = object("total_actions", len(actions), "catalog_etag", c.etag,
-		"execute_budget", object("timeout_ms", 60000, "max_sync_heavy_actions", 1), "domains", rawNode(domains))
+		"execute_budget", object("timeout_ms", 120000, "max_sync_heavy_actions", 1), "domains", rawNode(domains))
 	return c
 }
 
@@ -103,18 +103,16 @@ func (a *action) catalogRow() *node {
 	).merge(a.extra)
 }
 
-func (a *action) schema() *node {
+func (a *action) schema(options *Options) *node {
 	var properties []any
 	var required []string
-	for _, p := range a.parameters() {
+	for _, p := range a.parameters(options) {
 		property := object("type", p.kind)
 		switch {
 		case p.kind == "any":
 			property = object()
-		case p.name == "write_mode":
-			property = property.with("enum", []string{"replace", "merge", "delete"})
-		case p.name == "entity_kind":
-			property = property.with("enum", []string{"project", "user"})
+		case len(p.values) > 0:
+			property = property.with("enum", p.values)
 		}
 		properties = append(properties, p.name, property)
 		if p.required {
@@ -141,5 +139,5 @@ func describeAction(c *call) (*node, *failure) {
 	if a == nil {
 		return nil, missing("The catalog has no action %s.", c.text("action"))
 	}
-	return a.catalogRow().with("inputSchema", a.schema()), nil
+	return a.catalogRow().with("inputSchema", a.schema(c.options)), nil
 }

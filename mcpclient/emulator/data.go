@@ -4,18 +4,25 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // Mask is what each of [Options.MaskedPaths] reads as.
 const Mask = "***"
 
-const (
-	defaultDataBudget = 256 << 10
-	fullBudgetFactor  = 128
-	outlineKeys       = 200
-	textWindow        = 64000
-	sandboxID         = "0b7d5c3e-91a4-4f62-8d0e-5a1c9e47f200"
-)
+func dataActions() []*action {
+	const paging = " detail:string key_after:string key_limit:integer item_offset:integer item_limit:integer offset:integer max_chars:integer"
+	return []*action{
+		{id: "projects.get_data", summary: "Read project data at a dotted path. A large value comes as an outline or a page.",
+			params: inProject + "path:string" + paging, effect: effectRead, needs: Read, recent: true, forked: true, run: getData},
+		{id: "projects.patch_data", summary: "Replace, merge or delete project data at a dotted path, or edit it with up to 16 ops.",
+			aliases: []string{"projects.update_settings", "dna.data.set"},
+			params: inProject + "path:string! value:any write_mode:string=replace|write|set|put|merge|patch|delete|append|prepend " +
+				"ops:array dry_run:boolean expected_sha256:string missing:string=error|skip allow_shrink:boolean",
+			effect: effectMutate, needs: Write, recent: true, forked: true, run: patchData,
+			unknown: func(o *Options) []string { return when(o.Ops != OpsApplied, "ops") }},
+	}
+}
 
 // visibleData is the project's data after the field policy.
 func (c *call) visibleData() *node {
@@ -46,156 +53,74 @@ func conceal(value *node, pattern []string, replacement *node) *node {
 	return container(value.kind, slices.DeleteFunc(children, func(c child) bool { return c.value == nil }))
 }
 
-// getData follows a path through objects only: arrays cannot be indexed, and a
-// key with a dot cannot be named.
 func getData(c *call) (*node, *failure) {
 	path := c.text("path")
-	value := c.visibleData().get(splitPath(path)...)
+	value := c.visibleData().lookUp(path)
 	if value == nil && c.options.MissingIsError {
 		return nil, missing("The data has no path %q.", path)
 	}
-	result := object("project_id", c.project.id, "path", path, "value", cmp.Or(value, toNode(nil)))
-
-	budget := cmp.Or(c.options.DataBudget, defaultDataBudget)
-	if c.text("detail") == "full" {
-		budget = cmp.Or(c.options.FullDataBudget, budget*fullBudgetFactor)
-	}
-	if value.size() <= budget || !value.is('{') && !value.is('[') && !value.is('"') {
-		return result, nil
-	}
-	part, shape := excerpt(value, max(int(c.params.get("offset").integer()), 0), budget)
-	return result.with("value", part, "truncated", true, "shape", shape), nil
+	view, err := c.view(value)
+	return object("project_id", c.project.id, "path", path).merge(view), err
 }
-
-// excerpt stands in for a value over the budget. The mode is "outline" for an
-// object, or "keys" if its outline needs pages; "items" for an array; and "text"
-// for a string.
-func excerpt(value *node, offset, budget int) (part, shape *node) {
-	var mode string
-	var total, end int
-	children := value.entries()
-	switch {
-	case value.is('"'):
-		runes := []rune(value.text())
-		mode, total = "text", len(runes)
-		offset = min(offset, total)
-		end = min(offset+min(budget, textWindow), total)
-		part = toNode(string(runes[offset:end]))
-	case value.is('['):
-		mode, total = "items", len(children)
-		offset = min(offset, total)
-		var items []*node
-		for left := budget; offset+len(items) < total && left > 0; {
-			item := children[offset+len(items)].value
-			if item.size() > budget {
-				item = outline(item)
-			}
-			if left -= item.size() + 1; left > 0 || len(items) == 0 {
-				items = append(items, item)
-			}
-		}
-		part, end = toNode(items), offset+len(items)
-	default:
-		mode, total = "outline", len(children)
-		if total > outlineKeys {
-			mode = "keys"
-		}
-		offset = min(offset, total)
-		end = min(offset+outlineKeys, total)
-		children = slices.Clone(children[offset:end])
-		for i := range children {
-			children[i].value = outline(children[i].value)
-		}
-		part = container('{', children)
-	}
-	shape = object("mode", mode).merge(outline(value)).with("total", total, "offset", offset)
-	if end < total {
-		shape = shape.with("next_offset", end)
-	}
-	return part, shape
-}
-
-func outline(value *node) *node { return object("type", value.typeName(), "bytes", value.size()) }
 
 func patchData(c *call) (*node, *failure) {
-	name, data := c.text("path"), c.project.data
-	if c.options.AutoGeneration {
-		data = cmp.Or(c.project.sandbox, data)
+	path, data := c.text("path"), c.project.data
+	if _, err := parsePath(path); err != nil {
+		return nil, err
 	}
-	path := splitPath(name)
-	if len(path) == 0 || slices.Contains(path, "") {
-		return nil, invalid("The path %q does not name a value inside the data.", name)
-	}
-	for depth := range path {
-		if parent := data.get(path[:depth]...); parent.given() && !parent.is('{') {
-			return nil, invalid("The path %q leads through a value of type %s.", name, parent.typeName())
-		}
-	}
-
-	previous := data.get(path...)
-	previousDigest := digest(previous)
-	expected := c.text("expected_sha256")
+	previous := data.lookUp(path)
+	previousDigest := c.options.Digests.of(previous)
+	expected := strings.ToLower(strings.TrimSpace(c.text("expected_sha256")))
 	if expected == "from_batch_preview" && c.batch != nil {
-		expected = cmp.Or(c.batch.previews[name], expected)
+		expected = cmp.Or(c.batch.previews[path], expected)
 	}
 	if expected != "" && expected != previousDigest {
-		return nil, fail(http.StatusConflict, "text_revision_conflict", "The value at %q has changed since it was read.", name)
+		return nil, fail(http.StatusConflict, "text_revision_conflict", "The value at %q has changed since it was read.", path)
 	}
-	mode := cmp.Or(c.text("write_mode"), "replace")
-	next, err := c.patched(mode, previous)
+	next, leaf, methods, err := c.patched(path, previous)
 	if err != nil {
 		return nil, err
 	}
 
-	dryRun := c.params.get("dry_run").is('t')
-	c.unchanged = dryRun || previous == nil && next == nil
+	dryRun, mode, applied := c.params.get("dry_run").is('t'), cmp.Or(c.text("write_mode"), "replace"), len(methods)
+	if next == data {
+		applied = 0
+	}
+	if c.unchanged = dryRun || next == data; !c.unchanged {
+		c.project.data = next
+	}
+	if dryRun && c.batch != nil {
+		c.batch.previews[path] = previousDigest
+	}
+	return object("success", true, "project_id", c.project.id, "path", path, "dry_run", dryRun, "preview_only", dryRun,
+		"previous_sha256", previousDigest, "leaf_sha256", c.options.Digests.of(leaf),
+		"write", object("mode", mode, "applied", applied, "skipped", len(methods)-applied, "methods", methods)), nil
+}
+
+// patched returns the data after the write, the value at the path in it, and the operations that were used.
+func (c *call) patched(path string, previous *node) (data, leaf *node, methods []string, err *failure) {
+	mode, value, ops := cmp.Or(c.text("write_mode"), "replace"), c.params.get("value"), c.params.get("ops")
 	switch {
-	case dryRun && c.batch != nil:
-		c.batch.previews[name] = previousDigest
-	case c.unchanged:
-	case c.options.AutoGeneration:
-		c.project.sandbox = data.withPath(path, next)
+	case ops.given() && c.options.Ops == OpsRefused:
+		err = invalid("projects.patch_data has no parameter ops.")
+	case len(ops.entries()) > 0 && c.options.Ops == OpsApplied:
+		for _, op := range ops.entries() {
+			methods = append(methods, op.value.get("op").text())
+		}
+		if !previous.given() {
+			previous = object()
+		}
+		if leaf, err = c.applyOps(previous, ops.entries()); err != nil {
+			return nil, nil, nil, err
+		}
+		segments, _ := parsePath(path) // the caller has checked it
+		return c.project.data.store(segments, leaf), leaf, methods, nil
+	case mode == "delete" && previous == nil && c.text("missing") == "error":
+		err = missing("The data has no path %q.", path)
+	case mode != "delete" && value == nil && c.options.Ops != OpsIgnored:
+		err = invalid("A %s needs a value.", mode)
 	default:
-		c.project.data = data.withPath(path, next)
+		data, err = c.edit(c.project.data, mode, path, value)
 	}
-	return object("success", true, "project_id", c.project.id, "path", name, "dry_run", dryRun, "preview_only", dryRun,
-		"previous_sha256", previousDigest, "leaf_sha256", digest(next),
-		"write", object("mode", mode, "applied", !c.unchanged, "skipped", c.unchanged && !dryRun)), nil
-}
-
-// patched returns the value after the write, which is nil after a deletion. A
-// merge is one level deep, and stores null like any other value.
-func (c *call) patched(mode string, previous *node) (*node, *failure) {
-	value := c.params.get("value")
-	switch mode {
-	case "replace", "write", "set", "put":
-		if value == nil {
-			return nil, invalid("A replace needs a value.")
-		}
-		return value, nil
-	case "merge", "patch":
-		if !value.is('{') || previous.given() && !previous.is('{') {
-			return nil, invalid("Only an object can be merged, and only into an object.")
-		}
-		return previous.merge(value), nil
-	case "delete":
-		if previous == nil && c.text("missing") == "error" {
-			return nil, missing("The data has no path %q.", c.text("path"))
-		}
-		return nil, nil
-	}
-	return nil, invalid("write_mode must be replace, merge or delete, not %q.", mode)
-}
-
-func getGenerationSettings(c *call) (*node, *failure) {
-	return object("project_id", c.project.id, "auto_generation_mode", c.options.AutoGeneration), nil
-}
-
-func getGenerationStatus(c *call) (*node, *failure) {
-	var environments []*node
-	if c.project.sandbox != nil {
-		environments = append(environments, object("env_uuid", sandboxID, "status", "open"))
-	}
-	settings, err := getGenerationSettings(c)
-	return settings.with("environments", environments), err
+	return data, data.lookUp(path), []string{mode}, err
 }

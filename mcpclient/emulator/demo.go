@@ -75,7 +75,7 @@ func seedHarbor(p *projectState, now time.Time) {
 		newTask("task_restock_market", "Restock market", "0 * * * *", "logic.execute", object("logic_id", "rule_restock")).with("last_run", now, "run_count", 9874),
 		newTask("task_weekly_payout", "Weekly payout", "0 9 * * 1", "payments.create", object("amount", 25)).
 			with("last_run", now.Add(-9*time.Hour).Truncate(7*day).Add(9*time.Hour), "run_count", 58), // time zero is a Monday
-		newTask("task_season_reset", "Season reset", "0 4 1 */3 *", "projects.patch_data", nil).with("status", "paused", "is_active", false),
+		newTask("task_season_reset", "Season reset", "0 4 1 */3 *", "projects.patch_data", nil).with("status", "paused", "enabled", false),
 	}
 
 	p.addAsset(AssetID, "Gold", "currency", "0.01", `{"symbol":"GLD","decimals":0}`, now.Add(-410*day))

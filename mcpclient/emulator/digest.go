@@ -14,18 +14,26 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// digest is the SHA-256 of what Python's json.dumps(value, sort_keys=True)
-// writes. A missing value counts as None.
-func digest(value *node) string {
-	text := value.String()
-	sum := sha256.Sum256(appendPython(make([]byte, 0, len(text)+len(text)/4), gjson.Parse(text)))
+// of returns the value's digest: the SHA-256 of a string's own bytes, or else of
+// what Python's json.dumps(value, sort_keys=True) writes. A missing value counts as None.
+func (form DigestForm) of(value *node) string {
+	var text []byte
+	switch {
+	case form == DigestUnknown:
+		text = form.appendPython([]byte("leaf:"), gjson.Parse(value.String()))
+	case form != DigestQuoted && value.is('"'):
+		text = []byte(value.text())
+	default:
+		text = form.appendPython(make([]byte, 0, value.size()*5/4), gjson.Parse(value.String()))
+	}
+	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
 }
 
-func appendPython(out []byte, value gjson.Result) []byte {
+func (form DigestForm) appendPython(out []byte, value gjson.Result) []byte {
 	switch value.Type {
 	case gjson.String:
-		return appendPythonString(out, value.Raw)
+		return form.appendPythonString(out, value.Raw)
 	case gjson.Number:
 		return append(out, pythonNumber(value.Raw)...)
 	case gjson.Null, gjson.True, gjson.False:
@@ -48,16 +56,16 @@ func appendPython(out []byte, value gjson.Result) []byte {
 			out = append(out, ", "...)
 		}
 		if value.IsObject() {
-			out = append(appendPythonString(out, e.quoted), ": "...)
+			out = append(form.appendPythonString(out, e.quoted), ": "...)
 		}
-		out = appendPython(out, gjson.Parse(e.value))
+		out = form.appendPython(out, gjson.Parse(e.value))
 	}
 	return append(out, value.Raw[len(value.Raw)-1])
 }
 
 // appendPythonString works on the quoted text, since decoding would lose the
 // lone surrogates that Python keeps.
-func appendPythonString(out []byte, quoted string) []byte {
+func (form DigestForm) appendPythonString(out []byte, quoted string) []byte {
 	const escaped, letters = "\"\\\b\f\n\r\t/", `"\bfnrt/`
 	out = append(out, '"')
 	for rest := quoted[1 : len(quoted)-1]; rest != ""; {
@@ -70,11 +78,19 @@ func appendPythonString(out []byte, quoted string) []byte {
 			r, width = rune(escaped[strings.IndexByte(letters, rest[1])]), 2
 		}
 		rest = rest[width:]
+		if utf16.IsSurrogate(r) && strings.HasPrefix(rest, `\u`) {
+			low, _ := strconv.ParseUint(rest[2:6], 16, 16)
+			if pair := utf16.DecodeRune(r, rune(low)); pair != utf8.RuneError {
+				r, rest = pair, rest[6:]
+			}
+		}
 		switch {
 		case r >= ' ' && r <= '~' && r != '"' && r != '\\':
 			out = append(out, byte(r))
 		case strings.ContainsRune(escaped, r):
 			out = append(out, '\\', letters[strings.IndexRune(escaped, r)])
+		case form == DigestUnescaped && r > '~' && !utf16.IsSurrogate(r):
+			out = utf8.AppendRune(out, r)
 		case r > 0xffff:
 			high, low := utf16.EncodeRune(r)
 			out = fmt.Appendf(out, `\u%04x\u%04x`, high, low)

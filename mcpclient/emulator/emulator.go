@@ -74,6 +74,10 @@ type Server struct {
 	refreshed  int
 	serial     int
 	beforeStep func(Step)
+	decoded    struct { // the last text that was read in windows
+		from  *node
+		runes []rune
+	}
 }
 
 // New returns a service that holds the demo data.
@@ -99,7 +103,7 @@ func New(options Options) *Server {
 			s.actions[alias] = a
 		}
 	}
-	s.catalog = sync.OnceValue(func() *catalog { return newCatalog(implemented, options.CatalogActions) })
+	s.catalog = sync.OnceValue(func() *catalog { return newCatalog(implemented, s.options.Load()) })
 	s.seed(&options)
 	return s
 }
@@ -109,7 +113,7 @@ func New(options Options) *Server {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
 
 // Configure changes the options of a running server. Those that size the demo
-// data and the catalog are read only by [New].
+// data are read only by [New], and the catalog is fixed when it is first used.
 func (s *Server) Configure(change func(*Options)) {
 	for {
 		current := s.options.Load()

@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -21,6 +23,7 @@ type node struct {
 	raw      string // compact text; empty for a container built from children
 	split    sync.Once
 	children []child
+	length   atomic.Int64 // the result of chars, once it is known
 }
 
 // child is an object's member, or an array's item, which has no name.
@@ -185,6 +188,11 @@ func (n *node) pick(names ...string) *node {
 	}))
 }
 
+// holds reports whether an array has an item with the same text.
+func (n *node) holds(item *node) bool {
+	return slices.ContainsFunc(n.entries(), func(c child) bool { return c.value.String() == item.String() })
+}
+
 func (n *node) rename(from, to string) *node {
 	members := slices.Clone(n.members())
 	if i := indexOf(members, from); i >= 0 {
@@ -261,6 +269,37 @@ func (n *node) size() int {
 	size := 0
 	n.emit(func(piece string) { size += len(piece) })
 	return size
+}
+
+// chars is the length of the compact text in code points.
+func (n *node) chars() int {
+	if n == nil {
+		return len("null")
+	}
+	if n.length.Load() == 0 {
+		count := 0
+		n.emit(func(piece string) { count += utf8.RuneCountInString(piece) })
+		n.length.Store(int64(count))
+	}
+	return int(n.length.Load())
+}
+
+// mapStrings replaces each string inside the value, but for members' names. It
+// walks only into what has the marker in its text.
+func (n *node) mapStrings(marker string, replace func(*node) *node) *node {
+	switch {
+	case n == nil, n.raw != "" && !strings.Contains(n.raw, marker) && !strings.Contains(n.raw, `\`):
+		return n
+	case n.is('"') && strings.Contains(n.text(), marker):
+		return replace(n)
+	case len(n.entries()) == 0:
+		return n
+	}
+	children := slices.Clone(n.entries())
+	for i := range children {
+		children[i].value = children[i].value.mapStrings(marker, replace)
+	}
+	return container(n.kind, children)
 }
 
 // String returns the compact text.

@@ -29,6 +29,8 @@ type Options struct {
 	CountIsTotal bool
 	// HasMore adds has_more to each page.
 	HasMore bool
+	// PaginationTotal puts {page, limit, total} under "pagination", in place of a page's count.
+	PaginationTotal bool
 	// PageCap is the most rows in a page, whatever the limit. The default is 1000.
 	PageCap int
 	// IgnoreLimit returns every row from the offset on, up to an explicit PageCap.
@@ -48,24 +50,52 @@ type Options struct {
 	// place of "id" and "name".
 	TitledCards bool
 
+	// UpdateClearsUnsent makes an update of a rule, an asset or a task set the
+	// fields that it does not send to null, but for the name.
+	UpdateClearsUnsent bool
+	// RuleLag is how many reads of rules, after each write of one, still show the old ones.
+	RuleLag int
+	// RESTRules shows a rule's enabled and priority under "config". An update
+	// still takes them at the top level, and ignores config.
+	RESTRules bool
+	// FlatTaskUpdate makes update_task take its fields beside task_id, not in task_data.
+	FlatTaskUpdate bool
+	// ResumeIgnored makes update_task succeed and leave a paused task paused.
+	ResumeIgnored bool
+
 	// UpdateReplacesData makes update_project replace the whole of data. By
 	// default it merges the top-level keys, and so cannot delete one.
 	UpdateReplacesData bool
 	// MissingIsError makes get_data fail on a missing path, with not_found. By
 	// default the value is null. Either way its digest is that of null.
 	MissingIsError bool
-	// DataBudget is the most bytes that get_data returns whole. The default is 256 KiB.
+	// DataBudget is the window: the most characters that get_data returns at once.
+	// The default is 48,000.
 	DataBudget int
-	// FullDataBudget is the same under detail "full". The default is 128 times
-	// DataBudget, which makes 32 MiB.
+	// FullDataBudget is the window under detail "full". By default it is no wider.
 	FullDataBudget int
+	// Outline is where the outline of a large object sits.
+	Outline OutlinePlace
+	// PagesWithoutValues makes pages of keys and items describe their values, as an outline does.
+	PagesWithoutValues bool
+	// Ops is what patch_data does with its list of operations.
+	Ops OpsSupport
+	// Digests is how a value's digest is made.
+	Digests DigestForm
+	// Rewrite stands for a rule of the service that no client knows.
+	Rewrite Rewrite
 	// HiddenPaths are left out of every read of project data, and MaskedPaths
 	// read as [Mask]. They are dotted, and "*" stands for any key or array item.
 	// Digests are of the true values.
 	HiddenPaths, MaskedPaths []string
-	// AutoGeneration diverts patch_data into a sandbox that reads do not show.
-	// Only generation.settings.get and generation.status give it away.
+	// AutoGeneration diverts writes of data, rules and assets into a sandbox that
+	// reads do not show, unless the account's role is among DirectProdRoles.
 	AutoGeneration bool
+	// DirectProdRoles still write production. Nil means "owner", which the
+	// account is; an empty list diverts everyone.
+	DirectProdRoles []string
+	// SilentDiversion leaves env_uuid out of the reply to a diverted write.
+	SilentDiversion bool
 	// LeakProtected adds a "protected" section, holding [ProtectedSecret], to
 	// project records.
 	LeakProtected bool
@@ -92,6 +122,41 @@ type Options struct {
 	// Now replaces the clock, for timestamps and for the expiry of tokens.
 	Now func() time.Time `json:"-"`
 }
+
+// OutlinePlace is a place for an outline in the reply of get_data.
+type OutlinePlace string
+
+// The places where an outline may be.
+const (
+	OutlineInValue     OutlinePlace = ""         // value, beside truncated: true
+	OutlineBesideValue OutlinePlace = "outline"  // outline, with no value
+	OutlineUnmarked    OutlinePlace = "unmarked" // value, with no other sign
+)
+
+// OpsSupport is a way to treat the ops of patch_data.
+type OpsSupport string
+
+// The ways in which ops may be treated. Only the first has them in the schema.
+const (
+	OpsApplied OpsSupport = ""
+	OpsRefused OpsSupport = "refused" // validation_error
+	OpsIgnored OpsSupport = "ignored" // the write goes on without them, and a missing value is null
+)
+
+// DigestForm is a way to turn a value into the bytes that are hashed.
+type DigestForm string
+
+// The forms that a digest may have.
+const (
+	DigestBare      DigestForm = ""          // a string's own bytes; other values as Python's sorted JSON
+	DigestQuoted    DigestForm = "quoted"    // strings as JSON too
+	DigestUnescaped DigestForm = "unescaped" // as DigestBare, with non-ASCII left as it is
+	DigestUnknown   DigestForm = "unknown"   // a form that no client can predict
+)
+
+// Rewrite replaces text in every string of a step's params, paths included,
+// in dry runs and commits alike. Members' names are left alone.
+type Rewrite struct{ From, To string }
 
 // PayloadHome is a place for a step's payload.
 type PayloadHome string

@@ -1,6 +1,9 @@
 package emulator
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 const (
 	defaultPageSize = 100
@@ -11,11 +14,11 @@ const (
 // page returns {name: rows, count} for the call's limit and offset. It asks
 // for only the rows on the page, so a long list costs nothing.
 func (c *call) page(name string, defaultLimit, total int, row func(int) *node) *node {
-	limit := min(cmp.Or(max(int(c.params.get("limit").integer()), 0), defaultLimit), cmp.Or(c.options.PageCap, maxPageSize))
+	limit := min(c.count("limit", defaultLimit), cmp.Or(c.options.PageCap, maxPageSize))
 	if c.options.IgnoreLimit {
 		limit = cmp.Or(c.options.PageCap, total)
 	}
-	start := min(max(int(c.params.get("offset").integer()), 0), total)
+	start := min(c.count("offset", 0), total)
 	if c.options.IgnoreOffset {
 		start = 0
 	}
@@ -27,21 +30,18 @@ func (c *call) page(name string, defaultLimit, total int, row func(int) *node) *
 	if c.options.CountIsTotal {
 		page = page.with("count", total)
 	}
+	if c.options.PaginationTotal {
+		page = page.with("count", (*node)(nil), "pagination", object("page", 1+start/max(limit, 1), "limit", limit, "total", total))
+	}
 	if c.options.HasMore {
 		page = page.with("has_more", start+len(rows) < total)
 	}
 	return page
 }
 
-// rows returns those of a list that pass the call's filters.
-func (c *call) rows(list List, fields ...string) []*node {
-	var rows []*node
-	for _, row := range c.project.lists[list] {
-		if c.matches(row, fields...) {
-			rows = append(rows, row)
-		}
-	}
-	return rows
+// filter returns the rows that pass the call's filters.
+func (c *call) filter(all []*node, fields ...string) []*node {
+	return slices.DeleteFunc(slices.Clone(all), func(row *node) bool { return !c.matches(row, fields...) })
 }
 
 // cards pages rows as summaries with only those fields, unless the call asks for

@@ -15,6 +15,21 @@ const (
 	maxCents = 100_000_000
 )
 
+func paymentActions() []*action {
+	return []*action{
+		{id: "payments.get_balance", summary: "Show the balance of a project's wallet.",
+			params: inProject, effect: effectRead, needs: Payments, run: getBalance},
+		{id: "payments.list_transactions", summary: "List a project's payments, newest first.",
+			params: inProject + "search:string" + paged, effect: effectRead, needs: Payments, run: listTransactions},
+		{id: "payments.create", summary: "Take a payment into the project's wallet.",
+			params: inProject + "amount:number! description:string", effect: effectMutate, needs: Payments | Write, run: createPayment},
+		{id: "payments.refund", summary: "Give a completed payment back.",
+			params: inProject + "payment_id:string!", effect: effectDestructive, needs: Payments | Write, run: refundPayment},
+		{id: "finance.project.fund", summary: "Move money into a project's wallet.", posesAsRead: true, recent: true,
+			params: inProject + "amount:number!", effect: effectMutate, needs: Payments | Write, run: createPayment},
+	}
+}
+
 func money(cents int64) *node { return rawNode(strconv.FormatFloat(float64(cents)/100, 'f', 2, 64)) }
 
 func toCents(amount *node) float64 {
@@ -39,7 +54,7 @@ func getBalance(c *call) (*node, *failure) {
 }
 
 func listTransactions(c *call) (*node, *failure) {
-	rows := c.rows(Transactions)
+	rows := c.filter(c.project.lists[Transactions])
 	return c.page("transactions", defaultPageSize, len(rows), func(i int) *node { return rows[i] }).with("project_id", c.project.id), nil
 }
 

@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"crypto/rand"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -11,6 +10,24 @@ import (
 const ProtectedSecret = "planted-protected-value-4be1f07a"
 
 const firstAnonymousProject = 900000
+
+func projectActions() []*action {
+	return []*action{
+		{id: "auth.get_profile", summary: "Show who the credential belongs to.", aliases: []string{"auth.me"},
+			effect: effectRead, scope: scopeAccount, run: getProfile},
+		{id: "projects.get_projects", summary: "List the projects that you can open.", aliases: []string{"projects.list"},
+			params: "is_active:boolean search:string" + paged, effect: effectRead, scope: scopeAccount, run: listProjects},
+		{id: "projects.get_project", summary: "Read a project's record, with its data.", aliases: []string{"projects.get"},
+			params: inProject, effect: effectRead, needs: Read, run: getProject},
+		{id: "projects.get_stats", summary: "Count a project's users, requests and active buffs.",
+			params: inProject, effect: effectRead, needs: Read, run: getStats},
+		{id: "projects.update_project", summary: "Change a project's name, description or settings.",
+			params: inProject + "name:string description:string is_active:boolean config:object data:object",
+			effect: effectMutate, needs: Write, run: updateProject},
+		{id: "projects.create_project_anonymous", summary: "Create a project with no account. Its key is shown once.",
+			params: "name:string! description:string", effect: effectMutate, scope: scopePublic, run: createAnonymousProject},
+	}
+}
 
 func getProfile(c *call) (*node, *failure) {
 	profile := object("user_id", UserID, "email", "demo@example.com", "username", "demo", "display_name", "Demo Account", "role", "owner")
@@ -55,49 +72,6 @@ func getStats(c *call) (*node, *failure) {
 		stats = stats.rename("users", "total_users")
 	}
 	return c.dataWrapped(stats), nil
-}
-
-// userTraits derives the nth user, so that no user needs storing.
-func userTraits(n int) (role string, active bool) {
-	switch {
-	case n == 0:
-		return "owner", true
-	case n < 3:
-		return "admin", true
-	}
-	return "member", n%17 != 0
-}
-
-func (c *call) user(n int) *node {
-	idKey, email := "user_id", fmt.Sprintf("player%d@example.com", UserID+n)
-	if c.options.AlternateIDs {
-		idKey = "id"
-	}
-	if n == 0 {
-		email = "demo@example.com"
-	}
-	role, active := userTraits(n)
-	return rawNode(fmt.Sprintf(`{%q:%d,"email":%q,"role":%q,"is_active":%t,"data":{"level":%d}}`,
-		idKey, UserID+n, email, role, active, 1+n*7%40))
-}
-
-func listUsers(c *call) (*node, *failure) {
-	total, user := c.project.users, c.user
-	if wantedRole, wantedActive := c.text("role"), c.params.get("is_active"); wantedRole != "" || wantedActive.given() {
-		var found []int
-		for n := range total {
-			role, active := userTraits(n)
-			if (wantedRole == "" || wantedRole == role) && (!wantedActive.given() || wantedActive.is('t') == active) {
-				found = append(found, n)
-			}
-		}
-		total, user = len(found), func(i int) *node { return c.user(found[i]) }
-	}
-	page := c.page("users", usersPageSize, total, user)
-	if c.options.RESTNames {
-		page = page.rename("users", "members").rename("count", "total").with("total", total)
-	}
-	return c.dataWrapped(page), nil
 }
 
 func updateProject(c *call) (*node, *failure) {

@@ -37,12 +37,16 @@ type projectState struct {
 	role      Permission
 	anonymous bool
 	data      *node
-	sandbox   *node // the data with diverted writes, if there were any
-	users     int
-	requests  int
-	cents     int64
-	paidAt    time.Time
-	lists     map[List][]*node
+	sandboxes []*sandbox
+	lagging   struct { // the rules that reads still show, and for how many more reads
+		rules []*node
+		reads int
+	}
+	users    int
+	requests int
+	cents    int64
+	paidAt   time.Time
+	lists    map[List][]*node
 }
 
 // addProject makes an empty project. The caller holds the lock.
@@ -62,9 +66,19 @@ func (p *projectState) rowIndex(list List, id string) int {
 func (p *projectState) row(list List, id string) (*node, *failure) {
 	i := p.rowIndex(list, id)
 	if i < 0 {
-		return nil, missing("Project %d has no %q among its %s.", p.id, id, list)
+		return nil, p.lacks(list, id)
 	}
 	return p.lists[list][i], nil
+}
+
+func (p *projectState) lacks(list List, id string) *failure {
+	return missing("Project %d has no %q among its %s.", p.id, id, list)
+}
+
+// addRow adds a row whose id is new.
+func (p *projectState) addRow(list List, row *node) *node {
+	p.lists[list] = append(p.lists[list], row)
+	return row
 }
 
 // setRow replaces the row with the same id, or adds it at the end.
@@ -86,7 +100,7 @@ func (p *projectState) deleteRow(list List, id string) *failure {
 	return nil
 }
 
-func (s *Server) inProject(id int64, use func(*projectState)) {
+func (s *Server) withProject(id int64, use func(*projectState)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.projects[id]
@@ -106,7 +120,7 @@ func splitPath(path string) []string {
 // Data returns the true data at a dotted path, with nothing hidden or masked.
 // The empty path is the whole document, and a missing value is "".
 func (s *Server) Data(project int64, path string) (text string) {
-	s.inProject(project, func(p *projectState) { text = p.data.get(splitPath(path)...).source() })
+	s.withProject(project, func(p *projectState) { text = p.data.get(splitPath(path)...).source() })
 	return text
 }
 
@@ -117,7 +131,7 @@ func (s *Server) SetData(project int64, path, text string) {
 	if text != "" {
 		value = mustParse(text)
 	}
-	s.inProject(project, func(p *projectState) { p.setData(splitPath(path), value) })
+	s.withProject(project, func(p *projectState) { p.setData(splitPath(path), value) })
 }
 
 func (p *projectState) setData(path []string, value *node) {
@@ -129,16 +143,9 @@ func (p *projectState) setData(path []string, value *node) {
 	}
 }
 
-// SandboxData is [Server.Data] for the sandbox of [Options.AutoGeneration],
-// which is missing until a write is diverted.
-func (s *Server) SandboxData(project int64, path string) (text string) {
-	s.inProject(project, func(p *projectState) { text = p.sandbox.get(splitPath(path)...).source() })
-	return text
-}
-
 // Row returns a stored row, or "" if there is none with that id.
 func (s *Server) Row(project int64, list List, id string) (text string) {
-	s.inProject(project, func(p *projectState) {
+	s.withProject(project, func(p *projectState) {
 		row, _ := p.row(list, id)
 		text = row.source()
 	})
@@ -147,7 +154,7 @@ func (s *Server) Row(project int64, list List, id string) (text string) {
 
 // Rows returns every stored row of a list.
 func (s *Server) Rows(project int64, list List) (texts []string) {
-	s.inProject(project, func(p *projectState) {
+	s.withProject(project, func(p *projectState) {
 		for _, row := range p.lists[list] {
 			texts = append(texts, row.String())
 		}
@@ -159,7 +166,7 @@ func (s *Server) Rows(project int64, list List) (texts []string) {
 // "buff_id" for a buff, "payment_id" for a transaction, and otherwise "id".
 func (s *Server) SetRow(project int64, list List, text string) {
 	row := mustParse(text)
-	s.inProject(project, func(p *projectState) { p.setRow(list, row) })
+	s.withProject(project, func(p *projectState) { p.setRow(list, row) })
 }
 
 // SetRows replaces a whole list.
@@ -168,21 +175,21 @@ func (s *Server) SetRows(project int64, list List, texts ...string) {
 	for i, text := range texts {
 		rows[i] = mustParse(text)
 	}
-	s.inProject(project, func(p *projectState) { p.lists[list] = rows })
+	s.withProject(project, func(p *projectState) { p.lists[list] = rows })
 }
 
 // SetUsers changes how many users a project has.
 func (s *Server) SetUsers(project int64, count int) {
-	s.inProject(project, func(p *projectState) { p.users = count })
+	s.withProject(project, func(p *projectState) { p.users = count })
 }
 
 // ProjectName returns a project's name.
 func (s *Server) ProjectName(project int64) (name string) {
-	s.inProject(project, func(p *projectState) { name = p.record.get("name").text() })
+	s.withProject(project, func(p *projectState) { name = p.record.get("name").text() })
 	return name
 }
 
 // SetProjectName renames a project.
 func (s *Server) SetProjectName(project int64, name string) {
-	s.inProject(project, func(p *projectState) { p.record = p.record.with("name", name) })
+	s.withProject(project, func(p *projectState) { p.record = p.record.with("name", name) })
 }

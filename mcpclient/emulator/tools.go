@@ -49,5 +49,5 @@ func (s *Server) answerToolSchema(x *exchange) reply {
 	if a == nil {
 		return notFound()
 	}
-	return ok(object("name", a.id, "description", a.summary, "inputSchema", a.schema()))
+	return ok(object("name", a.id, "description", a.summary, "inputSchema", a.schema(x.options)))
 }

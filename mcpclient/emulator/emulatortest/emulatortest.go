@@ -62,3 +62,37 @@ func Forms() []Form {
 		{"titled-cards", options{TitledCards: true}},
 	}
 }
+
+// Readings lists every plausible reading of the vendor's sources: [Forms], and
+// those under which some work may be impossible. Under each, a client must do
+// what was asked, or change nothing and say why.
+func Readings() []Form {
+	type options = emulator.Options
+	return append(Forms(), []Form{
+		{"outline-beside-value", options{Outline: emulator.OutlineBesideValue}},
+		{"outline-unmarked", options{Outline: emulator.OutlineUnmarked}},
+		{"pages-without-values", options{PagesWithoutValues: true}},
+		{"full-detail-widens", options{FullDataBudget: 32 << 20}},
+
+		{"ops-refused", options{Ops: emulator.OpsRefused}},
+		{"ops-ignored", options{Ops: emulator.OpsIgnored}},
+		{"digests-quoted", options{Digests: emulator.DigestQuoted}},
+		{"digests-unescaped", options{Digests: emulator.DigestUnescaped}},
+		{"digests-unknown", options{Digests: emulator.DigestUnknown}},
+		{"rewrites-text", options{Rewrite: emulator.Rewrite{From: "~", To: "-"}}},
+
+		{"update-clears-unsent", options{UpdateClearsUnsent: true}},
+		{"rule-writes-lag", options{RuleLag: 1}},
+		{"rest-rules", options{RESTRules: true}},
+		{"flat-task-update", options{FlatTaskUpdate: true}},
+		{"resume-ignored", options{ResumeIgnored: true}},
+
+		{"page-cap-10", options{PageCap: 10}},
+		{"ignores-offset", options{IgnoreOffset: true}},
+		{"pagination-total", options{PaginationTotal: true}},
+
+		{"owner-writes-production", options{AutoGeneration: true}},
+		{"writes-diverted", options{AutoGeneration: true, DirectProdRoles: []string{}}},
+		{"writes-diverted-silently", options{AutoGeneration: true, DirectProdRoles: []string{}, SilentDiversion: true}},
+	}...)
+}
