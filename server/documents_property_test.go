@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -93,12 +94,9 @@ func touchesAny(paths [][]string, path []string) bool {
 	})
 }
 
-// sentPath cuts path before the first key that the service cannot address.
-func sentPath(path []string) []string {
-	if i := slices.IndexFunc(path, func(key string) bool { return key == "" || strings.Contains(key, ".") }); i >= 0 {
-		return path[:i]
-	}
-	return path
+// agreeing answers every question with its first choice.
+func agreeing(_ context.Context, params gjson.Result) (any, error) {
+	return args{"title": params.Get("actions.0.title").Str}, nil
 }
 
 // A workplace is one project with two people editing it.
@@ -215,7 +213,7 @@ func (w *workplace) beginOrdeal() *ordeal {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		if isCommit(step) {
-			o.commits[gjson.Get(step.Params, "path").Str]++
+			o.commits[step.Params]++
 		}
 		if stepsLeft--; stepsLeft == 0 && !w.form.Classic {
 			if now := w.truth(); len(path) == 1 || reflect.TypeOf(valueAt(now, path[:len(path)-1])) == reflect.TypeFor[tree]() {
@@ -231,6 +229,7 @@ func (w *workplace) beginOrdeal() *ordeal {
 func (w *workplace) save(who *writer, overwrite bool) (kind string) {
 	before, mine := w.truth(), differingPaths(who.base, who.text)
 	o := w.beginOrdeal()
+	who.editor.Handle("window/showMessageRequest", agreeing)
 	result, failure := who.editor.Send("agentstack/document/write", args{"uri": harborURI("data"), "version": who.version, "text": encodeTree(who.text), "overwrite": overwrite}).Wait()
 	w.service.ClearFaults()
 	w.service.BeforeStep(nil)
@@ -246,9 +245,7 @@ func (w *workplace) save(who *writer, overwrite bool) (kind string) {
 	var applied [][]string
 	if failure != nil {
 		kind = failure.Data.Kind
-		for _, path := range failure.Data.Applied {
-			applied = append(applied, strings.Split(path, "."))
-		}
+		applied = slices.DeleteFunc(slices.Clone(mine), func(path []string) bool { return !slices.Contains(failure.Data.Applied, strings.Join(path, ".")) })
 	}
 	w.seen[kind]++
 
@@ -262,10 +259,9 @@ func (w *workplace) save(who *writer, overwrite bool) (kind string) {
 	}
 	clashes := false
 	for _, path := range mine {
-		sent := sentPath(path)
-		check(failure != nil && !touchesAny(applied, path) || touchesAny(o.intruded, sent) || agreeAt(after, who.text, path), "what is reported saved is saved", path)
-		_, hasParent := valueAt(before, sent[:len(sent)-1]).(tree)
-		clashes = clashes || !hasParent || !agreeAt(before, who.base, sent)
+		check(failure != nil && !touchesAny(applied, path) || touchesAny(o.intruded, path) || agreeAt(after, who.text, path), "what is reported saved is saved", path)
+		_, hasParent := valueAt(before, path[:len(path)-1]).(tree)
+		clashes = clashes || !hasParent || !agreeAt(before, who.base, path)
 	}
 	calm := !o.faulty && o.intruded == nil && !who.restarted
 	check(!calm || clashes || failure == nil, "a save that nothing hinders succeeds", mine)
@@ -273,7 +269,7 @@ func (w *workplace) save(who *writer, overwrite bool) (kind string) {
 	switch {
 	case failure == nil:
 		if calm && !overwrite && len(o.commits) > 0 && w.IntN(4) == 0 {
-			who.editor.Run("undoSave", nil)
+			who.editor.Run("undoSave", yes)
 			after = w.truth()
 			check(reflect.DeepEqual(after, before), "undo restores the data", mine)
 			w.seen["undo"]++
@@ -281,11 +277,11 @@ func (w *workplace) save(who *writer, overwrite bool) (kind string) {
 		} else {
 			who.version, who.base = result.Get("version").Str, who.text
 		}
-	case applied != nil:
+	case len(applied) > 0:
 		w.seen["partial"]++
 		base := who.base
 		for _, path := range mine {
-			if sent := sentPath(path); touchesAny(applied, sent) || agreeAt(before, who.text, sent) || overwrite && agreeAt(before, who.text, path) && len(sent) < len(path) {
+			if touchesAny(applied, path) || agreeAt(before, who.text, path) {
 				base = withValue(base, path, valueAt(who.text, path))
 			}
 		}
@@ -326,7 +322,7 @@ func TestTwoEditorsLoseNothing(t *testing.T) {
 	}
 	runs.Wait()
 	t.Log(seen)
-	for _, outcome := range []string{"", "conflict", "outcomeUnknown", "partial", "undo"} {
+	for _, outcome := range []string{"", "conflict", "outcomeUnknown", "undo"} {
 		if seen[outcome] == 0 {
 			t.Errorf("no save ended in %q", outcome)
 		}

@@ -92,7 +92,7 @@ func TestAnUnmarkedPreviewIsNotSavedOverItsText(t *testing.T) {
 func TestAWriteThatIsStoredOtherwiseIsReported(t *testing.T) {
 	merging := replacing(`"write_mode":"replace"`, `"write_mode":"merge"`)
 	editor, _, document := openThrough(t, emulator.Options{}, `{"a":{"x.y":1,"z":1}}`, merging, unchanged)
-	wantFailure(t, editor.WriteDocumentErr(document, `{"a":{"z":1}}`), "service", "a did not take")
+	wantFailure(t, editor.WriteDocumentErr(document, `{"a":{"z":1}}`), "invalid", "would not store", "Nothing was saved")
 
 	onlyPreviewing := replacing(`"expected_sha256"`, `"dry_run":true,"expected_sha256"`)
 	editor, _, document = openThrough(t, emulator.Options{}, `{"a":1}`, onlyPreviewing, unchanged)
@@ -100,9 +100,10 @@ func TestAWriteThatIsStoredOtherwiseIsReported(t *testing.T) {
 }
 
 func TestARuleThatWentIntoASandboxSaysSo(t *testing.T) {
-	editor, _, _ := openThrough(t, emulator.Options{AutoGeneration: true}, `{}`, replacing(`"priority":21`, `"priority":20`), unchanged)
-	rule := editor.ReadDocument(harborURI("rules/rule_restock"))
-	wantFailure(t, editor.WriteDocumentErr(rule, retyped(t, rule.Text, `"priority": 20`, `"priority": 21`)), "service", "sandbox")
+	editor, _, _ := openThrough(t, emulator.Options{AutoGeneration: true}, `{}`, replacing(`(assets\.update.*)Storm Jib`, `${1}Storm Sail`), unchanged)
+	asset := editor.ReadDocument(harborURI("assets/asset_storm_sail"))
+	_, result := editor.WriteDocument(asset, retyped(t, asset.Text, "Storm Sail", "Storm Jib"))
+	wantText(t, result.Message, "sandbox")
 }
 
 func TestARaceForANewKeyWithNoDigestIsReported(t *testing.T) {
@@ -113,13 +114,7 @@ func TestARaceForANewKeyWithNoDigestIsReported(t *testing.T) {
 }
 
 func TestAMuchShorterTextIsSavedAfterAsking(t *testing.T) {
-	editor, service, document := openData(t, emulator.Options{}, `{"text":"long"}`)
-	service.SetFaults(func(r emulator.Request) *emulator.Fault {
-		if len(r.Steps) == 0 || strings.Contains(r.Steps[0].Params, "allow_shrink") {
-			return nil
-		}
-		return &emulator.Fault{Kind: emulator.FaultStepError, Action: "projects.patch_data", Code: "content_shrink_blocked", Status: 422}
-	})
+	editor, service, document := openData(t, emulator.Options{}, `{"text":"`+strings.Repeat("long ", 100)+`"}`)
 	editor.Answer(editortest.Confirm())
 	editor.WriteDocument(document, `{"text":""}`)
 	wantText(t, editor.Questions()[0], "much shorter")
@@ -149,8 +144,8 @@ func TestAFractionThatTheServiceRoundsIsStillTheUsersOwn(t *testing.T) {
 		editor, service, document := openThrough(t, form, `{"a":1,"b":[1]}`, rounding, unchanged)
 		document, _ = editor.WriteDocument(document, `{"a":3.14159265358979323846,"b":[3.14159265358979323846]}`)
 		editor.WriteDocument(document, `{"a":2,"b":[2]}`)
-		editor.Run("undoSave", nil)
-		editor.Run("undoSave", nil)
+		editor.Run("undoSave", yes)
+		editor.Run("undoSave", yes)
 		wantData(t, service, `{"a":1,"b":[1]}`)
 	}
 }
@@ -170,12 +165,12 @@ func TestAValueThatTheDigestBeliesIsNeverReplacedUnasked(t *testing.T) {
 }
 
 func TestAValueThatTheServiceRespellsCanBeUndone(t *testing.T) {
-	editor, service, data := openThrough(t, emulator.Options{}, `{"a":1}`, replacing(`"4\.5"`, `"4.50"`), unchanged)
+	editor, service, data := openThrough(t, emulator.Options{}, `{"a":1}`, replacing(`(assets\.update.*)"4\.5"`, `$1"4.50"`), unchanged)
 	editor.WriteDocument(data, `{"a":2}`)
 	asset := editor.ReadDocument(harborURI("assets/asset_storm_sail"))
 	price := gjson.Get(asset.Text, "price_usdt").Raw
 	wantFailure(t, editor.WriteDocumentErr(asset, retyped(t, asset.Text, price, `"4.5"`)), "service", "Saved as something else, which a reload shows: price_usdt.")
-	wantText(t, editor.Run("undoSave", nil).Message, "price_usdt")
+	wantText(t, editor.Run("undoSave", yes).Message, "price_usdt")
 	wantText(t, editor.ReadDocument(asset.URI).Text, price)
 	wantData(t, service, `{"a":2}`)
 }

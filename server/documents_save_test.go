@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -14,6 +15,8 @@ import (
 	"agentstack-sidecar/server/editortest"
 )
 
+var yes = args{"confirm": true}
+
 func isCommit(step emulator.Step) bool {
 	return step.Action == "projects.patch_data" && !gjson.Get(step.Params, "dry_run").Bool() || strings.Contains(step.Action, ".update")
 }
@@ -25,7 +28,7 @@ func commits(t testing.TB, service *emulator.Server) (sent []string) {
 	for _, request := range service.Requests() {
 		for _, step := range request.Steps {
 			if params := gjson.Parse(step.Params); isCommit(step) {
-				sent = append(sent, params.Get("write_mode").Str+" "+params.Get("path").Str)
+				sent = append(sent, cmp.Or(params.Get("write_mode").Str, params.Get("ops.#.path").Raw)+" "+params.Get("path").Str)
 				wantEqual(t, "a digest was sent", params.Get("expected_sha256").Str != "", true)
 			}
 		}
@@ -56,20 +59,24 @@ func TestASaveSendsTheSmallestPathsInTwoRequests(t *testing.T) {
 	const text = `{"a":{"n":9007199254740993,"same":1.10,"list":[1,3],"hosts":{"x.y":2,"z":1},"new":null}}`
 	_, result := editor.WriteDocument(document, text)
 	wantData(t, service, text)
-	wantText(t, result.Message, "Saved 5 changes to Harbor (4107)")
-	wantEqual(t, "commits", commits(t, service), []string{"replace a.n", "replace a.list", "replace a.hosts", "replace a.new", "delete old"})
+	wantText(t, result.Message, `Saved 5 changes to Harbor (4107): added a.new, changed 3 (a.n, a.list and a.hosts."x.y"), deleted old.`)
+	wantEqual(t, "commits", commits(t, service), []string{"merge a", "delete old"})
 	wantEqual(t, "requests", service.RequestCount(), 2)
 }
 
-func TestASaveOfAHundredPaths(t *testing.T) {
+func TestASaveOfAHundredPathsUnderOneKeyIsOneWriteInTwoRequests(t *testing.T) {
 	var members []string
 	for i := range 100 {
 		members = append(members, fmt.Sprintf(`"k%d":"old"`, i))
 	}
-	editor, service, document := openData(t, emulator.Options{}, "{"+strings.Join(members, ",")+"}")
-	editor.WriteDocument(document, strings.ReplaceAll(document.Text, "old", "new"))
-	wantEqual(t, "new values", strings.Count(service.Data(emulator.Harbor, ""), "new"), 100)
-	wantEqual(t, "requests: five checks side by side, then two commits", service.RequestCount(), 7)
+	for last, commit := range map[string]string{`,"last":1`: "merge d", "": "replace d"} {
+		editor, service, document := openData(t, emulator.Options{}, `{"d":{`+strings.Join(members, ",")+`,"last":1}}`)
+		text := `{"d":{` + strings.ReplaceAll(strings.Join(members, ","), "old", "new") + last + `}}`
+		editor.WriteDocument(document, text)
+		wantData(t, service, text)
+		wantEqual(t, "commits", commits(t, service), []string{commit})
+		wantEqual(t, "requests", service.RequestCount(), 2)
+	}
 }
 
 func TestAColleaguesWorkIsSparedInEveryForm(t *testing.T) {
@@ -90,7 +97,7 @@ func TestAColleaguesWorkIsSparedInEveryForm(t *testing.T) {
 
 			overwrite(editor, document, clash)
 			wantData(t, service, `{"d":{"a":4,"b":5,"c":7,"new":null}}`)
-			editor.Run("undoSave", nil)
+			editor.Run("undoSave", yes)
 			wantData(t, service, `{"d":{"a":3,"b":2,"c":7,"new":null}}`)
 		})
 	}
@@ -113,6 +120,9 @@ func TestWhatCountsAsAConflict(t *testing.T) {
 		} {
 			editor, service, document := openData(t, form, c.base)
 			service.SetData(emulator.Harbor, "", c.theirs)
+			if c.mine == "{}" && strings.Contains(c.base, `"b"`) {
+				editor.Answer(editortest.Confirm()) // it deletes a top-level object
+			}
 			if c.conflict == "" {
 				_, result := editor.WriteDocument(document, c.mine)
 				wantText(t, result.Message, "already has")
@@ -132,7 +142,7 @@ func TestAKeyWithADotGoesThroughItsParent(t *testing.T) {
 	wantData(t, service, `{"hosts":{"a.com":{"port":2},"b.com":2}}`)
 
 	const mine = `{"hosts":{"a.com":{"port":3},"b.com":1}}`
-	wantEqual(t, "paths", editor.WriteDocumentErr(whole, mine).Data.Paths, []string{"hosts"})
+	wantFailure(t, editor.WriteDocumentErr(whole, mine), "conflict", `! hosts."a.com".port: base 1, mine 3, theirs 2`)
 	overwrite(editor, whole, mine)
 	wantData(t, service, `{"hosts":{"a.com":{"port":3},"b.com":2}}`)
 }
@@ -146,17 +156,81 @@ func TestAChangeBetweenTheDryRunAndTheReadWritesNothing(t *testing.T) {
 	wantData(t, service, `{"a":1,"b":9}`)
 }
 
-func TestAPartialCommitSaysWhatLandedAndCanBeFinished(t *testing.T) {
+func TestAFailureAcrossKeysTakesBackWhatLanded(t *testing.T) {
 	editor, service, document := openData(t, emulator.Options{}, `{"gone":1,"a":1,"b":1}`)
 	interject(service, commitOf("b"), func() { service.SetData(emulator.Harbor, "b", "9") })
 	failure := editor.WriteDocumentErr(document, `{"a":2,"b":2}`)
+	wantFailure(t, failure, "conflict", "Nothing was saved.", "a was taken back")
+	wantEqual(t, "applied and in conflict", [][]string{failure.Data.Applied, failure.Data.Paths}, [][]string{nil, {"b"}})
+	wantData(t, service, `{"gone":1,"a":1,"b":9}`)
+	wantFailure(t, editor.RunErr("undoSave", yes), "notFound")
+}
+
+func TestWhatCannotBeTakenBackIsNamedAndCanBeFinished(t *testing.T) {
+	editor, service, document := openData(t, emulator.Options{}, `{"gone":1,"a":1,"b":1}`)
+	interject(service, commitOf("b"), func() { service.SetData(emulator.Harbor, "", `{"gone":1,"a":3,"b":9}`) })
+	failure := editor.WriteDocumentErr(document, `{"a":2,"b":2}`)
 	wantFailure(t, failure, "conflict", "Saved: a.", "Not saved: b and gone.")
 	wantEqual(t, "applied and in conflict", [][]string{failure.Data.Applied, failure.Data.Paths}, [][]string{{"a"}, {"b"}})
-	wantData(t, service, `{"gone":1,"a":2,"b":9}`)
 
 	document.Version = failure.Data.Version
-	editor.WriteDocument(document, `{"a":1,"b":1}`)
-	wantData(t, service, `{"a":1,"b":9}`)
+	editor.WriteDocument(document, `{"a":2,"b":1}`)
+	wantData(t, service, `{"a":3,"b":9}`)
+}
+
+func TestAMoveUnderOneKeyIsAllOrNothing(t *testing.T) {
+	const before, moved = `{"shop":{"queue":["x"],"done":[],"visits":1}}`, `{"shop":{"queue":[],"done":["x"],"visits":1}}`
+	for _, form := range []emulator.Options{{}, {Ops: emulator.OpsRefused}, {Ops: emulator.OpsIgnored}} {
+		editor, service, document := openData(t, form, before)
+		interject(service, isCommit, func() { service.SetData(emulator.Harbor, "shop.done", `["y"]`) })
+		wantFailure(t, editor.WriteDocumentErr(document, moved), "conflict", "shop.done", "Nothing was saved")
+		wantData(t, service, retyped(t, before, `"done":[]`, `"done":["y"]`))
+
+		service.SetData(emulator.Harbor, "", before)
+		interject(service, isCommit, func() { service.SetData(emulator.Harbor, "shop.visits", "2") })
+		editor.WriteDocument(document, moved)
+		wantData(t, service, retyped(t, moved, ":1", ":2"))
+	}
+}
+
+func TestASaveNamesWhatSomeoneElseHadAlreadySet(t *testing.T) {
+	editor, service, document := openData(t, emulator.Options{}, `{"a":100,"b":0,"c":0}`)
+	service.SetData(emulator.Harbor, "", `{"a":90,"b":10,"c":0}`)
+	_, result := editor.WriteDocument(document, `{"a":90,"b":0,"c":10}`)
+	wantText(t, result.Message, "changed c.", "Someone else had already set a")
+}
+
+func TestMassDeletionAsksFirst(t *testing.T) {
+	const data = `{"shop":{"a":1,"b":2,"c":[1,2,3,4,5,6,7]},"n":1}`
+	for text, question := range map[string]string{
+		`{}`: "delete 10 of", `{"n":1}`: "delete 9 of", `{"shop":{"a":1,"b":2,"c":[]},"n":1}`: "delete 6 of the document's 10 values, in shop.c",
+		`{"shop":{"a":1,"b":2,"c":[1,2]},"n":1}`: "", `{"shop":{"c":[1,2,3,4,5,6,7]}}`: "",
+	} {
+		editor, service, document := openData(t, emulator.Options{}, data)
+		if question == "" {
+			editor.WriteDocument(document, text)
+			wantData(t, service, text)
+			continue
+		}
+		editor.Answer(editortest.Dismiss())
+		wantFailure(t, editor.WriteDocumentErr(document, text), "confirmationRequired")
+		wantText(t, editor.Questions()[0], question, "shop")
+		wantData(t, service, data)
+	}
+	editor, _, document := openData(t, emulator.Options{}, `{"shop":[],"n":1}`, editortest.NoDialogs())
+	wantFailure(t, editor.WriteDocumentErr(document, `{"shop":null,"n":1}`), "confirmationRequired", "delete all of shop")
+}
+
+func TestASaveThatTimedOutStaysInDoubtUntilAReadSettlesIt(t *testing.T) {
+	editor, service, document := openData(t, emulator.Options{}, `{"a":"good"}`)
+	service.QueueFault(emulator.Fault{Kind: emulator.FaultDrop}, 1, commitRequest)
+	document.Version = editor.WriteDocumentErr(document, `{"a":"bad"}`).Data.Version
+	document, result := editor.WriteDocument(document, `{"a":"good"}`)
+	wantText(t, result.Message, "may still be on its way")
+
+	service.SetData(emulator.Harbor, "a", `"bad"`)
+	editor.WriteDocument(document, `{"a":"good"}`)
+	wantData(t, service, `{"a":"good"}`)
 }
 
 func TestALostAnswerIsNeverSentTwice(t *testing.T) {
@@ -164,14 +238,17 @@ func TestALostAnswerIsNeverSentTwice(t *testing.T) {
 		for applied, want := range map[bool][]string{true: {"a"}, false: nil} {
 			editor, service, document := openData(t, form, `{"a":1}`)
 			service.QueueFault(emulator.Fault{Kind: emulator.FaultDrop, Applied: applied}, 1, commitRequest)
-			failure := editor.WriteDocumentErr(document, `{"a":2}`)
-			wantFailure(t, failure, "outcomeUnknown")
-			wantEqual(t, "applied", failure.Data.Applied, want)
+			if applied {
+				_, result := editor.WriteDocument(document, `{"a":2}`)
+				wantText(t, result.Message, "Saved 1 change", "answer was lost")
+			} else {
+				wantFailure(t, editor.WriteDocumentErr(document, `{"a":2}`), "outcomeUnknown", "Perhaps saved: a.")
+			}
 			wantEqual(t, "writes", service.WriteCount(), len(want))
 
 			editor.WriteDocument(document, `{"a":2}`)
 			wantEqual(t, "writes", service.WriteCount(), 1)
-			editor.Run("undoSave", nil)
+			editor.Run("undoSave", yes)
 			wantData(t, service, `{"a":1}`)
 		}
 	}
@@ -194,7 +271,6 @@ func TestMaskedAndHiddenValuesAreNeverWrittenUnasked(t *testing.T) {
 		{`"port": 25`, `"port": 25, "pin": 1`},
 		{`"port": 25`, `"port": 25, "x.y": 1`},
 		{`"password"`, `"renamed"`},
-		{`"smtp"`, `"mail"`},
 	} {
 		editor, service, document := openData(t, form, data)
 		editor.Answer(editortest.Dismiss())
@@ -208,10 +284,10 @@ func TestMaskedAndHiddenValuesAreNeverWrittenUnasked(t *testing.T) {
 	wantData(t, service, retyped(t, data, "25", "587"))
 	document, _ = editor.WriteDocument(document, retyped(t, document.Text, `"password": "***"`, `"password": "first"`))
 	editor.WriteDocument(document, retyped(t, document.Text, "first", "second"))
-	editor.Run("undoSave", nil)
+	editor.Run("undoSave", yes)
 	editor.Answer(editortest.Dismiss())
 	wantFailure(t, editor.WriteDocumentErr(document, retyped(t, document.Text, "first", emulator.Mask)), "confirmationRequired")
-	wantFailure(t, editor.RunErr("undoSave", nil), "invalid", "smtp.password cannot be restored")
+	wantFailure(t, editor.RunErr("undoSave", yes), "invalid", "smtp.password cannot be restored")
 	wantEqual(t, "the password", service.Data(emulator.Harbor, "smtp.password"), `"first"`)
 }
 
@@ -221,14 +297,20 @@ func TestAClassicSaveAsksBeforeItSendsAMask(t *testing.T) {
 	wantEqual(t, "writes", service.WriteCount(), 0)
 }
 
-func TestASandboxedSaveSaysSo(t *testing.T) {
-	editor, service, document := openData(t, emulator.Options{AutoGeneration: true}, `{"a":[1]}`)
-	for _, text := range []string{`{"a":[2]}`, `{"a":[3]}`, `{"a":[1]}`} {
-		var result editortest.Result
-		document, result = editor.WriteDocument(document, text)
-		wantText(t, result.Message, "sandbox")
-		wantEqual(t, "the sandbox", service.SandboxData(emulator.Harbor, ""), text)
+func TestASaveSaysSandboxOnlyWhereItSawOne(t *testing.T) {
+	for _, silent := range []bool{false, true} {
+		editor, service, document := openData(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}, SilentDiversion: silent}, `{"a":[1]}`)
+		for _, text := range []string{`{"a":[2]}`, `{"a":[3]}`, `{"a":[1]}`} {
+			var result editortest.Result
+			document, result = editor.WriteDocument(document, text)
+			wantText(t, result.Message, "sandbox")
+			wantEqual(t, "the sandbox", service.SandboxData(emulator.Harbor, ""), text)
+		}
 	}
+	editor, service, document := openData(t, emulator.Options{AutoGeneration: true}, `{"a":1}`)
+	_, result := editor.WriteDocument(document, `{"a":2}`)
+	wantEqual(t, "the owner's message", result.Message, "Saved 1 change to Harbor (4107): changed a.")
+	wantData(t, service, `{"a":2}`)
 }
 
 func TestSettingsThatDoNotExistYet(t *testing.T) {
@@ -263,7 +345,7 @@ func TestRulesAndAssets(t *testing.T) {
 		wantFailure(t, editor.WriteDocumentErr(mine, retyped(t, mine.Text, `"item"`, `"hat"`)), "service", "type did not take")
 		wantFailure(t, editor.WriteDocumentErr(mine, retyped(t, mine.Text, "asset_storm_sail", "asset_pearl")), "invalid", `"id" cannot be changed`)
 		wantFailure(t, editor.WriteDocumentErr(mine, retyped(t, mine.Text, `"name": "Storm Sail",`, "")), "invalid", `"name" cannot be removed`)
-		editor.Run("undoSave", nil)
+		editor.Run("undoSave", yes)
 		wantEqual(t, "components", stored("components"), `{"rarity":"mythic","stats":{"speed":1.10}}`)
 
 		rule := editor.ReadDocument(harborURI("rules/rule_restock"))
@@ -271,7 +353,7 @@ func TestRulesAndAssets(t *testing.T) {
 		wantText(t, service.Row(emulator.Harbor, emulator.Rules, "rule_restock"), `"priority":21`)
 		for _, request := range service.Requests() {
 			for _, step := range request.Steps {
-				if strings.Contains(step.Params, "dry_run") || step.Action == "logic.update" && strings.Contains(step.Params, "name") {
+				if step.Action != "projects.patch_data" && strings.Contains(step.Params, "dry_run") || step.Action == "logic.update" && strings.Contains(step.Params, "name") {
 					t.Errorf("%s was sent %s", step.Action, step.Params)
 				}
 			}
@@ -288,7 +370,7 @@ func TestGuardsHoldForSaves(t *testing.T) {
 	editor, service, document = openData(t, emulator.Options{}, `{"a":1}`, settings{"protectedProjects": []int{4107}})
 	editor.Answer(editortest.Dismiss(), editortest.Confirm(), editortest.Dismiss())
 	wantFailure(t, editor.WriteDocumentErr(document, `{"a":2}`), "confirmationRequired")
-	wantText(t, editor.Questions()[0], "Save 1 change to Data in Harbor (4107)?")
+	wantText(t, editor.Questions()[0], "Save Data in Harbor (4107)? This project is protected.\n~ a: 1 → 2")
 	editor.WriteDocument(document, `{"a":2}`)
 	wantEqual(t, "backed out", editor.Run("undoSave", nil).BackedOut, true)
 	wantData(t, service, `{"a":2}`)

@@ -102,7 +102,10 @@ func (t *terminal) Pick(ctx context.Context, question wire.PickParams) (string, 
 	}
 }
 
-func (t *terminal) Confirm(ctx context.Context, question, _ string) error {
+func (t *terminal) Confirm(ctx context.Context, question, verb string) error {
+	if strings.Contains(question, "\n") {
+		question += "\n" + verb + "?"
+	}
 	answer, err := t.ask(ctx, question+" [y/N] ", false)
 	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 		return session.ErrBackedOut

@@ -125,7 +125,7 @@ func (a *applier) approve(ctx context.Context) (context.Context, error) {
 	risks := a.plan.risks()
 	change := session.Change{Project: a.project, Summary: a.plan.Title, Verb: a.Verb, Ask: a.Ask || len(risks) > 0}
 	if change.Ask || a.request.Session.IsProtected(a.project) {
-		change.Detail = sentences(append(risks, a.Detail)...) + "\n" + a.plan.Text(linesInMessage) + "\n"
+		change.Detail = sentences(append(risks, a.Detail)...) + "\n" + a.plan.Text(linesInMessage)
 	}
 	return a.request.Approve(ctx, change)
 }

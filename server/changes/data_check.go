@@ -121,7 +121,7 @@ func (a *applier) inspect(ctx context.Context, writes []*write) error {
 
 // identify finds the value that the dry run's digest is of.
 func (a *applier) identify(ctx context.Context, w *write, read remoteValue, known answers) (err error) {
-	w.seen, w.whole, w.sendsMask = read, false, false
+	w.seen, w.whole, w.sendsMask, w.readDiffered = read, false, false, false
 	if w.refusal != nil && !read.cutShort {
 		return nil
 	}
@@ -136,7 +136,7 @@ func (a *applier) identify(ctx context.Context, w *write, read remoteValue, know
 	}
 	for _, candidate := range candidates {
 		if (candidate != nil || w.isLeaf()) && w.preview.Before != "" && a.explains(ctx, candidate, w.preview.Before) {
-			w.seen, w.whole = remoteValue{value: candidate}, true
+			w.seen, w.whole, w.readDiffered = remoteValue{value: candidate}, true, !read.cutShort
 			return nil
 		}
 	}

@@ -55,7 +55,7 @@ func (a *applier) mustReadBack(w *write) bool {
 
 // view is the path whose value shows whether the write went where it should.
 func (w *write) view() rawjson.Path {
-	if w.trustsPath() {
+	if w.trustsPath() && (w.patch.Value != nil || w.patch.Ops != nil) { // a deleted key may read as null
 		return w.target
 	}
 	return w.target[:len(w.target)-1]
@@ -99,6 +99,9 @@ func (a *applier) settle(ctx context.Context, w *write, result mcpclient.Result,
 	unchanged := len(inState(sent, Ignored)) > 0
 	switch {
 	case len(missed) == 0:
+		if a.divertsWrites && w.readDiffered {
+			a.sandbox = max(a.sandbox, perhapsInSandbox)
+		}
 		return nil
 	case stored && !w.trustsPath() && unchanged && a.wentElsewhere(ctx, w, missed):
 		for _, c := range missed {

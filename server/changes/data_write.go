@@ -29,6 +29,8 @@ type write struct {
 
 	// whole is set once the digest has proved that seen hides nothing.
 	whole bool
+	// readDiffered is set if the digest was of another value than the read showed.
+	readDiffered bool
 	// proved is set once the dry run has shown that the patch stores exactly what is meant.
 	proved bool
 	// sendsMask is set if a new value holds what reads show in place of a true one.

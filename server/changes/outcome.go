@@ -57,7 +57,7 @@ func (a *applier) outcome(err error) (Result, error) {
 	case inSandbox:
 		a.note("The service put this into a sandbox: production stays as it is until the sandbox is promoted")
 	case perhapsInSandbox:
-		a.note("Reads do not show it, so it may have gone into a sandbox")
+		a.note("Reads do not confirm it, so it may have gone into a sandbox")
 	default:
 	}
 	saved := a.plan.In(Saved)

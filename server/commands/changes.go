@@ -137,5 +137,8 @@ func toggleRule(ctx context.Context, c *Call, args ruleArguments) (Result, error
 		verb = "Disable"
 	}
 	result, err := c.Runner.Changes.Apply(ctx, c.Request, &changes.Plan{Project: project, Title: verb + " " + name, Changes: []*changes.Change{change}}, changes.Options{Verb: verb})
-	return Result{Message: strings.TrimSpace(verb + "d " + name + " in " + c.Named(ctx, project).String() + ". " + result.Notes)}, err
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Message: strings.TrimSpace(verb + "d " + name + " in " + c.Named(ctx, project).String() + ". " + result.Notes)}, nil
 }

@@ -12,7 +12,7 @@ type Change struct {
 	Project mcpclient.ProjectID // 0 if it is about none
 	// Summary starts the question, which ends in the project: `Run the task "Backup" now`.
 	Summary string
-	// Detail is a sentence to follow the question.
+	// Detail follows the question. Its further lines may show a plan.
 	Detail string
 	// Verb is the answer that goes ahead.
 	Verb string
@@ -61,13 +61,13 @@ func (r *Request) Approve(ctx context.Context, change Change) (context.Context, 
 		if change.Project != 0 {
 			question += " in " + r.Named(ctx, change.Project).String()
 		}
-		question += "?"
-		if change.Detail != "" {
-			question += " " + change.Detail
-		}
-		if protected {
+		if question += "?"; protected {
 			question += " This project is protected."
 		}
+		if change.Detail != "" && change.Detail[0] != '\n' {
+			question += " "
+		}
+		question += change.Detail
 		if err := r.Confirm(ctx, question, change.Verb); err != nil {
 			return nil, err
 		}
