@@ -1,7 +1,9 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -133,6 +135,25 @@ func TestAQueuedRunbookIsFollowedToItsEnd(t *testing.T) {
 			wantEqual(t, "the result", gjson.Get(e.ReadDocument(result.URI).Text, "steps.0.result.pong").Raw, "7")
 			wantEqual(t, "batches sent", len(sentWith(service, "system.ping")), 1)
 		})
+	}
+}
+
+func TestAQueuedWriteShowsProgressAndAsksOnce(t *testing.T) {
+	t.Parallel()
+	e, service := start(t, emulator.Options{})
+	e.OpenBuffer(runbookURI, strings.Replace(readThenWrite, `"context"`, `"options": {"async": true}, "context"`, 1))
+	e.Answer(editortest.Confirm())
+	wantText(t, e.Run("runRunbook", args{"uri": runbookURI}).Message, "2 steps succeeded")
+	wantText(t, fmt.Sprint(e.Received("$/progress")), "Running all of daily.agentstack.json", "working, step 1 of 2")
+	wantEqual(t, "writes", service.WriteCount(), 1)
+}
+
+func TestReadsWithOtherNamesWorkInReadOnlyMode(t *testing.T) {
+	e, service := start(t, emulator.Options{}, settings{"readOnly": true})
+	for _, action := range []string{"logic.dry_run", "wallets.balance", "assets.export", "generation.diff", "discovery.job_status"} {
+		params := map[string]string{"discovery.job_status": `{"job_id":"j"}`, "logic.dry_run": `{"logic_id":"r"}`, "generation.diff": `{"env_uuid_a":"a","env_uuid_b":"b"}`}[action]
+		service.QueueFault(emulator.Fault{Kind: emulator.FaultWrongShape, Body: `{"steps":[{"status":"success","result":{}}]}`}, 1, emulator.Calls(action))
+		wantText(t, e.Run("runAction", args{"action": action, "params": cmp.Or(params, "{}")}).Message, "Ran "+action)
 	}
 }
 

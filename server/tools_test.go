@@ -302,7 +302,7 @@ func TestLargeResultsComeInParts(t *testing.T) {
 	wantText(t, text, "agentstack:/project/4107/data/big.KEY.json", "Keys here include: numbers.")
 	wantEqual(t, "the version of a part", version, "")
 
-	service.Configure(func(o *emulator.Options) { o.DataBudget, o.FullDataBudget = 1000, 1000 })
+	service.Configure(func(o *emulator.Options) { o.DataBudget, o.PagesWithoutValues = 1000, true })
 	outline := m.call("read_document", `{"uri":"agentstack:/project/4107/data/big.json"}`)
 	wantText(t, outline, "read-only: ", "data/big.KEY.json", "numbers")
 	wantEqual(t, "the version of an outline", versionIn(outline), "")

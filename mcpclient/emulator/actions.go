@@ -108,6 +108,8 @@ func serviceActions() []*action {
 	return []*action{
 		{id: "system.ping", summary: "Check that the service answers.",
 			effect: effectRead, scope: scopePublic, run: ping},
+		{id: "discovery.job_status", summary: "Show how far a queued batch has come.", params: "job_id:string!",
+			effect: effectRead, scope: scopeAccount, recent: true, run: getJobStatus},
 		{id: "discovery.describe", summary: "Describe one action, with its input schema.", params: "action:string!",
 			effect: effectRead, scope: scopeAccount, recent: true, run: describeAction},
 

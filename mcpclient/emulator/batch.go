@@ -72,6 +72,9 @@ func (s *Server) answerBatch(x *exchange) reply {
 			outcomes = append(outcomes, x.succeededStep(id, payload))
 		}
 	}
+	if options.get("async").is('t') && !x.options.Classic {
+		return s.queue(outcomes, len(failed) > 0)
+	}
 	return ok(x.batchBody(outcomes, len(b.results), failed))
 }
 

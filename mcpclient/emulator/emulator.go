@@ -71,6 +71,7 @@ type Server struct {
 	devices    []*device
 	refreshes  map[string]*refreshToken
 	writes     map[string]int
+	jobs       map[string]*job
 	refreshed  int
 	serial     int
 	beforeStep func(Step)
