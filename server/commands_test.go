@@ -91,9 +91,15 @@ func TestGuardsHoldForEveryWrite(t *testing.T) {
 			wantFailure(t, e.RunErr(name, arguments), "confirmationRequired", "Harbor (4107)")
 			wantEqual(t, "writes when not confirmed", service.WriteCount(), 0)
 
-			isWrite := func(r emulator.Request) bool { return strings.Contains(r.Options, "execution_intent") }
+			isWrite := func(r emulator.Request) bool {
+				return strings.Contains(r.Options, "execution_intent") && !emulator.Calls("projects.patch_data")(r)
+			}
 			service.QueueFault(emulator.Fault{Kind: emulator.FaultDrop, Applied: true}, 1, isWrite)
-			wantFailure(t, e.RunErr(name, confirmed(arguments)), "outcomeUnknown")
+			if result, failure := e.Begin(name, confirmed(arguments)).Wait(); failure != nil {
+				wantFailure(t, failure, "outcomeUnknown")
+			} else {
+				wantText(t, result.Get("message").Str, "answer was lost")
+			}
 			wantEqual(t, "writes after a lost answer", service.WriteCount(), 1)
 		})
 	}

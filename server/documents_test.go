@@ -175,12 +175,12 @@ func TestShowChanges(t *testing.T) {
 		result := editor.Run("showChanges", args{"uri": document.URI, "version": version, "text": `{"b":2,"c":2,"d":1,"e":null}`})
 		report := editor.ReadDocument(result.URI)
 		wantEqual(t, "read-only", report.ReadOnly, true)
-		return gjson.Get(report.Text, "changes|@ugly").Raw
+		return gjson.Get(report.Text, "changes.#.{path,status,base,mine,theirs}|@ugly").Raw
 	}
 	wantEqual(t, "the changes", show(document.Version), `[{"path":"b","status":"conflict","base":1.10,"mine":2,"theirs":3},`+
 		`{"path":"c","status":"already there","base":1,"mine":2,"theirs":2},{"path":"e","status":"ready","mine":null},`+
 		`{"path":"a","status":"ready","base":1,"theirs":1}]`)
-	wantText(t, show("lost"), `{"path":"d","mine":1,"theirs":9}`)
+	wantText(t, show("lost"), `{"path":"d","status":"ready","base":9,"mine":1,"theirs":9}`)
 	wantEqual(t, "writes", service.WriteCount(), 0)
 }
 

@@ -107,7 +107,7 @@ func TestAnEntryThatCannotBeUndoneBarsNoOther(t *testing.T) {
 	wantText(t, editor.Children(historyNode)[0].Description, "not reversible")
 	wantFailure(t, editor.RunErr("undoSave", yes), "invalid", "projects.patch_data", "not reversible")
 
-	editor.Answer(editortest.Pick("Skip"), editortest.Pick("Skip"), editortest.Confirm(), editortest.Pick("Skip"), editortest.Confirm())
+	editor.Answer(editortest.Pick("Skip"), editortest.Pick("Skip"), editortest.Pick("Skip"), editortest.Confirm())
 	editor.Run("undoSave", nil)
 	wantData(t, service, `{"a":1,"b":3,"c":{},"d":1}`)
 	editor.Answer(editortest.Pick("Overwrite"), editortest.Confirm())

@@ -157,16 +157,17 @@ func TestExplorerTakesAnOldTextOnDiskForNoEdit(t *testing.T) {
 	wantEqual(t, "the theme, changed back on purpose", e.setting("theme"), `"dark"`)
 }
 
-func TestExplorerPushesTheRestAfterAPartialSave(t *testing.T) {
+func TestExplorerKeepsAllOfAPushThatMeetsAConflictAtItsCommit(t *testing.T) {
 	e := explore(t)
 	doc := e.goTo("Settings")
 	e.Replace(doc, "Welcome aboard", "Hello")
 	e.Replace(doc, "dark", "light")
 	e.service.BeforeStep(func(step emulator.Step) {
-		if step.Action == "projects.patch_data" && strings.Contains(step.Params, "config.theme") && strings.Contains(step.Params, "expected_sha256") {
+		if step.Action == "projects.patch_data" && strings.Contains(step.Params, "expected_sha256") {
 			e.service.SetData(emulator.Harbor, "config.theme", `"theirs"`)
 		}
 	})
-	wantEqual(t, "applied", e.ClickErr(e.push(doc)).Data.Applied, []string{"config.banner"})
-	wantEqual(t, "the title", e.push(doc).Title, "Push 1 change to Harbor (4107)")
+	wantEqual(t, "paths", e.ClickErr(e.push(doc)).Data.Paths, []string{"config.theme"})
+	wantEqual(t, "the banner", e.service.Data(emulator.Harbor, "config.banner"), `"Welcome aboard"`)
+	wantEqual(t, "the title", e.push(doc).Title, "Push 2 changes to Harbor (4107)")
 }

@@ -224,8 +224,10 @@ func TestDigestAgreesWithPython(t *testing.T) {
 	python := exec.Command("python3", "-c", `
 import hashlib, json, sys
 for line in sys.stdin.buffer:
-    for separators in (None, (",", ":")):
-        print(hashlib.sha256(json.dumps(json.loads(line), sort_keys=True, separators=separators).encode()).hexdigest())`)
+    value = json.loads(line)
+    likeliest = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    for text in (likeliest, json.dumps(value, sort_keys=True, separators=(",", ":"))):
+        print(hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest())`)
 	python.Stdin = strings.NewReader(strings.Join(values, "\n"))
 	output, err := python.Output()
 	if err != nil {

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,7 +39,10 @@ var Tasks = register(Kind{
 				return ActionPauseTask, mcpclient.Params{}
 			}
 		}
-		return updateTask, mcpclient.Params{"task_data": fields}
+		// The sources differ on where the fields go, so they go in both places.
+		params := mcpclient.Params{"task_data": maps.Clone(fields)}
+		maps.Copy(params, fields)
+		return updateTask, params
 	},
 	// Scheduling an action must not be a way round the question that running it asks.
 	Risk: func(before, after mcpclient.Record) string {

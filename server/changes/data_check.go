@@ -22,6 +22,9 @@ const maxRounds = 7
 func (a *applier) checkData(ctx context.Context, changes []*Change) ([]*write, error) {
 	var writes []*write
 	for _, group := range groupBy(changes, func(c *Change) string { return c.Path[0] }) {
+		if err := refuseReferences(group, WithMine(nil, 0, group)); err != nil {
+			return nil, err
+		}
 		// A busy parent must not hold up a single change, which is atomic anyway.
 		writes = append(writes, newWrite(group, a.retries < 2 || len(group) > 1))
 	}
@@ -187,7 +190,7 @@ func (a *applier) review(ctx context.Context, w *write) (again bool, err error) 
 	case w.preview.After == "" || meant == nil || !a.digests(ctx).areKnown:
 		return false, refuseTokens(w.changes, w.patch.Values()...) // it cannot be predicted, and will be read back
 	}
-	if err := refuseTokens(w.changes, mineOf(w.changes)...); err != nil {
+	if err := refuseTokens(w.changes); err != nil {
 		return false, err
 	}
 	opsIgnored := w.form == asOps && (w.preview.After == w.preview.Before || a.explains(ctx, nil, w.preview.After))

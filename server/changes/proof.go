@@ -59,12 +59,12 @@ func mineOf(changes []*Change) (values []jsontext.Value) {
 	return values
 }
 
-// refuseTokens stops values that hold $project_id or $user_id, which the service fills in.
+// refuseTokens stops changes, or the values that carry them, if they hold $project_id or $user_id, which the service fills in.
 // Only a dry run that proves otherwise lets them through.
 func refuseTokens(changes []*Change, values ...jsontext.Value) error {
-	for _, value := range values {
+	for _, value := range append(mineOf(changes), values...) {
 		if token := tokenIn(value); token != "" {
-			where := about(matching(changes, func(c *Change) bool { return tokenIn(c.Mine) != "" }), "in %s")
+			where := about(matching(changes, func(c *Change) bool { return tokenIn(c.Mine) == token }), "in %s")
 			if where == "" {
 				where = about(changes, "in a value that must be sent along with %s")
 			}

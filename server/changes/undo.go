@@ -135,7 +135,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	entries, _ := h.Entries() // the entry itself has been read
 	h.followNewIDs(entries, done)
 	plan, u := &Plan{Project: entry.Project, Title: "Undo " + entry.String()}, undoing{entry: entry}
-	if err := u.plan(ctx, r.Client, plan, done); err != nil {
+	if err := u.plan(ctx, e.newApplier(r, plan, Options{DryRun: true, Overwrite: o.Overwrite}), done); err != nil {
 		return "", err
 	}
 	if len(plan.In(Ready, Conflict)) == 0 {
@@ -147,7 +147,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	e.mu.Unlock()
 	a := e.newApplier(r, plan, Options{Verb: "Undo", Ask: !isOwn, Overwrite: o.Overwrite, Detail: u.caveats()})
 	a.restores = true
-	if len(plan.In(Conflict)) > 0 && !o.Overwrite {
+	if len(plan.In(Conflict)) > 0 {
 		return "", a.undoFailure(plan.ConflictError())
 	}
 	if r.Confirmed && r.IsCLI {
@@ -195,9 +195,9 @@ type undoing struct {
 	unnamed []*Change
 }
 
-// plan fills in the changes that reverse done, and compares them with the service.
-func (u *undoing) plan(ctx context.Context, client *mcpclient.Client, plan *Plan, done []*Change) error {
-	of := map[*Change]*Change{}
+// plan fills in the changes that reverse done, and checks them by a dry run.
+func (u *undoing) plan(ctx context.Context, check *applier, done []*Change) error {
+	plan, of := check.plan, map[*Change]*Change{}
 	for _, c := range slices.Backward(done) {
 		if c.masked {
 			u.masked = append(u.masked, c)
@@ -208,8 +208,8 @@ func (u *undoing) plan(ctx context.Context, client *mcpclient.Client, plan *Plan
 		}
 	}
 	slices.Reverse(plan.Changes)
-	if err := plan.Compare(ctx, client); err != nil {
-		return err
+	if err := check.run(ctx); err != nil && len(plan.In(Conflict)) == 0 {
+		return check.undoFailure(err)
 	}
 	// A deletion that may not have landed is looked for, or its undoing would make a twin.
 	var deleted []*Change
@@ -218,7 +218,7 @@ func (u *undoing) plan(ctx context.Context, client *mcpclient.Client, plan *Plan
 			deleted = append(deleted, c)
 		}
 	}
-	seen, err := remote{client, plan.Project}.read(ctx, deleted)
+	seen, err := check.read(ctx, deleted)
 	absent := map[int]bool{}
 	for i := range seen {
 		absent[deleted[i].write] = seen[i].value != nil
