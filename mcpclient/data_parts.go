@@ -16,11 +16,12 @@ type dataPart struct {
 	// stub is what its parent's page said of it.
 	stub DataMember
 
-	whole  string
-	kind   byte // if it came in pieces
-	pieces []dataPiece
-	total  int             // -1 while the service gives none
-	seen   map[string]bool // an object's keys so far
+	whole   string
+	kind    byte // if it came in pieces
+	pieces  []dataPiece
+	total   int             // -1 while the service gives none
+	longest int             // the most items or characters in a piece
+	seen    map[string]bool // an object's keys so far
 }
 
 // A dataPiece is one page: members, items, or the JSON of a text.
@@ -182,8 +183,10 @@ func (a *assembly) addRange(p *dataPart, data Data, start, end int) error {
 		return err
 	}
 
-	start += page.length
+	start, p.longest = start+page.length, max(p.longest, page.length)
 	switch {
+	case len(p.pieces) > 16 && p.total/p.longest > maxDataSteps: // by now pages from all over it have come
+		return errTooLarge
 	case end < 0 && !page.last:
 		a.readRange(p, start, -1)
 	case end > start:

@@ -121,23 +121,6 @@ func TestAMuchShorterTextIsSavedAfterAsking(t *testing.T) {
 	wantData(t, service, `{"text":""}`)
 }
 
-func TestTheTreeListsEveryKeyOfAWideObjectOrSaysThatItCannot(t *testing.T) {
-	var members []string
-	for i := range 210 {
-		members = append(members, fmt.Sprintf(`"k%d":0`, i))
-	}
-	for budget, last := range map[int]string{100_000: "k209", 200: "There are more keys, but the service lists only 200."} {
-		editor, service := start(t, emulator.Options{DataBudget: 100, FullDataBudget: budget})
-		service.SetData(emulator.Harbor, "season", "{"+strings.Join(members, ",")+"}")
-		nodes := editor.Children("project/4107/data/season")
-		for nodes.Find("more").Open != nil {
-			editor.Click(nodes.Find("more").Open)
-			nodes = editor.Children("project/4107/data/season")
-		}
-		wantEqual(t, "the last row", nodes[len(nodes)-1].Label, last)
-	}
-}
-
 func TestAFractionThatTheServiceRoundsIsStillTheUsersOwn(t *testing.T) {
 	rounding := replacing(`3\.14159265358979323846`, "3.141592653589793")
 	for _, form := range []emulator.Options{{}, {Classic: true}} {

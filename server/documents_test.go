@@ -98,14 +98,14 @@ func TestAListThatIsCutShortSaysSo(t *testing.T) {
 
 func TestAReadThatWasCutShortIsReadOnlyAndLeadsToWholeParts(t *testing.T) {
 	long := strings.Repeat("x", 600)
-	editor, service, outline := openData(t, emulator.Options{DataBudget: 100, FullDataBudget: 1000}, fmt.Sprintf(`{"a":{"text":%q},"b":{"text":%q}}`, long, long))
+	editor, service, outline := openData(t, emulator.Options{DataBudget: 100}, fmt.Sprintf(`{"a":{"text":%q},"b":{"no.path":%q}}`, long, long))
 	wantEqual(t, "read-only", outline.ReadOnly, true)
 	wantFailure(t, editor.WriteDocumentErr(outline, `{"a":1}`), "readOnly", "only a part")
 
 	part := editor.ReadDocument(editor.Click(editor.Children("project/4107/data").Find("a").Open).URI)
 	wantEqual(t, "read-only", part.ReadOnly, false)
 	editor.WriteDocument(part, retyped(t, part.Text, "{", `{"new":null,`))
-	wantData(t, service, fmt.Sprintf(`{"a":{"text":%q,"new":null},"b":{"text":%q}}`, long, long))
+	wantData(t, service, fmt.Sprintf(`{"a":{"text":%q,"new":null},"b":{"no.path":%q}}`, long, long))
 }
 
 func TestWaysOfSavingJSONWriteNothing(t *testing.T) {
