@@ -5,9 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fatih/color"
 	"github.com/go-json-experiment/json"
@@ -106,13 +105,12 @@ func (a *app) printList(ctx context.Context, r *session.Request, list resource.R
 	if a.json {
 		return a.printJSON(map[string]any{"nodes": nodeStream{length, node}})
 	}
-	branches := make([]branch, length)
-	for i := range branches {
-		branches[i].Node = node(i)
-		branches[i].Open = nil // never printed
+	lines := make([]treeLine, length)
+	for i := range lines {
+		lines[i] = lineOf(branch{Node: node(i)}, showIDs)
 	}
 	out := bufio.NewWriter(a.out)
-	printBranches(out, branches, "", false, showIDs)
+	printLines(out, lines, "", false, func(int, string) {})
 	return cmp.Or(out.Flush(), pager.Err())
 }
 
@@ -166,37 +164,60 @@ func totalFailure(r *session.Request, project mcpclient.ProjectID) error {
 	return nil
 }
 
-func printBranches(out io.Writer, branches []branch, indent string, isRoot, showIDs bool) {
+// A treeLine is what is printed of a node.
+type treeLine struct {
+	label, description, id string
+	isError                bool
+}
+
+func lineOf(b branch, showID bool) treeLine {
+	line := treeLine{label: b.Label, description: b.Description, isError: b.Err != nil}
+	if showID {
+		line.id = b.ID
+	}
+	return line
+}
+
+func printBranches(out *bufio.Writer, branches []branch, indent string, isRoot, showIDs bool) {
+	lines := make([]treeLine, len(branches))
+	for i, b := range branches {
+		lines[i] = lineOf(b, showIDs)
+	}
+	printLines(out, lines, indent, isRoot, func(i int, indent string) { printBranches(out, branches[i].Children, indent, false, showIDs) })
+}
+
+// printLines prints siblings, and after each calls children with their indent.
+func printLines(out *bufio.Writer, lines []treeLine, indent string, isRoot bool, children func(i int, indent string)) {
 	faint, bold, red := color.New(color.Faint), color.New(color.Bold), color.New(color.FgRed)
 	width := 0
-	for _, b := range branches {
-		if b.Description != "" && !isRoot {
-			width = min(max(width, len([]rune(b.Label))), 48)
+	for _, line := range lines {
+		if line.description != "" && !isRoot {
+			width = min(max(width, utf8.RuneCountInString(line.label)), 48)
 		}
 	}
-	for i, b := range branches {
+	for i, line := range lines {
 		limb, below := "├── ", "│   "
 		if isRoot {
 			limb, below = "", ""
-		} else if i == len(branches)-1 {
+		} else if i == len(lines)-1 {
 			limb, below = "└── ", "    "
 		}
-		text := b.Label
-		if b.Description != "" {
-			text = fmt.Sprintf("%-*s", width, text)
+		text := line.label
+		if line.description != "" {
+			text += strings.Repeat(" ", max(width-utf8.RuneCountInString(text), 0))
 		}
-		if b.Err != nil {
+		if line.isError {
 			text = red.Sprint(text)
 		} else if isRoot {
 			text = bold.Sprint(text)
 		}
-		if b.Description != "" {
-			text += "  " + faint.Sprint(b.Description)
+		if line.description != "" {
+			text += "  " + faint.Sprint(line.description)
 		}
-		if showIDs {
-			text += "  " + faint.Sprint("["+b.ID+"]")
+		if line.id != "" {
+			text += "  " + faint.Sprint("["+line.id+"]")
 		}
-		fmt.Fprintln(out, faint.Sprint(indent+limb)+text)
-		printBranches(out, b.Children, indent+below, false, showIDs)
+		_, _ = out.WriteString(faint.Sprint(indent+limb) + text + "\n") // Flush has the error
+		children(i, indent+below)
 	}
 }
