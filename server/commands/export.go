@@ -100,9 +100,7 @@ func (c *Call) exportTarget(ctx context.Context, args exportArguments, stem stri
 			{ID: string(tables.JSONLines), Label: "JSON Lines", Description: "keeps every type"},
 			{ID: string(tables.JSON), Label: "JSON"},
 		}})
-		if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
-			isAsked = false
-		} else if err != nil {
+		if err != nil && !isMissing(err) {
 			return "", "", err
 		}
 	}
@@ -117,7 +115,8 @@ func (c *Call) exportTarget(ctx context.Context, args exportArguments, stem stri
 		}
 	}
 	if isAsked {
-		if args.File, err = c.text(ctx, "file", "", wire.InputParams{Prompt: "File to write", Value: args.File}, nil); err != nil {
+		typed, err := c.text(ctx, "file", "", wire.InputParams{Prompt: "File to write", Value: args.File}, nil)
+		if args.File = cmp.Or(typed, args.File); err != nil && !isMissing(err) {
 			return "", "", err
 		}
 	}
@@ -125,6 +124,12 @@ func (c *Call) exportTarget(ctx context.Context, args exportArguments, stem stri
 		err = c.Confirm(ctx, "Replace "+mcpclient.Line(path, 400)+"?", "Replace")
 	}
 	return format, path, err
+}
+
+// isMissing reports whether err only says that an argument cannot be asked for here.
+func isMissing(err error) bool {
+	_, cannotAsk := errors.AsType[*session.MissingArgumentError](err)
+	return cannotAsk
 }
 
 func fileExists(path string) bool {

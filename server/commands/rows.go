@@ -7,22 +7,20 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/tables"
-	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
@@ -43,7 +41,6 @@ type RowOptions struct {
 // A rowRun is one run of a runbook over rows.
 type rowRun struct {
 	RowOptions
-	runner  *Runner
 	request *session.Request
 	file    *runbook.File
 
@@ -72,7 +69,7 @@ func (r *Runner) RunRows(ctx context.Context, request *session.Request, file *ru
 	if o.Step != "" {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "A runbook runs whole for each row, not one step of it.")
 	}
-	run := &rowRun{RowOptions: o, runner: r, request: request, file: file}
+	run := &rowRun{RowOptions: o, request: request, file: file}
 	if err := run.check(ctx); err != nil {
 		return nil, err
 	}
@@ -91,7 +88,26 @@ func (r *Runner) RunRows(ctx context.Context, request *session.Request, file *ru
 			return nil, err
 		}
 	}
-	return run.report(run.sendAll(ctx, todo)), nil
+	if len(todo) == 0 || !run.writes() {
+		return run.report(run.sendAll(ctx, todo)), nil
+	}
+	recorded := r.Changes.Record(request, changes.Action{Project: run.project, Title: "Run " + run.title(len(todo)), Summary: run.first.Detail()})
+	report := run.report(run.sendAll(ctx, todo))
+	recorded(run.writeErr(todo))
+	return report, nil
+}
+
+// writeErr is nil if any of the rows has changed something.
+func (run *rowRun) writeErr(rows []*row) error {
+	kind := mcpclient.Service
+	for _, r := range rows {
+		if r.wrote {
+			return nil
+		} else if r.Status == RowUnknown {
+			kind = mcpclient.OutcomeUnknown
+		}
+	}
+	return mcpclient.Errorf(kind, "No row is known to have changed anything.")
 }
 
 func (run *rowRun) writes() bool { return len(run.first.Writes) > 0 }
@@ -240,42 +256,4 @@ func (run *rowRun) preview(todo []*row) *RowsReport {
 	report.DryRun, report.Planned, report.Error, report.err = true, len(todo), "", nil
 	report.Message = strings.Join(slices.Concat([]string{"Nothing was sent. It would run " + run.title(len(todo)) + "."}, run.remarks(todo), run.first.Warnings), " ")
 	return report
-}
-
-// runForRows is runRunbook for a runbook that refers to rows.
-func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, args runbookArguments) (Result, error) {
-	question := wire.InputParams{Prompt: "File of rows (CSV, TSV or JSON Lines)"}
-	if nearby := tables.FilesNear(path); len(nearby) > 0 {
-		question.Value = nearby[0]
-	}
-	source, err := c.text(ctx, "rows", args.Rows, question, func(given string) error {
-		if !fileExists(c.localPath(given)) {
-			return mcpclient.Errorf(mcpclient.Invalid, "There is no file %s.", mcpclient.Line(c.localPath(given), 400))
-		}
-		return nil
-	})
-	if err != nil {
-		return Result{}, err
-	}
-	o := RowOptions{
-		RunOptions: RunOptions{Name: filepath.Base(path), Step: string(args.Step), Project: c.Explicit},
-		Runbook:    path, Source: c.localPath(source), DryRun: args.DryRun, Again: args.Again,
-	}
-	rows, err := os.Open(o.Source)
-	if err != nil {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
-	}
-	o.Content, err = ReadRows(rows)
-	if err := cmp.Or(err, rows.Close()); err != nil {
-		return Result{}, err
-	}
-	report, err := c.Runner.RunRows(ctx, c.Request, file, o)
-	if err != nil {
-		return Result{}, err
-	}
-	value, err := json.Marshal(report, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return Result{}, err
-	}
-	return Result{Message: report.Message, URI: c.resultDocument(ctx, report.Project, o.Name, value)}, report.Err()
 }

@@ -36,9 +36,10 @@ type row struct {
 	key       string
 	repeats   int              // the line of the first equal row, or 0
 	values    []jsontext.Value // for each cell of the runbook; nil leaves the parameter out
-	isUnique  bool
-	hadFailed bool  // in an earlier run
-	err       error // in this one
+	isUnique  bool             // no other row is equal
+	hadFailed bool             // in an earlier run
+	err       error            // in this one
+	wrote     bool             // in this one
 }
 
 // declaredType parts "gems:number", which gives a type to a cell that no schema has one for.
@@ -98,7 +99,7 @@ func (run *rowRun) check(ctx context.Context) error {
 			problems = append(problems, RowReport{Line: line.Line, Reason: strings.TrimPrefix(err.Error(), "Nothing was sent. ")})
 			continue
 		}
-		digest := digestOf(r.values)
+		digest := run.digestOf(r)
 		if first := firsts[digest]; first != nil {
 			r.repeats, r.isUnique, first.isUnique = first.Line, false, false
 		} else {
@@ -220,21 +221,22 @@ func (run *rowRun) plan(r *row) (*runbook.Plan, error) {
 	return plan, nil
 }
 
-// digestOf is the same for a row after a spreadsheet has saved 4.50 as 4.5, and
-// whatever type a schema gives its values. Progress records hold it, so it must never change.
-func digestOf(values []jsontext.Value) string {
-	digest := sha256.New()
-	for _, value := range values {
+// digestOf is the same for a row after a spreadsheet has saved 4.50 as 4.5, and whatever
+// the types and the order of its values. Progress records hold it, so it must never change.
+func (run *rowRun) digestOf(r *row) string {
+	var cells []string
+	for i, value := range r.values {
 		text := string(value)
 		if value.Kind() == '"' {
 			text = gjson.Parse(text).Str
 		}
-		if catalog.TypeOf(text) == "number" || catalog.TypeOf(text) == "integer" {
-			if strings.Contains(text, ".") && !strings.ContainsAny(text, "eE") {
-				text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
-			}
+		if kind := catalog.TypeOf(text); (kind == "number" || kind == "integer") && strings.Contains(text, ".") && !strings.ContainsAny(text, "eE") {
+			text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 		}
-		digest.Write(rawjson.Quote(text))
+		name, _ := declaredType(run.cells[i].Column)
+		cells = append(cells, tables.Fold(name)+"="+string(rawjson.Quote(text)))
 	}
-	return fmt.Sprintf("%x", digest.Sum(nil)[:12])
+	slices.Sort(cells)
+	digest := sha256.Sum256([]byte(strings.Join(slices.Compact(cells), "\n")))
+	return fmt.Sprintf("%x", digest[:12])
 }

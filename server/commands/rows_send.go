@@ -133,10 +133,10 @@ func (s *sender) settle(r *row, plan *runbook.Plan, steps []mcpclient.Step, resu
 	if report, err := outcome.JSON(); err == nil {
 		r.Steps = jsontext.Value(gjson.GetBytes(report, "steps").Raw)
 	}
-	wrote, hasWrites := false, false
+	hasWrites := false
 	for i, result := range results {
 		isWrite := !s.env.Catalog.IsRead(steps[i].Action)
-		wrote, hasWrites = wrote || (isWrite && result.Err == nil), hasWrites || isWrite
+		r.wrote, hasWrites = r.wrote || (isWrite && result.Err == nil), hasWrites || isWrite
 	}
 	if r.err = outcome.Err(); r.err != nil {
 		r.Status, r.Reason = RowFailed, r.err.Error()
@@ -148,12 +148,12 @@ func (s *sender) settle(r *row, plan *runbook.Plan, steps []mcpclient.Step, resu
 	case mcpclient.KindOf(r.err) == mcpclient.OutcomeUnknown:
 		r.Status, r.Steps = RowUnknown, nil
 		return tables.Sent, r.err
-	case r.err != nil && wrote:
+	case r.err != nil && r.wrote:
 		r.Reason += " A step of it has written, so it will not be sent again."
 		return tables.Partial, r.err
 	case r.err != nil:
 		return tables.Refused, r.err
-	case hasWrites && !wrote:
+	case hasWrites && !r.wrote:
 		r.Status, r.Reason = RowSkipped, `The runbook's "if" ruled it out.`
 		return tables.Unsent, nil
 	}

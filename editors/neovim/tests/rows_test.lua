@@ -1,0 +1,21 @@
+local H = require("harness")
+
+H.test("an export opens as a file, and a runbook runs for each of its rows", function()
+  local service = H.service()
+  local editor = H.editor(service)
+  local folder = editor:eval("tempname()")
+  editor:run("AgentStack exportList section=assets")
+  editor:answer("TSV")
+  editor:answer(folder .. "/assets.tsv")
+  editor:take_message("Exported 5 assets")
+  editor:await("expand('%:t') == 'assets.tsv' && line('$') == 6")
+
+  local step = '{"action": "assets.update", "params": {"asset_id": {"from": "row.id"}, "name": "Same"}}'
+  vim.fn.writefile({ '{"steps": [' .. step .. "]}" }, folder .. "/rename.agentstack.json")
+  editor:run("edit " .. folder .. "/rename.agentstack.json")
+  editor:run("AgentStack runRunbook")
+  editor:answer(folder .. "/assets.tsv")
+  assert(H.has(editor:answer("Run"), "for 5 rows of assets.tsv"))
+  editor:take_message("5 done")
+  H.equal(service:writes(), 5)
+end)
