@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/server/editortest"
 )
@@ -56,7 +58,9 @@ func TestAPlantedSecretShowsByNoPath(t *testing.T) {
 						path := strings.Join(keys[:n], ".")
 						try("read_document", `{"uri":"agentstack:/project/4107/data/`+path+`.json"}`)
 						for _, more := range []string{``, `,"key_after":"name"`, `,"key_after":"Key"`, `,"offset":4`, `,"exclude_paths":["name"]`} {
-							try("execute", `{"action":"projects.get_data","params":{"path":"`+path+`"`+more+`}}`)
+							if !form.Classic { // which has no such action
+								try("execute", `{"action":"projects.get_data","params":{"path":"`+path+`"`+more+`}}`)
+							}
 						}
 						if !strings.Contains(path, "[") {
 							check("the tree at "+path, fmt.Sprint(editor.Children("project/4107/data/"+strings.Join(keys[:n], "/"))))
@@ -70,21 +74,27 @@ func TestAPlantedSecretShowsByNoPath(t *testing.T) {
 	}
 }
 
-func TestAPlantedSecretShowsInNoPlan(t *testing.T) {
-	editor, service := start(t, emulator.Options{})
+func TestAPlantedSecretShowsInNoPlanOrHistory(t *testing.T) {
+	editor, service := start(t, emulator.Options{}, settings{"protectedProjects": []int{4107}})
 	for i, secret := range plantedSecrets() {
 		key := fmt.Sprint("top", i)
 		service.SetData(emulator.Harbor, key, secret.object)
 		for _, name := range []string{key, key + "." + secret.path} {
 			document := editor.ReadDocument("agentstack:/project/4107/data/" + name + ".json")
+			editor.Answer(editortest.Confirm())
 			editor.WriteDocument(document, strings.Replace(document.Text, planted, planted+"X", 1))
 		}
-		editor.Answer(editortest.Dismiss())
-		editor.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"` + key + `","value":` + secret.object + `}`})
+		for path, value := range map[string]string{key: secret.object, key + "." + secret.path: gjson.Get(secret.object, secret.path).Raw} {
+			editor.Answer(editortest.Confirm())
+			editor.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"` + path + `","value":` + value + `}`})
+		}
+		shown := editor.Questions()[4*i:]
+		for _, entry := range editor.Children("project/4107/history")[:4] {
+			shown = append(shown, fmt.Sprint(entry), editor.ReadDocument(editor.Click(entry.Open).URI).Text)
+		}
+		wantText(t, strings.Join(shown, "\n"), "[redacted]")
+		wantHidden(t, strings.Join(shown, "\n"), planted)
 	}
-	shown := strings.Join(editor.Questions(), "\n")
-	wantText(t, shown, "[redacted]")
-	wantHidden(t, shown, planted)
 }
 
 func TestAModelCannotUncoverOrChangeThePairOfASecret(t *testing.T) {

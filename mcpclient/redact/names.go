@@ -175,7 +175,7 @@ func wordAfter(text string, startsLine bool) (start, end int) {
 	word, after := rest[:length], strings.TrimLeft(rest[length:], `"'`)
 	endsLine := after == "" || after[0] == '\n' || after[0] == '\r'
 	isPlain := !strings.ContainsAny(word, "0123456789") || !strings.ContainsFunc(word, unicode.IsLetter)
-	if length < shortestSecret || text[0] != ' ' && isPlain || strings.ContainsAny(word, "({[<") || word[0] == '$' || word[0] == '/' || isPlain && !(startsLine && endsLine) {
+	if length < shortestSecret || text[0] != ' ' && isPlain || strings.ContainsAny(word, "({[<") || word[0] == '$' || word[0] == '/' || isPlain && (!startsLine || !endsLine) {
 		return start + length, start + length
 	}
 	return start, start + length

@@ -39,8 +39,9 @@ var prefixesByFirstByte = sync.OnceValue(func() *[utf8.RuneSelf][]string {
 
 // findPrefixed returns the tokens that start a word with a known prefix.
 func findPrefixed(text string) (found [][2]int) {
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && (isAlnum(text[end]) || strings.IndexByte("_-+/=.~", text[end]) >= 0); {
+	for end := 0; end < len(text); end++ {
+		start := end
+		for end < len(text) && (isAlnum(text[end]) || strings.IndexByte("_-+/=.~", text[end]) >= 0) {
 			end++
 		}
 		run := strings.TrimRight(text[start:end], ".")
@@ -90,15 +91,26 @@ func isAlnum(b byte) bool { return isDigit(b) || 'a' <= b && b <= 'z' || 'A' <= 
 
 // A shape is a token that needs a pattern. The pattern's first group is the secret.
 type shape struct {
-	hint    string // in every match; far cheaper to look for than the pattern
+	hint    string  // in every match; far cheaper to look for than the pattern
+	bytes   byteSet // of the hint; cheaper still
 	pattern func() *regexp.Regexp
+}
+
+// A byteSet may confuse bytes that are 64 apart, and so only rules out.
+type byteSet uint64
+
+func bytesOf(text string) (set byteSet) {
+	for i := range len(text) {
+		set |= 1 << (text[i] % 64)
+	}
+	return set
 }
 
 var shapes = sync.OnceValue(func() (all []shape) {
 	add := func(pattern string, hints ...string) {
 		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 		for _, hint := range hints {
-			all = append(all, shape{hint, compiled})
+			all = append(all, shape{hint, bytesOf(hint), compiled})
 		}
 	}
 	add(`\b((?:anon_|eph_)?a?sk_[a-z_-]*(?:[[:alnum:]]{14}[\w-]*|[A-Z0-9][\w-]{5,}))`, "sk_") // but not ask_before_deleting_items
@@ -132,8 +144,9 @@ var shapes = sync.OnceValue(func() (all []shape) {
 
 func findShaped(text string) [][2]int {
 	found := append(findPrefixed(text), findBasic(text)...)
+	present := bytesOf(text)
 	for _, s := range shapes() {
-		if strings.Contains(text, s.hint) {
+		if s.bytes&^present == 0 && strings.Contains(text, s.hint) {
 			for _, match := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
 				found = append(found, [2]int{match[2], match[3]})
 			}

@@ -98,6 +98,7 @@ func (c *call) execute(ctx context.Context, args executeArguments) (string, erro
 	if err := c.checkDataCall(ctx, run.Project, action, params, run.Writes()); err != nil {
 		return "", err
 	}
+	run.Plan.PathChecked = true
 	if run.Writes() {
 		ctx, err = c.approve(ctx, run.Change(), action, c.mentionsProtected(found.projects))
 	} else if isMail(action) {

@@ -31,7 +31,7 @@ func secretPathError(path string) error {
 func checkPairs(keys []string, writes bool, parent func(n int) (string, error)) error {
 	for n, key := range keys {
 		key, _, _ = strings.Cut(strings.ReplaceAll(key, "{", "["), "[")
-		if !redact.IsPairValue(key) && !(writes && redact.IsPairName(key)) {
+		if !redact.IsPairValue(key) && (!writes || !redact.IsPairName(key)) {
 			continue
 		}
 		object, err := parent(n)

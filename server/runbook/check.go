@@ -102,6 +102,9 @@ func (f *File) check(env Env) []*problem {
 	}
 	for _, found := range redact.Find(f.text) {
 		key := jsonc.Span{Start: found[0], End: found[1]}
+		if exampleToken().MatchString(f.text[key.Start:key.End]) {
+			continue
+		}
 		c.report(protocol.DiagnosticSeverityWarning, key, "secret",
 			"This looks like a key or another secret, and anyone who gets this file gets it too. Your own credential is sent without being written here.").
 			offer("Remove the secret", key, "")
@@ -187,8 +190,17 @@ func (c *checker) checkCondition(condition *jsonc.Node) {
 				`A condition is {"from": …, "op": …, "value": …} or {"equals": [A, B]}, with no %q.`, show(m.Key.Text)).suggest(schema.Nearest(m.Key.Text))
 		}
 	}
-	if op := condition.Get("op"); op.Is(jsonc.KindString) && op.Text != "exists" && len(condition.Members) == 2 && condition.Get("value") == nil {
-		c.report(protocol.DiagnosticSeverityError, op.Span, "missing-param", "The condition has no value to compare with.")
+	op, value := condition.Get("op").Str(), condition.Get("value")
+	wanted := map[string]string{"in": "array", "not_in": "array", "gt": "number", "gte": "number", "lt": "number", "lte": "number"}[op]
+	switch {
+	case op == "" && value != nil:
+		c.report(protocol.DiagnosticSeverityWarning, value.Span, "missing-param", "The condition has no op to say how to compare.")
+	case op != "" && op != "exists" && value == nil && len(condition.Members) == 2:
+		c.report(protocol.DiagnosticSeverityError, condition.Get("op").Span, "missing-param", "The condition has no value to compare with.")
+	case wanted != "" && value != nil:
+		if p := c.checkValue(jsonc.Member{Key: condition.Get("op"), Value: value}, &catalog.Param{Name: "value", Types: []string{wanted}, Required: true}); p != nil && wanted == "number" {
+			p.severity = protocol.DiagnosticSeverityWarning // the service may put dates in order too
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type Plan struct {
 
 	// Warnings are the problems that do not stop a run, but that its user should hear of.
 	Warnings []string
+	// PathChecked is set by a caller that knows an action's path to lead into no secret.
+	PathChecked bool
 
 	file    *File
 	catalog *catalog.Catalog
@@ -208,9 +210,19 @@ func (p *Plan) Summary() string {
 func (p *Plan) Detail() string {
 	detail := "It may write, with " + p.writeList() + "."
 	if s := p.steps; p.file.single {
-		detail = "It " + p.catalog.Risk(s[0].action.Text) + ". Params: " + Preview(p.file.ActionParams(), paramsInQuestion) + "."
+		detail = "It " + p.catalog.Risk(s[0].action.Text) + ". Params: " + Preview(p.shownParams(), paramsInQuestion) + "."
 	}
 	return strings.TrimSpace(detail + " " + Summarize(p.Warnings))
+}
+
+// shownParams hides a value that its path may show to be a secret, as env.db.value may.
+func (p *Plan) shownParams() jsontext.Value {
+	path, value := p.steps[0].params.Get("path").Str(), p.steps[0].params.Get("value")
+	if p.PathChecked || value == nil {
+		return p.file.ActionParams()
+	}
+	hidden := redact.At(strings.Split(path, "."), p.file.strict[value.Start:value.End])
+	return jsontext.Value(p.file.object(p.steps[0].params, override{"value", string(hidden)}))
 }
 
 // Preview writes JSON for a question, without its secrets, and says how much of it is not shown.
