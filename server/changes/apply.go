@@ -62,6 +62,7 @@ type applier struct {
 	takingBack bool
 
 	retries       int
+	refused       []string // the target and digest of each commit that met a conflict
 	accepted      []string // the risks that were asked about
 	facts         *digestFacts
 	divertsWrites bool // the project's settings say that some writes go into a sandbox

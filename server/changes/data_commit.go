@@ -38,9 +38,13 @@ func (a *applier) commitData(ctx context.Context, writes []*write) error {
 			}
 		}
 		for i, w := range batch {
-			err = worse(err, a.settle(ctx, w, results[i], known))
+			if err = worse(err, a.settle(ctx, w, results[i], known)); mcpclient.KindOf(results[i].Err) == mcpclient.Conflict {
+				a.refused = append(a.refused, w.target.String()+" "+w.preview.Before)
+			}
 		}
-		if a.report(); mcpclient.KindOf(err) == mcpclient.Conflict {
+		// A conflict that keeps coming back for one digest is about something else.
+		const maxRefusals = 3
+		if a.report(); mcpclient.KindOf(err) == mcpclient.Conflict && len(matching(a.refused, func(r string) bool { return r == a.refused[len(a.refused)-1] })) < maxRefusals {
 			return errStale
 		} else if err != nil {
 			return err

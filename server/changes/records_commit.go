@@ -88,7 +88,7 @@ func (rec *record) lostFields() bool {
 		return false
 	}
 	isEmpty := func(value jsontext.Value) bool {
-		return isNothing(value) || len(rawjson.Compact(value)) == 2 && value.Kind() != '0'
+		return isNothing(value) || len(rawjson.Compact(value.Clone())) == 2 && value.Kind() != '0'
 	}
 	filled, emptied := 0, 0
 	for name, was := range rawjson.Members(rec.ref.Kind.OwnFields(rec.before)) {
@@ -133,6 +133,9 @@ func (a *applier) verifyRecords(ctx context.Context, records []*record) error {
 			}
 		}
 		records = waiting
+	}
+	for _, rec := range matching(records, (*record).lostFields) {
+		a.note("Other fields of " + describe(rec.ref, rec.changes[0].Name) + " now read as empty, although they were sent again")
 	}
 	missed := inState(sent, Ignored, Altered)
 	if len(missed) == 0 {

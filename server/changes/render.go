@@ -118,7 +118,7 @@ func items(array jsontext.Value) (all []jsontext.Value) {
 // excerpts cuts two long values to where they start to differ.
 func excerpts(before, after jsontext.Value) (old, now string) {
 	const context = 20
-	before, after = rawjson.Compact(before), rawjson.Compact(after)
+	before, after = rawjson.Compact(before.Clone()), rawjson.Compact(after.Clone())
 	start := 0
 	for start < min(len(before), len(after)) && before[start] == after[start] {
 		start++

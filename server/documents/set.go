@@ -34,6 +34,7 @@ func (st *Store) Set(ctx context.Context, r *session.Request, ref resource.Ref, 
 			break
 		}
 		ref, mine = parent, rawjson.Object(rawjson.Member{Key: ref.Path[last], Value: mine})
+		base, whole, err = changes.Read(ctx, r.Client, ref) // it may be null
 	}
 	if err != nil {
 		return Saved{}, err
