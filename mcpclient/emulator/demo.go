@@ -55,6 +55,10 @@ func (s *Server) seed(options *Options) {
 	lantern.addAsset("asset_credit", "Credit", "currency", "0.05", `{"symbol":"CR"}`, now.Add(-90*day))
 	lantern.addRule("rule_start_trial", "Start trial", "Open a trial for each new user", true, 10, "user.created", `{"set":"trial","days":14}`)
 	lantern.addPayment("pay_2001", "completed", "Team plan, monthly", 4900, now.Add(-11*day))
+	launch := lantern.fork("spring launch", now.Add(-2*day))
+	launch.state.setData([]string{"onboarding", "trial_days"}, toNode(30))
+	launch.state.setData([]string{"config", "banner"}, toNode("Spring is here"))
+	lantern.sandboxes = append(lantern.sandboxes, launch)
 
 	quarry := s.addProject(Quarry, "Quarry", "An empty project, shared with you", now.Add(-5*day))
 	quarry.role = AllPermissions &^ SchedulerAll

@@ -24,7 +24,11 @@ func paymentActions() []*action {
 		{id: "payments.create", summary: "Take a payment into the project's wallet.",
 			params: inProject + "amount:number! description:string", effect: effectMutate, needs: Payments | Write, run: createPayment},
 		{id: "payments.refund", summary: "Give a completed payment back.",
-			params: inProject + "payment_id:string!", effect: effectDestructive, needs: Payments | Write, run: refundPayment},
+			params: inProject + "payment_id:string! amount:number reason:string", effect: effectDestructive, needs: Payments | Write, run: refundPayment},
+		{id: "payments.get", summary: "Show one payment.",
+			params: inProject + "payment_id:string!", effect: effectRead, needs: Payments, run: getPayment},
+		{id: "wallets.list", summary: "List a user's wallets.",
+			params: inProject + "user_id:integer", effect: effectRead, needs: Payments, run: listWallets},
 		{id: "finance.project.fund", summary: "Move money into a project's wallet.", posesAsRead: true, recent: true,
 			params: inProject + "amount:number!", effect: effectMutate, needs: Payments | Write, run: createPayment},
 	}
@@ -37,7 +41,7 @@ func toCents(amount *node) float64 {
 	return math.Round(value * 100)
 }
 
-// addPayment keeps the balance equal to the sum of the completed payments.
+// addPayment keeps the balance equal to the sum of the completed payments, less refunds.
 func (p *projectState) addPayment(id, status, description string, cents int64, at time.Time) *node {
 	payment := object("payment_id", id, "status", status, "amount", money(cents), "currency", currency,
 		"description", description, "payment_method", "card", "created_at", at)
@@ -58,6 +62,25 @@ func listTransactions(c *call) (*node, *failure) {
 	return c.page("transactions", defaultPageSize, len(rows), func(i int) *node { return rows[i] }).with("project_id", c.project.id), nil
 }
 
+func getPayment(c *call) (*node, *failure) {
+	payment, err := c.project.row(Transactions, c.text("payment_id"))
+	if payment.get("status").text() == "completed" {
+		payment = payment.with("wallet_credit", "ok")
+	}
+	return payment, err
+}
+
+// listWallets derives one wallet for each user. The REST route gives an object by id.
+func listWallets(c *call) (*node, *failure) {
+	m, err := c.project.memberByID(cmp.Or(c.params.get("user_id").integer(), UserID))
+	id := fmt.Sprint("wallet_", m.id)
+	wallet := object("wallet_id", id, "user_id", m.id, "name", "Gold", "currency", "GLD", "balance", 250+m.id*37%900)
+	if c.options.RESTNames {
+		return object("wallets", object(id, wallet)), err
+	}
+	return object("wallets", []*node{wallet}), err
+}
+
 func createPayment(c *call) (*node, *failure) {
 	cents := toCents(c.params.get("amount"))
 	if cents < 1 || cents > maxCents {
@@ -76,6 +99,18 @@ func refundPayment(c *call) (*node, *failure) {
 	if status := payment.get("status").text(); status != "completed" {
 		return nil, fail(http.StatusConflict, "invalid_parameters", "The payment is %s, not completed.", status)
 	}
-	p.cents, p.paidAt = p.cents-int64(toCents(payment.get("amount"))), c.now
-	return p.setRow(Transactions, payment.with("status", "refunded")), nil
+	refunded := int64(toCents(payment.get("refunded_amount")))
+	left := int64(toCents(payment.get("amount"))) - refunded
+	cents := left
+	if amount := c.params.get("amount"); amount.given() {
+		cents = int64(toCents(amount))
+	}
+	if cents < 1 || cents > left {
+		return nil, invalid("The amount must be between 0.01 and %s.", money(left))
+	}
+	if payment = payment.with("refunded_amount", money(refunded+cents)); cents == left {
+		payment = payment.with("status", "refunded")
+	}
+	p.cents, p.paidAt = p.cents-cents, c.now
+	return p.setRow(Transactions, payment).with("refund_id", fmt.Sprintf("refund_%04d", c.server.nextSerial()), "refund_amount", money(cents)), nil
 }

@@ -63,7 +63,7 @@ func getProject(c *call) (*node, *failure) {
 }
 
 func (p *projectState) stats() *node {
-	return object("users", p.users, "requests", p.requests, "active_buffs", len(p.activeBuffs("project", p.id)))
+	return object("users", p.memberCount(), "requests", p.requests, "active_buffs", len(p.activeBuffs("project", p.id)))
 }
 
 func getStats(c *call) (*node, *failure) {
