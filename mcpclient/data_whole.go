@@ -193,9 +193,12 @@ type assembly struct {
 
 func (a *assembly) run(ctx context.Context, path []string, first Data) (string, error) {
 	root := &dataPart{path: strings.Join(path, "."), keys: path}
-	if first.IsObject() {
+	switch {
+	case first.MoreKeys && !first.Doubtful: // its keys alone overflow the window, so many pages follow
+		a.readKeys(root, "", keysPerPage, dataRead{ahead: 9, cursor: "shape.next_key"})
+	case first.IsObject():
 		a.readKeys(root, "", keysPerPage, dataRead{})
-	} else {
+	default:
 		a.readPlain(root)
 	}
 	for len(a.waiting) > 0 {
