@@ -59,7 +59,7 @@ func (a *app) runRows(ctx context.Context, request *session.Request, file *runbo
 	if err != nil {
 		return err
 	}
-	if a.json || !(report.Writes || report.DryRun) {
+	if a.json || (!report.Writes && !report.DryRun) {
 		if err = a.printJSON(report); err == nil && a.json && report.Err() != nil {
 			return exitCodeOf(report.Err()) // the report has the error in it
 		}

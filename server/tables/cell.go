@@ -22,7 +22,7 @@ type Cell struct {
 	Text string // "" if it is blank
 
 	json string // the value, if the file is JSON
-	// A file with semicolons comes from a place where 1.234 may be a thousand and more.
+	// pointMayGroup is set if 1.234 may be a thousand and more.
 	pointMayGroup bool
 }
 
@@ -53,7 +53,9 @@ func (c Cell) As(param *catalog.Param) (jsontext.Value, error) {
 		param = &catalog.Param{}
 	}
 	text := c.Text
-	if kind := catalog.TypeOf(c.json); kind != "" && param.Allows(kind) && (kind != "string" || len(param.Choices()) == 0) {
+	kind := catalog.TypeOf(c.json)
+	needsRespelling := (kind == "string" && len(param.Choices()) > 0) || (kind == "integer" && !param.Allows("number") && strings.ContainsAny(text, ".eE"))
+	if kind != "" && param.Allows(kind) && !needsRespelling {
 		return jsontext.Value(c.json), nil
 	}
 	switch isNumeric := param.Allows("integer"); {
@@ -79,7 +81,7 @@ func (c Cell) As(param *catalog.Param) (jsontext.Value, error) {
 			return nil, fmt.Errorf("is not valid JSON: %w", err)
 		}
 		return value, value.Compact()
-	case !param.Allows("string") || catalog.TypeOf(c.json) == "object" || catalog.TypeOf(c.json) == "array":
+	case !param.Allows("string") || kind == "object" || kind == "array":
 		return nil, fmt.Errorf("is not of type %s", strings.Join(param.Types, " or "))
 	}
 	choices := param.Choices()
@@ -87,6 +89,28 @@ func (c Cell) As(param *catalog.Param) (jsontext.Value, error) {
 		text = choices[i]
 	}
 	return rawjson.Quote(text), nil
+}
+
+// findDecimalMarks notes the columns in which a point is not known to be the decimal mark.
+// It is where commas part the cells, or where a number such as 4.25 shows it, unless another shows a comma.
+func (t *Table) findDecimalMarks(separator rune) {
+	for column := range t.Has {
+		marks := ""
+		for _, row := range t.Rows {
+			if text := row.Cells[column].Text; strings.ContainsAny(text, ".,") && len(marks) < 2 && !twoReadings().MatchString(text) {
+				match := shownNumber().FindStringSubmatch(text)
+				if match == nil || match[3]+match[5]+match[7]+match[9] == "" {
+					continue
+				}
+				if mark := string(text[strings.LastIndexAny(text, ".,")]); mark != marks {
+					marks += mark
+				}
+			}
+		}
+		for _, row := range t.Rows {
+			row.Cells[column].pointMayGroup = strings.Contains(marks, ",") || (marks == "" && separator != ',')
+		}
+	}
 }
 
 // isPadded finds a code such as 007, whose zeros a number would lose.

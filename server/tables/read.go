@@ -246,6 +246,7 @@ func readSheet(text string, wanted []Want) (*Table, error) {
 		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, invalid("Line %d has a quotation mark that is not closed or not doubled.", h.restLine+broken.StartLine)
 		} else if errors.Is(err, io.EOF) {
+			table.findDecimalMarks(h.separator)
 			return table, nil
 		}
 		line, _ := reader.FieldPos(0)
@@ -262,7 +263,7 @@ func readSheet(text string, wanted []Want) (*Table, error) {
 		}
 		for i, at := range places {
 			if at >= 0 && at < len(cells) {
-				row.Cells[i] = Cell{Text: unguard(trim(cells[at])), pointMayGroup: h.separator == ';'}
+				row.Cells[i] = Cell{Text: unguard(trim(cells[at]))}
 			}
 		}
 		table.Rows = append(table.Rows, row)

@@ -97,6 +97,10 @@ func TestLayouts(t *testing.T) {
 	}
 	wantPart(t, "one column", read("name\nAna, Bo\n", "name:string"), "Line 2 has 2 cells")
 	wantPart(t, "semicolons", read("name;n\nAna;1.234\n", "n:number"), "two different numbers")
+	wantPart(t, "tabs", read("name\tn\nAna\t1.234\n", "n:number"), "two different numbers")
+	wantPart(t, "a point elsewhere", read("name\tn\nAna\t1.234\nBo\t4.25\n", "n:number"), "2 1.234|3 4.25")
+	wantPart(t, "a comma elsewhere", read("name,n\nAna,1.234\nBo,\"4,25\"\n", "n:number"), "two different numbers")
+	wantPart(t, "a shortened id", read(`{"n":9.00719E+15}`, "n:integer"), "has shortened")
 	wantPart(t, "too many", read("n\n"+strings.Repeat("1\n", tables.MaxRows+1), "n:number"), "over the limit of 100000 rows")
 }
 

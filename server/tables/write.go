@@ -73,7 +73,8 @@ func Write(w io.Writer, rows []string, format Format, fields []string) error {
 		sheet := csv.NewWriter(out)
 		if format == TSV {
 			sheet.Comma = '\t'
-		} else if format == Excel {
+		}
+		if format == Excel {
 			_, _ = out.WriteString("\uFEFF")
 		}
 		columns.each(rows, guardedText, func(cells []string) { _ = sheet.Write(cells) })
