@@ -26,7 +26,7 @@ func buffActions() []*action {
 		{id: "buffs.get_effective_limits", summary: "Show the limits of a project or a user, with its buffs counted.",
 			params: holder, effect: effectRead, needs: Read, run: getEffectiveLimits},
 		{id: "buffs.create_buff", summary: "Make a pending buff.",
-			params: granted + " duration_days:integer type:string config:object", effect: effectMutate, needs: Write, run: createBuff},
+			params: granted + " duration_days:integer type:string config:object revert_on_expire:boolean on_expire:array", effect: effectMutate, needs: Write, run: createBuff},
 		{id: "buffs.apply_buff", summary: "Put a pending buff in force on a project or a user.",
 			params: holder + "buff_id:string!", effect: effectMutate, needs: Write, run: applyBuff},
 		{id: "buffs.apply_temporary_effect", summary: "Make a buff and put it in force for some days.",

@@ -22,7 +22,7 @@ func paymentActions() []*action {
 		{id: "payments.list_transactions", summary: "List a project's payments, newest first.",
 			params: inProject + "search:string" + paged, effect: effectRead, needs: Payments, run: listTransactions},
 		{id: "payments.create", summary: "Take a payment into the project's wallet.",
-			params: inProject + "amount:number! description:string", effect: effectMutate, needs: Payments | Write, run: createPayment},
+			params: inProject + "amount:number! currency:string payment_method:string description:string metadata:object", effect: effectMutate, needs: Payments | Write, run: createPayment},
 		{id: "payments.refund", summary: "Give a completed payment back.",
 			params: inProject + "payment_id:string! amount:number reason:string", effect: effectDestructive, needs: Payments | Write, run: refundPayment},
 		{id: "payments.get", summary: "Show one payment.",
