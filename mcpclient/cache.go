@@ -86,12 +86,13 @@ type Cache struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	mu       sync.Mutex
-	entries  *simplelru.LRU[Query, *entry]
-	size     int
-	flights  map[Query]*flight
-	revision uint64
-	onChange func([]Query)
+	mu           sync.Mutex
+	entries      *simplelru.LRU[Query, *entry]
+	size         int
+	flights      map[Query]*flight
+	revision     uint64
+	onChange     func([]Query)
+	onInvalidate func(matches func(Query) bool)
 }
 
 func newCache(client *Client) *Cache {
@@ -114,6 +115,13 @@ func (c *Cache) OnChange(notify func([]Query)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.onChange = notify
+}
+
+// OnInvalidate sets the function that is told which reads have become outdated, whether or not they are cached.
+func (c *Cache) OnInvalidate(notify func(matches func(Query) bool)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.onInvalidate = notify
 }
 
 // Peek returns what is known about q, and sends nothing.
@@ -287,8 +295,11 @@ func (c *Cache) Invalidate(matches func(Query) bool) {
 			changed = append(changed, q)
 		}
 	}
-	notify := c.onChange
+	notify, invalidated := c.onChange, c.onInvalidate
 	c.mu.Unlock()
+	if invalidated != nil {
+		invalidated(matches)
+	}
 	if len(changed) > 0 {
 		notify(changed)
 	}

@@ -3,48 +3,98 @@ package server
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
-	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/jsonc"
-	"agentstack-sidecar/server/position"
 	"agentstack-sidecar/server/rpc"
+	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
-const (
-	// A buffer up to this size is checked at each keystroke, in about a millisecond.
-	// A larger one is checked when the typing pauses.
-	checkedAtOnce = 128 << 10
-	typingPause   = 400 * time.Millisecond
-)
+// stateFormat is the version of the state that editors keep with a buffer.
+const stateFormat = 1
+
+type keptState struct {
+	Format          int `json:"format"`
+	documents.State `json:",inline"`
+}
 
 type documentFeatures struct {
-	syntaxMu     sync.Mutex
-	syntaxChecks map[uri.URI]*time.Timer // that are due or under way
+	documentsMu sync.Mutex
+	tabs        map[*documents.Buffer]*tab
+	// service is what the editor's documents came from, or "" before the first.
+	service          string
+	inDemo, signedIn bool
 }
 
 func (s *server) documentRoutes() routes {
 	return routes{
 		wire.MethodReadDocument:  handle(s.readDocument),
 		wire.MethodWriteDocument: handle(s.writeDocument),
+		wire.MethodDidLoad:       rpc.Notification(s.didLoad),
+		wire.MethodRestore:       rpc.Notification(s.restore),
+		wire.MethodDidFocus:      rpc.Notification(s.didFocus),
 	}
 }
 
+// followDocuments has the editor told of what happens to its documents.
+func (s *server) followDocuments() {
+	s.tabs = map[*documents.Buffer]*tab{}
+	s.runner.Buffers.Serve(documents.Editor{Explicit: s.editor.features.Buffers, Changed: s.updateTab, Edit: s.editTab})
+	s.runner.Documents.OnChange(func(document string) {
+		if slices.Contains(s.runner.Buffers.Unopened(), document) {
+			s.announceDocument(document)
+		}
+	})
+	s.session.Listen(session.Listener{
+		TreeChanged:   func([]string) { s.checkService(nil) },
+		StatusChanged: func(status wire.Status) { s.checkService(&status) },
+	})
+}
+
+func (s *server) announceDocument(document string) {
+	s.conn.Notify(wire.MethodDocumentChanged, wire.DocumentParams{URI: document})
+}
+
+// checkService closes the documents of an account or a server that is no longer in use.
+func (s *server) checkService(status *wire.Status) {
+	conn := s.session.Connection()
+	s.documentsMu.Lock()
+	moved := s.service != "" && s.service != conn.Service()
+	ended := s.inDemo && !conn.Demo || !moved && s.signedIn && status != nil && status.State == wire.SignedOut
+	s.service, s.inDemo = conn.Service(), conn.Demo
+	if status != nil || moved {
+		s.signedIn = status != nil && status.State != wire.SignedOut && status.State != wire.SigningIn
+	}
+	s.documentsMu.Unlock()
+	if (moved || ended) && s.editor.features.Buffers {
+		s.conn.Notify(wire.MethodCloseAll, wire.CloseParams{Edited: ended})
+	}
+	s.runner.Buffers.Reconnected()
+}
+
 func (s *server) readDocument(ctx context.Context, params wire.DocumentParams) (documentReply, error) {
-	document, err := s.runner.Documents.Read(ctx, s.session.BeginOffline(ctx, s.caller()), params.URI)
+	b := s.runner.Buffers.Of(params.URI)
+	document, err := s.read(ctx, params.URI, b)
+	s.checkTab(b, false) // the editor has the text, and knows whether to load it
 	rpc.Reclaim(len(document.Text))
 	return documentReply(document.Document), err
+}
+
+// read reads a document, for a buffer unless that is nil.
+func (s *server) read(ctx context.Context, document string, b *documents.Buffer) (documents.Document, error) {
+	request := s.session.BeginOffline(ctx, s.caller())
+	if b == nil {
+		return s.runner.Documents.Read(ctx, request, document)
+	}
+	return b.Read(ctx, request)
 }
 
 // documentReply encodes its text in one allocation.
@@ -67,68 +117,40 @@ func (s *server) writeDocument(ctx context.Context, params wire.WriteParams) (wi
 	if err != nil {
 		return wire.WriteResult{}, err
 	}
-	saved, err := s.runner.Documents.Save(ctx, request, documents.BufferEdit(params))
+	saved, err := s.runner.Buffers.Save(ctx, request, documents.BufferEdit(params))
 	return wire.WriteResult{Version: saved.Version, Message: saved.Message}, err
 }
 
-func (s *server) documentLanguage() language {
-	store := s.runner.Documents
-	store.OnChange(func(document string) { s.conn.Notify(wire.MethodDocumentChanged, wire.DocumentParams{URI: document}) })
-	s.syntaxChecks = map[uri.URI]*time.Timer{}
-	return language{
-		claims: func(document uri.URI) bool { return documents.IsWritable(string(document)) },
-		changed: func(b buffer) {
-			store.Showing(string(b.URI), b.Text)
-			s.checkSyntax(b)
-		},
-		closed: func(b buffer) {
-			store.Closed(string(b.URI))
-			s.cancelSyntaxCheck(b.URI)
-		},
+func (s *server) didLoad(params wire.LoadParams) {
+	if b := s.runner.Buffers.Of(params.URI); b != nil {
+		b.Loaded(params.Version, params.IsNew)
+		s.openTab(b, func(t *tab) { t.uri, t.keptRevision = params.URI, 0 })
+		s.updateTab(b)
 	}
 }
 
-func (s *server) checkSyntax(b buffer) {
-	s.cancelSyntaxCheck(b.URI)
-	if len(b.Text) <= checkedAtOnce {
-		s.publishDiagnostics(b, syntaxDiagnostics(b.Text))
-		return
-	}
-	s.syntaxMu.Lock()
-	defer s.syntaxMu.Unlock()
-	var check *time.Timer
-	check = time.AfterFunc(typingPause, func() {
-		diagnostics := syntaxDiagnostics(b.Text)
-		s.syntaxMu.Lock()
-		defer s.syntaxMu.Unlock()
-		if s.syntaxChecks[b.URI] == check {
-			delete(s.syntaxChecks, b.URI)
-			s.publishDiagnostics(b, diagnostics)
-		}
-	})
-	s.syntaxChecks[b.URI] = check
-}
-
-func (s *server) cancelSyntaxCheck(document uri.URI) {
-	s.syntaxMu.Lock()
-	defer s.syntaxMu.Unlock()
-	if check := s.syntaxChecks[document]; check != nil {
-		check.Stop()
-		delete(s.syntaxChecks, document)
+// restore passes over a state that it cannot read. The buffer's next save then asks about every difference.
+func (s *server) restore(params wire.BufferState) {
+	var kept keptState
+	err := json.Unmarshal([]byte(params.State), &kept, jsontext.AllowInvalidUTF8(true))
+	if b := s.runner.Buffers.Of(params.URI); b != nil && err == nil && kept.Format == stateFormat {
+		b.Restore(kept.State, time.Time{})
+		s.openTab(b, func(t *tab) { t.uri, t.keptRevision = params.URI, b.Revision() })
+		s.updateTab(b)
 	}
 }
 
-func syntaxDiagnostics(text string) []protocol.Diagnostic {
-	_, err := jsonc.Parse(text)
-	syntax, found := errors.AsType[*jsonc.Error](err)
-	if !found {
-		return nil
+func (s *server) didFocus(params wire.DocumentParams) {
+	if b := s.runner.Buffers.Of(params.URI); b != nil {
+		b.Focused()
+		s.updateTab(b)
 	}
-	_, width := utf8.DecodeRuneInString(text[syntax.Offset:])
-	return []protocol.Diagnostic{{
-		Range:    position.NewMapper(text).Range(syntax.Offset, syntax.Offset+width),
-		Severity: protocol.DiagnosticSeverityError,
-		Source:   protocol.NewOptional("agentstack"),
-		Message:  protocol.String("This cannot be saved: " + syntax.Reason + "."),
-	}}
+}
+
+func (s *server) editTab(ctx context.Context, b *documents.Buffer, text string, edits []protocol.TextEdit) {
+	var shown buffer
+	s.openTab(b, func(t *tab) { shown = t.buffer })
+	if shown.Text == text {
+		_ = s.editor.edit(ctx, shown, edits) // without them the diagnostics still show the changes
+	}
 }

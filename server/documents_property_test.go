@@ -96,6 +96,9 @@ func touchesAny(paths [][]string, path []string) bool {
 
 // agreeing answers every question with its first choice.
 func agreeing(_ context.Context, params gjson.Result) (any, error) {
+	if params.Get("actions.0.title").Str == "Keep Theirs" {
+		return args{"title": "Take Them Back"}, nil
+	}
 	return args{"title": params.Get("actions.0.title").Str}, nil
 }
 

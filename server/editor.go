@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// An editor without prompts gets a short choice as the buttons of a message.
+	// A short choice is the buttons of a message in an editor without prompts, and where the question has several lines.
 	maxButtons = 8
 	// How long an editor may take over a request that needs no person.
 	editorTimeout = 10 * time.Second
@@ -70,7 +70,7 @@ func (e *editor) Input(ctx context.Context, question wire.InputParams) (string, 
 }
 
 func (e *editor) Pick(ctx context.Context, question wire.PickParams) (string, error) {
-	if !e.features.Prompts {
+	if !e.features.Prompts || strings.Contains(question.Title, "\n") && len(question.Items) <= maxButtons {
 		return e.pickByButton(ctx, question)
 	}
 	var answer *wire.PickResult
@@ -153,4 +153,22 @@ func (e *editor) Copy(ctx context.Context, text string) error {
 		return session.ErrCannotAsk
 	}
 	return e.callBriefly(ctx, wire.MethodCopy, wire.ClipboardParams{Text: text}, nil)
+}
+
+type object = map[string]any
+
+// edit changes a buffer, if that is still at this version.
+func (e *editor) edit(ctx context.Context, b buffer, edits []protocol.TextEdit) error {
+	if !e.capabilities.Get("workspace.workspaceEdit.documentChanges").Bool() {
+		return e.applyEdit(ctx, object{"changes": object{string(b.URI): edits}})
+	}
+	return e.applyEdit(ctx, object{"documentChanges": []object{{"textDocument": object{"uri": b.URI, "version": b.Version}, "edits": edits}}})
+}
+
+func (e *editor) applyEdit(ctx context.Context, edit object) error {
+	var result protocol.ApplyWorkspaceEditResult
+	if err := e.callBriefly(ctx, protocol.MethodWorkspaceApplyEdit, object{"edit": edit}, &result); err != nil || result.Applied {
+		return err
+	}
+	return session.ErrCannotAsk
 }

@@ -35,6 +35,14 @@ func (s *server) executeCommand(ctx context.Context, params executeParams) (*wir
 	if result.URI != "" {
 		err = cmp.Or(err, s.show(ctx, &result))
 	}
+	if result.Reveal != "" {
+		s.explorer.Reveal(result.Reveal)
+	}
+	if params.Command == treeview.CommandPrefix+"refreshEcosystem" {
+		for _, document := range s.runner.Buffers.Unopened() {
+			s.announceDocument(document)
+		}
+	}
 	// A plugin shows the outcome. Other editors would only log it.
 	if !s.editor.features.Prompts && ctx.Err() == nil {
 		if err != nil {

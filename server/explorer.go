@@ -29,12 +29,14 @@ func (s *server) explorerLanguage() language {
 	x := explorer.New(explorerHost{s}, s.session.Dirs(), s.options.Log)
 	s.explorer = x
 	s.session.Listen(session.Listener{TreeChanged: x.TreeChanged, StatusChanged: x.StatusChanged})
-	s.runner.Documents.OnChange(x.DocumentChanged)
 	return language{
-		claims:      explorer.Claims,
-		changed:     func(b buffer) { x.Changed(explorer.Buffer(b)) },
-		closed:      func(b buffer) { x.Closed(b.URI) },
-		hover:       s.hoverExplorer,
+		claims:  explorer.Claims,
+		changed: func(b buffer) { x.Changed(explorer.Buffer(b)) },
+		closed:  func(b buffer) { x.Closed(b.URI) },
+		hover:   s.hoverExplorer,
+		completion: func(ctx context.Context, b buffer, at protocol.Position) *protocol.CompletionList {
+			return s.completeDocument(ctx, x.BufferOf(b.URI), b, at)
+		},
 		definition:  s.defineInExplorer,
 		codeActions: s.explorerActions,
 		commands:    x.Commands(s.editor),
@@ -48,8 +50,8 @@ func (s *server) shutdown(context.Context, none) (any, error) {
 	return nil, nil
 }
 
-func (s *server) hoverExplorer(_ context.Context, b buffer, at protocol.Position) *protocol.Hover {
-	return s.plainHover(s.explorer.Hover(explorer.Buffer(b), at))
+func (s *server) hoverExplorer(ctx context.Context, b buffer, at protocol.Position) *protocol.Hover {
+	return cmp.Or(s.hoverDocument(ctx, s.explorer.BufferOf(b.URI), b, at), s.plainHover(s.explorer.Hover(explorer.Buffer(b), at)))
 }
 
 func (s *server) defineInExplorer(ctx context.Context, b buffer, at protocol.Position) ([]protocol.Location, error) {
@@ -77,7 +79,7 @@ func (s *server) explorerActions(_ context.Context, b buffer, within protocol.Ra
 		}
 		actions = append(actions, protocol.CodeAction{Title: c.Title, Command: command})
 	}
-	return actions
+	return append(actions, documentFixes(s.explorer.BufferOf(b.URI), b, within)...)
 }
 
 // show opens a command's document: as it is for a plugin, and as a file for any other editor.

@@ -29,12 +29,7 @@ func (h explorerHost) Project(id mcpclient.ProjectID) treeview.Project {
 	return h.session.Connection().Tree.KnownProject(id)
 }
 
-func (h explorerHost) Service() string {
-	if conn := h.session.Connection(); !conn.Demo {
-		return conn.Origin()
-	}
-	return "the demo"
-}
+func (h explorerHost) Service() string { return h.session.Connection().Service() }
 
 func (h explorerHost) UseFlags(flags session.Layer) { h.session.AddFlags(flags) }
 
@@ -49,48 +44,39 @@ func (h explorerHost) Palette() (palette []treeview.Command) {
 	return palette
 }
 
-func (h explorerHost) Read(ctx context.Context, document string) (wire.Document, error) {
-	read, err := h.runner.Documents.Read(ctx, h.session.BeginOffline(ctx, h.caller()), document)
+func (h explorerHost) Open(document string, changed func(*documents.Buffer)) *documents.Buffer {
+	return h.runner.Buffers.New(document, changed)
+}
+
+func (h explorerHost) Read(ctx context.Context, document string, into *documents.Buffer) (wire.Document, error) {
+	read, err := h.read(ctx, document, into)
 	// A copy can outlast read-only mode, so that is left for the push to enforce.
 	read.ReadOnly = read.Incomplete != "" || !documents.IsWritable(document)
 	rpc.Reclaim(len(read.Text))
 	return read.Document, err
 }
 
-func (h explorerHost) Save(ctx context.Context, ui session.UI, edit documents.Edit) (documents.Saved, error) {
+func (h explorerHost) Save(ctx context.Context, ui session.UI, from *documents.Buffer, edit documents.Edit) (documents.Saved, error) {
 	request, err := h.session.Begin(ctx, session.Caller{UI: ui})
 	if err != nil {
 		return documents.Saved{}, err
 	}
 	rpc.Reclaim(len(edit.Text))
 	defer rpc.Reclaim(len(edit.Text))
-	return h.runner.Documents.Save(ctx, request, edit)
+	return from.Save(ctx, request, edit)
 }
 
-func (h explorerHost) Preview(edit documents.Edit, most int) (int, []documents.Unsaved, error) {
-	rpc.Reclaim(len(edit.Text))
-	return h.runner.Documents.Preview(edit, most)
+func (h explorerHost) Select(ctx context.Context, file uri.URI, at protocol.Position) {
+	// Helix cannot, and the row is then only expanded into view.
+	_ = h.editor.showDocument(ctx, protocol.ShowDocumentParams{URI: file, Selection: &protocol.Range{Start: at, End: at}})
 }
 
 func (h explorerHost) Publish(b explorer.Buffer, diagnostics []protocol.Diagnostic) {
 	h.publishDiagnostics(buffer(b), diagnostics)
 }
 
-type object = map[string]any
-
 func (h explorerHost) Edit(ctx context.Context, b explorer.Buffer, edits []protocol.TextEdit) error {
-	if !h.editor.capabilities.Get("workspace.workspaceEdit.documentChanges").Bool() {
-		return h.editor.applyEdit(ctx, object{"changes": object{string(b.URI): edits}})
-	}
-	return h.editor.applyEdit(ctx, object{"documentChanges": []object{{"textDocument": object{"uri": b.URI, "version": b.Version}, "edits": edits}}})
-}
-
-func (e *editor) applyEdit(ctx context.Context, edit object) error {
-	var result protocol.ApplyWorkspaceEditResult
-	if err := e.callBriefly(ctx, protocol.MethodWorkspaceApplyEdit, object{"edit": edit}, &result); err != nil || result.Applied {
-		return err
-	}
-	return session.ErrCannotAsk
+	return h.editor.edit(ctx, buffer(b), edits)
 }
 
 // openFile shows a file that was just made. JetBrains looks only in its cache of the disk, and

@@ -113,7 +113,7 @@ func TestExplorerBrowses(t *testing.T) {
 	e.Click(e.rowAction("Scheduler", "Refresh"))
 	e.Click(e.rowAction("Scheduler", "Expand"))
 	e.onRow("😀 a b", func() bool { return strings.HasPrefix(e.Hover(e.tree, "😀"), "``````text\nid: odd") })
-	e.see(e.tree, "\n  ▾ Scheduler · 5\n      Nightly report · active")
+	e.see(e.tree, "\n  ▾ Scheduler · 5\n      Nightly report · ")
 	wantText(t, e.Buffer(e.goTo("Nightly report")), emulator.TaskID)
 
 	e.Click(e.rowAction("Scheduler", "Collapse"))
@@ -173,10 +173,10 @@ func TestExplorerKeepsWorkThatWasNotPushed(t *testing.T) {
 
 			e.service.SetData(emulator.Harbor, "config.banner", `"theirs"`)
 			e = e.another(nil)
-			e.see(e.tree, "! Changes not pushed\n    Settings · Harbor (4107)\n")
+			e.see(e.tree, "! Changes not pushed\n    Settings · Harbor (4107) · 127.0.0.1:")
 			if len(test.left) > 1 {
 				e.Click(e.rowAction("Settings · Harbor", "Discard"))
-				e.see(e.tree, "pushed\n    Settings · Harbor (4107)\n  demo")
+				e.see(e.tree, "pushed\n    Settings · Harbor (4107) · "+strings.TrimSuffix(strings.TrimPrefix(e.url, "http://"), "/mcp")+"\n  demo")
 			}
 			e.Click(e.push(e.goTo("Settings · Harbor")))
 			wantEqual(t, "the settings", e.setting("theme")+e.setting("banner"), `"light""theirs"`)
@@ -291,7 +291,7 @@ func TestExplorerAsksThroughCodeActions(t *testing.T) {
 	e.Click(e.push(doc))
 	e.AwaitDiagnostic(doc, "This project is protected")
 	wantEqual(t, "the theme", e.setting("theme"), `"dark"`)
-	e.Click(e.CodeAction(doc, "{", "Yes: Save 1 change"))
+	e.Click(e.CodeAction(doc, "{", "Yes: Save Settings"))
 	wantEqual(t, "the theme", e.setting("theme"), `"light"`)
 
 	e.Click(e.rowAction("▾ Port", "Switch Project"))

@@ -163,16 +163,16 @@ func (s *server) changed(b buffer) {
 
 func (s *server) didClose(params protocol.DidCloseTextDocumentParams) {
 	b, isOpen := s.buffers.get(params.TextDocument.URI)
-	if !isOpen {
-		return
-	}
+	b.URI = params.TextDocument.URI // a plugin may hold a document without sending its text
 	s.buffers.remove(b.URI)
 	for _, l := range s.claimants(b.URI) {
 		if l.closed != nil {
 			l.closed(b)
 		}
 	}
-	s.publishDiagnostics(b, nil)
+	if isOpen {
+		s.publishDiagnostics(b, nil)
+	}
 }
 
 func (s *server) publishDiagnostics(b buffer, diagnostics []protocol.Diagnostic) {

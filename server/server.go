@@ -75,6 +75,7 @@ func (s *server) routes() routes {
 
 		wire.MethodChildren:     rpc.Request(s.children),
 		wire.MethodStatus:       rpc.Request(s.status),
+		wire.MethodComplete:     handle(s.completeArgument),
 		wire.MethodListCommands: rpc.Request(s.listCommands),
 	}
 	for _, more := range []routes{s.languageRoutes(), s.secretRoutes(), s.documentRoutes(), s.agentRoutes()} {

@@ -74,7 +74,9 @@ func (c *call) run(key string) (*node, *failure) {
 	}
 	payload, err := c.runInEnvironment()
 	if err == nil && c.action.effect != effectRead && !c.unchanged {
-		c.server.writes[c.action.id]++
+		if c.server.writes[c.action.id]++; c.project != nil {
+			c.server.notify(c.project.id)
+		}
 	}
 	return payload, err
 }

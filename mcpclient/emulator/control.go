@@ -128,6 +128,7 @@ func (s *Server) controlData(r *controlRequest) (*node, error) {
 	default:
 		return nil, errors.New("use GET, DELETE, or PUT with a JSON body")
 	}
+	s.notify(p.id)
 	return nil, nil
 }
 
@@ -143,6 +144,7 @@ func (s *Server) controlRows(r *controlRequest) (*node, error) {
 	case r.Method == http.MethodGet:
 		return toNode(p.lists[list]), nil
 	case r.Method == http.MethodPut && r.body.get(list.idKey()).is('"'):
+		s.notify(p.id)
 		return p.setRow(list, r.body), nil
 	default:
 		return nil, fmt.Errorf("use GET, or PUT with a row that has %q", list.idKey())

@@ -68,6 +68,7 @@ type Server struct {
 	projects   map[int64]*projectState
 	listed     []*projectState // the account's, in order
 	grants     map[string]*grant
+	feeds      map[string]*feed // by connection id
 	devices    []*device
 	refreshes  map[string]*refreshToken
 	writes     map[string]int
@@ -86,6 +87,7 @@ func New(options Options) *Server {
 	s := &Server{
 		actions:   map[string]*action{},
 		projects:  map[int64]*projectState{},
+		feeds:     map[string]*feed{},
 		refreshes: map[string]*refreshToken{},
 		writes:    map[string]int{},
 		grants: map[string]*grant{

@@ -96,6 +96,9 @@ type Options struct {
 	DirectProdRoles []string
 	// SilentDiversion leaves env_uuid out of the reply to a diverted write.
 	SilentDiversion bool
+	// SilentFeed leaves the change feed open and says nothing on it. Otherwise it announces
+	// every write in a project, though the vendor documents that only for projects.update_project.
+	SilentFeed bool
 	// LeakProtected adds a "protected" section, holding [ProtectedSecret], to
 	// project records.
 	LeakProtected bool

@@ -48,8 +48,9 @@ func (s *Server) newRoutes() http.Handler {
 	route := func(pattern string, steps func(*exchange) []*node, answer func(*exchange) reply) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, steps, answer) })
 	}
-	route("POST /mcp", batchSteps, s.answerBatch)
-	route("POST /mcp/{$}", batchSteps, s.answerBatch)
+	route("POST /mcp", batchSteps, s.answerPost)
+	route("POST /mcp/{$}", batchSteps, s.answerPost)
+	mux.HandleFunc("GET /mcp/resources/notifications", s.serveFeed)
 	route("POST /mcp/tools", toolCallStep, s.answerToolCall)
 	route("POST /mcp/tools/{action}", namedToolStep, s.answerNamedTool)
 	route("GET /mcp/tools/{action}", nil, s.answerToolSchema)

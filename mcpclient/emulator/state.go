@@ -131,7 +131,10 @@ func (s *Server) SetData(project int64, path, text string) {
 	if text != "" {
 		value = mustParse(text)
 	}
-	s.withProject(project, func(p *projectState) { p.setData(splitPath(path), value) })
+	s.withProject(project, func(p *projectState) {
+		p.setData(splitPath(path), value)
+		s.notify(project)
+	})
 }
 
 func (p *projectState) setData(path []string, value *node) {
@@ -166,7 +169,10 @@ func (s *Server) Rows(project int64, list List) (texts []string) {
 // "buff_id" for a buff, "payment_id" for a transaction, and otherwise "id".
 func (s *Server) SetRow(project int64, list List, text string) {
 	row := mustParse(text)
-	s.withProject(project, func(p *projectState) { p.setRow(list, row) })
+	s.withProject(project, func(p *projectState) {
+		p.setRow(list, row)
+		s.notify(project)
+	})
 }
 
 // SetRows replaces a whole list.

@@ -56,8 +56,18 @@ type Kind struct {
 	// Risk says why going from one record to another must be asked about, or "".
 	// Before is empty for a new record.
 	Risk func(before, after mcpclient.Record) string
+	// Fields tell an editor more of some top-level fields than a schema can.
+	Fields map[string]Field
 	// Lags is set if reads may show a write only a moment after it was acknowledged.
 	Lags bool
+}
+
+// A Field checks and explains one field's value as it is typed. Either function may be nil.
+type Field struct {
+	// Check returns what is wrong with a value. It runs at each keystroke.
+	Check func(value jsontext.Value) error
+	// Hover returns plain text about a value, or "".
+	Hover func(value jsontext.Value) string
 }
 
 // A Row is a record in words. Its text is as the service sent it: pass it

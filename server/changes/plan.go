@@ -148,8 +148,8 @@ func Switch(ref resource.Ref, record jsontext.Value, on bool) *Change {
 	return &Change{Ref: ref, Name: fields.Name(), Path: path, Base: words[isOn], Mine: words[on]}
 }
 
-// A record's fields travel as the parameters of its update, where these would change the meaning of the call.
-var callParameters = []string{"_project_id", "dry_run", "env_uuid"}
+// CallParameters cannot be fields of a record: those travel as the parameters of its update, whose meaning these would change.
+var CallParameters = []string{"_project_id", "dry_run", "env_uuid"}
 
 // validate refuses what the service has no way to store.
 func (c *Change) validate() error {
@@ -163,7 +163,7 @@ func (c *Change) validate() error {
 			return refuse("The top-level key %q cannot be saved, because the service has no path to it. Such a key cannot be empty or over 512 characters, "+
 				"have outer spaces, hold a dot, a bracket, a brace, $project_id or $user_id, or be constructor, prototype or __proto__. Rename it, or put it inside another key.", key)
 		}
-	case c.Ref.Kind.IsServerField(c.Path[0]) || slices.Contains(callParameters, c.Path[0]):
+	case c.Ref.Kind.IsServerField(c.Path[0]) || slices.Contains(CallParameters, c.Path[0]):
 		return refuse("The field %q cannot be changed.", key)
 	case len(c.Path) == 1 && c.Mine == nil:
 		return refuse("The field %q cannot be removed, because the service keeps a field that is left out. Give it an empty value.", key)

@@ -102,7 +102,7 @@ func saveDocument(ctx context.Context, c *Call, args saveArguments) (Result, err
 		return Result{}, err
 	}
 	edit := documents.BufferEdit(wire.WriteParams{URI: args.URI, Text: args.Text, Version: args.Version, Base: args.Base, Overwrite: args.Overwrite})
-	saved, err := c.Runner.Documents.Save(ctx, c.Request, edit)
+	saved, err := c.Runner.Buffers.Save(ctx, c.Request, edit)
 	return Result{Message: saved.Message, Version: saved.Version}, err
 }
 
@@ -111,7 +111,7 @@ func showChanges(ctx context.Context, c *Call, args bufferArguments) (result Res
 		return Result{}, err
 	}
 	edit := documents.BufferEdit(wire.WriteParams{URI: args.URI, Text: args.Text, Version: args.Version, Base: args.Base})
-	result.URI, result.Message, err = c.Runner.Documents.Compare(ctx, c.Request, edit)
+	result.URI, result.Message, err = c.Runner.Documents.Compare(ctx, c.Request, c.Runner.Buffers.Of(args.URI).WithBase(edit))
 	return result, err
 }
 

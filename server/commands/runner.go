@@ -21,6 +21,8 @@ type Runner struct {
 	Changes *changes.Engine
 	// Documents holds the bases and results.
 	Documents *documents.Store
+	// Buffers are the documents that the editor holds.
+	Buffers *documents.Buffers
 	// Runbooks is nil on the command line.
 	Runbooks OpenRunbooks
 }
@@ -33,6 +35,7 @@ func NewRunner(o session.Options) *Runner {
 		return engine.History(conn, project).Rows()
 	}
 	r := &Runner{Session: session.New(o), Changes: engine, Documents: documents.NewStore(engine)}
+	r.Buffers = documents.NewBuffers(r.Documents, r.Session)
 	r.Session.Listen(session.Listener{SignedOut: func(conn *session.Connection) {
 		r.Documents.Forget()
 		if err := engine.Forget(conn); err != nil {

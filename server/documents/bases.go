@@ -4,8 +4,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"hash/maphash"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,8 +37,7 @@ type bases struct {
 	mu      sync.Mutex
 	entries []*base // least recently used first
 	bytes   int
-	held    map[string]string // the version in each open buffer, by URI
-	seed    maphash.Seed
+	held    map[*Buffer][]string // the versions that open buffers need, which are never dropped
 }
 
 type base struct {
@@ -47,8 +47,6 @@ type base struct {
 	// doubts are writes over value whose answer was lost.
 	doubts     []doubt
 	superseded bool // a save has given its holder a newer version
-	textLength int
-	textHash   uint64
 }
 
 func (b *bases) get(at place, version string) (value jsontext.Value, doubts []doubt) {
@@ -62,14 +60,33 @@ func (b *bases) get(at place, version string) (value jsontext.Value, doubts []do
 	return nil, nil
 }
 
-// peek returns what a version stands for on any service, or nil.
-func (b *bases) peek(version string) jsontext.Value {
+// lookup returns what a version stands for on any service. The value is nil if that is unknown.
+func (b *bases) lookup(version string) base {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if i := slices.IndexFunc(b.entries, func(e *base) bool { return e.version == version }); i >= 0 {
-		return b.entries[i].value
+	if i := b.index(version); i >= 0 {
+		return *b.entries[i]
 	}
-	return nil
+	return base{}
+}
+
+// bind is lookup, but gives a base that came from an editor its place, if that is the one its version was made for.
+func (b *bases) bind(version string, at place) base {
+	found := b.lookup(version)
+	if found.value != nil && found.service == "" && at.service != "" && strings.HasPrefix(version, versionOf(at, found.value)) {
+		found.place = at
+		b.keep(new(found), "")
+	}
+	return found
+}
+
+// derive remembers a value that takes the place of a base, and returns its version.
+func (b *bases) derive(from base, value jsontext.Value) string {
+	return b.put(from.place, value, from.version, from.doubts...)
+}
+
+func (b *bases) index(version string) int {
+	return slices.IndexFunc(b.entries, func(e *base) bool { return e.version == version })
 }
 
 func (b *bases) find(at place, version string) int {
@@ -92,28 +109,29 @@ func (b *bases) keep(added *base, replaces string) string {
 	defer b.mu.Unlock()
 	if i := b.find(added.place, replaces); i >= 0 {
 		b.entries[i].superseded = true
-		if b.held[added.uri] == replaces {
-			b.held[added.uri] = added.version
-		}
 	}
-	if i := b.find(added.place, added.version); i >= 0 {
+	if i := b.index(added.version); i >= 0 {
 		b.remove(i)
 	}
-	for len(b.entries) > 0 && (len(b.entries) >= maxBases || b.bytes+len(added.value) > maxBaseBytes) {
-		b.remove(b.leastNeeded())
+	for len(b.entries) >= maxBases || b.bytes+len(added.value) > maxBaseBytes {
+		i := b.leastNeeded()
+		if i < 0 {
+			break
+		}
+		b.remove(i)
 	}
 	b.entries, b.bytes = append(b.entries, added), b.bytes+len(added.value)
 	return added.version
 }
 
-// leastNeeded spares the bases of open buffers for as long as it can, since
-// their loss can turn the user's next save into a conflict.
+// leastNeeded returns -1 if open buffers need every base.
 func (b *bases) leastNeeded() int {
-	unheld := func(e *base) bool { return b.held[e.uri] != e.version }
+	held := slices.Concat(slices.Collect(maps.Values(b.held))...)
+	unheld := func(e *base) bool { return !slices.Contains(held, e.version) }
 	if i := slices.IndexFunc(b.entries, func(e *base) bool { return e.superseded && unheld(e) }); i >= 0 {
 		return i
 	}
-	return max(0, slices.IndexFunc(b.entries, unheld))
+	return slices.IndexFunc(b.entries, unheld)
 }
 
 func (b *bases) remove(i int) {
@@ -121,33 +139,13 @@ func (b *bases) remove(i int) {
 	b.entries = slices.Delete(b.entries, i, i+1)
 }
 
-// served notes the text that was given out with a version.
-func (b *bases) served(at place, version, text string) {
+// hold sets the versions that a buffer needs.
+func (b *bases) hold(holder *Buffer, versions ...string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if i := b.find(at, version); i >= 0 {
-		b.entries[i].textLength, b.entries[i].textHash = len(text), maphash.String(b.seed, text)
+	if b.held[holder] = versions; len(versions) == 0 {
+		delete(b.held, holder)
 	}
-}
-
-// showing works out which base a buffer holds, since editors do not say: the
-// newest when it opens, and another when it is reloaded with that one's text.
-func (b *bases) showing(uri, text string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	version, isOpen := b.held[uri]
-	for _, e := range b.entries {
-		if e.uri == uri && (!isOpen || e.textLength == len(text) && e.textHash == maphash.String(b.seed, text)) {
-			version = e.version
-		}
-	}
-	b.held[uri] = version
-}
-
-func (b *bases) closed(uri string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.held, uri)
 }
 
 // uris lists the documents that an editor may be showing.
@@ -155,9 +153,6 @@ func (b *bases) uris() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var uris []string
-	for uri := range b.held {
-		uris = append(uris, uri)
-	}
 	for _, entry := range b.entries {
 		uris = append(uris, entry.uri)
 	}

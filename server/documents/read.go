@@ -2,9 +2,10 @@ package documents
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,12 +65,26 @@ func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Docu
 		// Another place, so that a part can never pass for the base of the whole.
 		document.Version, document.ReadOnly = versionOf(place{uri: uri}, value), true
 	}
-	document.Text, document.Title = <-text, fmt.Sprintf("%s · %s", at.Title(), <-named)
-	st.bases.served(source.place(), document.Version, document.Text)
+	document.Text, document.Title = <-text, title(connection, at, value, <-named)
 	if incomplete != "" {
 		document.Title += " · incomplete"
 	}
 	return document, nil
+}
+
+// title names a document as the tree does, and says where it is unless that is the usual service.
+func title(conn *session.Connection, ref resource.Ref, value jsontext.Value, project treeview.Project) string {
+	name := ref.Title()
+	if ref.ID != "" && ref.Kind.Describe != nil {
+		name = cmp.Or(mcpclient.Line(redact.Text(ref.Kind.Describe(mcpclient.Record{ID: ref.ID, JSON: string(value)}).Label), 120), name)
+	}
+	parts := []string{name, project.String()}
+	if _, host, _ := strings.Cut(conn.Origin(), "://"); conn.Demo {
+		parts = append(parts, "demo")
+	} else if conn.Origin() != mcpclient.DefaultOrigin {
+		parts = append(parts, host)
+	}
+	return strings.Join(parts, " · ")
 }
 
 func (r remote) content(ctx context.Context) (value jsontext.Value, incomplete string, err error) {

@@ -141,6 +141,14 @@ func (st *Store) Base(ctx context.Context, r *session.Request, uri, version stri
 	return value, err
 }
 
+var errLostBase = errors.New("your changes can no longer be told from anyone else's")
+
+func lostBase() error {
+	return mcpclient.Errorf(mcpclient.Conflict, "Nothing was saved, because %w: "+
+		"the text was read from another server, or the document has changed and the daemon has lost the version that you opened. "+
+		"Copy your text, reload the document and make the changes again.", errLostBase)
+}
+
 // baseOf returns the base of an edit, and the earlier changes to it whose outcome is still unknown.
 func (st *Store) baseOf(ctx context.Context, document remote, edit Edit) (jsontext.Value, []doubt, error) {
 	if base, doubts := st.bases.get(document.place(), edit.Version); base != nil {
@@ -163,9 +171,7 @@ func (st *Store) baseOf(ctx context.Context, document remote, edit Edit) (jsonte
 	case !whole:
 		return nil, nil, changes.ErrCutShort()
 	case value == nil || st.bases.put(document.place(), value, "") != hash:
-		return nil, nil, mcpclient.Errorf(mcpclient.Conflict, "Nothing was saved, because your changes can no longer be told from anyone else's: "+
-			"the text was read from another server, or the document has changed and the daemon has lost the version that you opened. "+
-			"Copy your text, reload the document and make the changes again.")
+		return nil, nil, lostBase()
 	}
 	return value, nil, nil
 }

@@ -2,11 +2,11 @@
 // that text without losing anyone's work.
 //
 // It keeps each document's base, names it by a version, and turns an edit into
-// a plan. Package changes defines those words, and applies the plan.
+// a plan. Package changes defines those words, and applies the plan. A [Buffer]
+// ties a base to one editor's text, and keeps that up with the service.
 package documents
 
 import (
-	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -28,7 +28,7 @@ type Store struct {
 
 // NewStore returns an empty store that saves through engine.
 func NewStore(engine *changes.Engine) *Store {
-	st := &Store{engine: engine, bases: bases{held: map[string]string{}, seed: maphash.MakeSeed()}}
+	st := &Store{engine: engine, bases: bases{held: map[*Buffer][]string{}}}
 	engine.OnChange(st.announce)
 	return st
 }
@@ -61,20 +61,6 @@ func BufferEdit(params wire.WriteParams) Edit {
 		edit.Base = params.Base
 	}
 	return edit
-}
-
-// Showing tells the store the text in an editor's buffer, whose base it then keeps longest.
-func (st *Store) Showing(uri, text string) {
-	if at, err := resource.ParseURI(uri); err == nil {
-		st.bases.showing(at.URI(), text)
-	}
-}
-
-// Closed undoes [Store.Showing].
-func (st *Store) Closed(uri string) {
-	if at, err := resource.ParseURI(uri); err == nil {
-		st.bases.closed(at.URI())
-	}
 }
 
 // OnChange adds a function that is told which documents this store has changed

@@ -27,6 +27,7 @@ type Error struct {
 		Command *Command `json:"command"`
 		Paths   []string `json:"paths"`
 		Applied []string `json:"applied"`
+		Choice  string   `json:"choice"`
 		Version string   `json:"version"`
 	} `json:"data"`
 }

@@ -1,11 +1,13 @@
 package explorer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"go.lsp.dev/uri"
@@ -15,6 +17,7 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/server/position"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -28,18 +31,24 @@ type failure struct {
 	id, message string
 	// conflicts are the paths that someone else has changed.
 	conflicts []string
-	text      string
+	// text was pushed, and merged is that with their other changes.
+	text, merged string
 	// unsure is set if something may have landed that the base lacks.
 	unsure bool
+}
+
+func (f *failure) isAbout(text string) bool {
+	return f != nil && (text == f.text || text == f.merged && text != "")
 }
 
 // Copy returns the file that shows a document. It is read afresh, unless the file holds work.
 func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
 	service := x.host.Service()
-	if kept := x.workOn(service, document); kept != "" {
+	kept, open := x.workOn(service, document)
+	if kept != "" {
 		return kept, nil
 	}
-	fresh, err := x.read(ctx, service, document)
+	fresh, err := x.read(ctx, service, document, open)
 	if err != nil {
 		return "", err
 	}
@@ -55,35 +64,40 @@ func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
 	return x.addCopy(service, document, stemOf(document), fresh)
 }
 
-// DocumentChanged brings a document's open copy up to date, unless it holds work.
-func (x *Explorer) DocumentChanged(document string) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, v := range x.views {
-		if v.file != nil && v.file.Document == document && x.ctx.Err() == nil {
-			x.tasks.Go(func() { _, _ = x.Copy(x.ctx, document) }) // a push finds out if it stayed behind
-			return
-		}
+// catchUp brings an open copy with no edits up to date.
+func (x *Explorer) catchUp(f *file) {
+	if f.isCatchingUp || f.incoming != nil || f.view == nil || x.ctx.Err() != nil || x.isWork(f, f.onDisk()) {
+		return
 	}
+	f.isCatchingUp = true
+	offered := arguments{URI: string(f.uri()), Stamp: f.stamp(f.text())}
+	x.tasks.Go(func() {
+		_, _ = x.reload(x.ctx, nil, offered) // it stays behind if the user types meanwhile
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		f.isCatchingUp = false
+	})
 }
 
-func (x *Explorer) read(ctx context.Context, service, document string) (wire.Document, error) {
-	fresh, err := x.host.Read(ctx, document)
+func (x *Explorer) read(ctx context.Context, service, document string, into *documents.Buffer) (wire.Document, error) {
+	fresh, err := x.host.Read(ctx, document, into)
 	if err == nil && x.host.Service() != service {
 		err = mcpclient.Errorf(mcpclient.Conflict, "This belongs to %s, which is no longer the server in use.", service)
 	}
 	return fresh, err
 }
 
-func (x *Explorer) workOn(service, document string) uri.URI {
+// workOn returns the copy of a document that holds work, or else the buffer of one that is open.
+func (x *Explorer) workOn(service, document string) (kept uri.URI, open *documents.Buffer) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, f := range x.copiesOf(service, document) {
 		if x.isWork(f, f.text()) {
-			return f.uri()
+			return f.uri(), nil
 		}
+		open = cmp.Or(open, f.buffer)
 	}
-	return ""
+	return "", open
 }
 
 func (x *Explorer) copiesOf(service, document string) (found []*file) {
@@ -106,6 +120,7 @@ func (x *Explorer) addCopy(service, document, stem string, fresh wire.Document) 
 	if err != nil {
 		return "", err
 	}
+	f.readAt = time.Now()
 	return f.uri(), nil
 }
 
@@ -127,7 +142,7 @@ func safeStem(stem string) string {
 
 // refill replaces a file's text with what the service has.
 func (x *Explorer) refill(f *file, fresh wire.Document) error {
-	f.Title = fresh.Title
+	f.Title, f.readAt = fresh.Title, time.Now()
 	if f.view != nil && f.view.Text != fresh.Text {
 		f.incoming = &incoming{fresh, f.view.Version}
 		return nil
@@ -166,8 +181,10 @@ func (x *Explorer) push(ctx context.Context, ui session.UI, args arguments) (wir
 		return wire.CommandResult{}, err
 	} else if f.Service != service {
 		return wire.CommandResult{}, f.elsewhere()
+	} else if f.buffer == nil {
+		return wire.CommandResult{}, errStale
 	}
-	edit := f.edit(f.text())
+	buffer, edit := f.buffer, documents.Edit{URI: f.Document, Text: f.text(), FromBuffer: true}
 	if edit.Overwrite = args.Overwrite != ""; edit.Overwrite {
 		if f.failure == nil || f.failure.id != args.Overwrite {
 			return wire.CommandResult{}, errStale
@@ -178,7 +195,7 @@ func (x *Explorer) push(ctx context.Context, ui session.UI, args arguments) (wir
 
 	f.pushing = true
 	x.mu.Unlock()
-	saved, err := x.host.Save(ctx, ui, edit)
+	saved, err := x.host.Save(ctx, ui, buffer, edit)
 	x.mu.Lock()
 	f.pushing = false
 
@@ -186,8 +203,24 @@ func (x *Explorer) push(ctx context.Context, ui session.UI, args arguments) (wir
 		x.rebase(f, saved.Version, edit.Text, outdated)
 	} else if !errors.Is(err, session.ErrBackedOut) {
 		x.pushFailed(f, edit.Text, err)
+		x.merge(ctx, f)
 	}
 	return wire.CommandResult{Message: saved.Message}, err
+}
+
+// merge brings their other changes into a copy after a conflict. It lets go of the lock meanwhile.
+func (x *Explorer) merge(ctx context.Context, f *file) {
+	if f.buffer == nil || len(f.failure.conflicts) == 0 {
+		return
+	}
+	buffer, shown, failed := f.buffer, f.view.Buffer, f.failure
+	x.mu.Unlock()
+	text, edits := buffer.Merge(ctx)
+	applied := text == shown.Text && len(edits) > 0 && x.host.Edit(ctx, shown, edits) == nil
+	x.mu.Lock()
+	if applied {
+		failed.merged = position.ApplyEdits(text, edits)
+	}
 }
 
 func (x *Explorer) pushFailed(f *file, text string, err error) {
@@ -222,9 +255,9 @@ func (x *Explorer) latest(ctx context.Context, args arguments, use func(*file, w
 	if err != nil {
 		return wire.CommandResult{}, err
 	}
-	service, document := f.Service, f.Document
+	service, document, buffer := f.Service, f.Document, f.buffer
 	x.mu.Unlock()
-	fresh, err := x.read(ctx, service, document)
+	fresh, err := x.read(ctx, service, document, buffer)
 	x.mu.Lock()
 	if err == nil {
 		f, err = x.offered(args) // the user may have typed meanwhile

@@ -26,7 +26,7 @@ func (x *Explorer) publish(v *view, service string) {
 	if isRunbook(string(v.URI)) || v.file != nil && v.file.review == nil {
 		return // a runbook has diagnostics of its own, and a review is on its way
 	}
-	m := marks{top: restOfLines(v.Text, 0)[0]}
+	m := marks{top: restOfLine(v.Text, 0)}
 	switch {
 	case v.problem != nil:
 		m.add(m.top, protocol.DiagnosticSeverityWarning, v.problem.Error())
@@ -40,7 +40,7 @@ func (x *Explorer) publish(v *view, service string) {
 		for _, r := range v.screen.shown {
 			if x.question.isAt(r.id) {
 				label := offset + len(r.text) - len(strings.TrimSpace(r.text))
-				m.add(restOfLines(v.Text, label)[0], protocol.DiagnosticSeverityWarning, x.question.prompt())
+				m.add(restOfLine(v.Text, label), protocol.DiagnosticSeverityWarning, x.question.prompt())
 			}
 			offset += len(r.text) + 1
 		}
@@ -58,6 +58,7 @@ func (x *Explorer) publish(v *view, service string) {
 
 func (f *file) mark(m *marks, service string) {
 	found := f.review
+	m.all = append(m.all, found.marks...)
 	switch {
 	case !found.isWork && f.failure != nil && f.failure.unsure:
 		m.add(m.top, protocol.DiagnosticSeverityWarning, "The last push may have landed, though this text no longer has it. Reload to see what the service has.")
@@ -70,24 +71,10 @@ func (f *file) mark(m *marks, service string) {
 	case f.Service != service:
 		m.add(m.top, protocol.DiagnosticSeverityWarning, f.elsewhere().Error())
 	}
+	isMarked := slices.ContainsFunc(found.marks, func(d protocol.Diagnostic) bool { return d.Severity == protocol.DiagnosticSeverityError })
 	if found.problem != nil {
-		m.add(found.problemAt, protocol.DiagnosticSeverityError, found.problem.Error())
-		return
-	}
-
-	if more := found.count - len(found.first); more > 0 {
-		m.add(m.top, protocol.DiagnosticSeverityInformation, fmt.Sprintf("Not pushed: %d more changes than are marked.", more))
-	}
-	markedConflict := false
-	for _, c := range found.first {
-		if f.failure != nil && slices.Contains(f.failure.conflicts, c.Path) {
-			markedConflict = true
-			m.add(c.at, protocol.DiagnosticSeverityError, "Conflict: someone else has changed "+c.name()+". Code actions show their text, overwrite it or reload.")
-		} else {
-			m.add(c.at, protocol.DiagnosticSeverityInformation, "Not pushed: "+c.String())
-		}
-	}
-	if f.failure != nil && f.failure.text == found.text && !markedConflict {
+		m.add(m.top, protocol.DiagnosticSeverityError, found.problem.Error())
+	} else if f.failure.isAbout(found.text) && !isMarked {
 		m.add(m.top, protocol.DiagnosticSeverityError, f.failure.message)
 	}
 }

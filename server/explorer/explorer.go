@@ -57,12 +57,16 @@ type Host interface {
 	// Palette returns the commands that belong on no row.
 	Palette() []treeview.Command
 
-	Read(ctx context.Context, document string) (wire.Document, error)
-	Preview(edit documents.Edit, most int) (int, []documents.Unsaved, error)
-	Save(context.Context, session.UI, documents.Edit) (documents.Saved, error)
+	// Open is [documents.Buffers.New].
+	Open(document string, changed func(*documents.Buffer)) *documents.Buffer
+	// Read reads a document, into a buffer unless that is nil.
+	Read(ctx context.Context, document string, into *documents.Buffer) (wire.Document, error)
+	Save(context.Context, session.UI, *documents.Buffer, documents.Edit) (documents.Saved, error)
 
 	// Edit asks the editor to change a buffer, if that is still at this version.
 	Edit(ctx context.Context, b Buffer, edits []protocol.TextEdit) error
+	// Select asks the editor to move the cursor in a file.
+	Select(ctx context.Context, file uri.URI, at protocol.Position)
 	Publish(Buffer, []protocol.Diagnostic)
 }
 
@@ -160,7 +164,7 @@ func (x *Explorer) attach(v *view) {
 		v.screen, f.abandoned = &screen{}, false
 	case f.files[name] != nil:
 		v.file = f.files[name]
-		v.file.opened(v)
+		x.opened(v.file, v)
 	default:
 		v.problem = errUnlinked
 	}
@@ -227,7 +231,7 @@ func (x *Explorer) work() {
 func (x *Explorer) updates(status wire.Status, service string) (sends []func()) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for _, v := range x.views {
+	for document, v := range x.views {
 		if errors.Is(v.problem, errHeld) {
 			x.attach(v)
 			time.AfterFunc(retryDelay, x.redraw)
@@ -241,6 +245,10 @@ func (x *Explorer) updates(status wire.Status, service string) (sends []func()) 
 			x.sweep()
 			x.rememberDemo(v, status.Demo)
 			edits = v.screen.draw(v.Text, x.page(status))
+			if at, found := v.screen.find(x.tree.wanted); found && len(edits) == 0 {
+				x.tree.wanted = ""
+				sends = append(sends, func() { x.host.Select(x.ctx, document, at) })
+			}
 		} else if v.file != nil && v.file.incoming != nil {
 			edits = v.file.incoming.edits(v.Buffer)
 		}

@@ -216,7 +216,7 @@ func (x *Explorer) copyActions(f *file, text, service string) (actions []treevie
 	}
 	if f.failure != nil && len(f.failure.conflicts) > 0 && found.isWork {
 		actions = append(actions, command("showTheirs", "Show their text", offered...))
-		if f.failure.text == text {
+		if f.failure.isAbout(text) {
 			theirs := mcpclient.Line(english.WordSeries(f.failure.conflicts, "and"), 120)
 			actions = append(actions, command("push", "Overwrite their "+theirs+", and push "+what, append(offered, "overwrite", f.failure.id)...))
 		}

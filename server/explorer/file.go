@@ -10,12 +10,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 	"go.uber.org/zap"
 
 	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/position"
 	"agentstack-sidecar/server/wire"
@@ -35,6 +39,8 @@ type record struct {
 	// Outdated is the digest of a text from before Base, which the disk or the editor's cache may still
 	// hold: editors object if a file is rewritten while it is open. That text is no edit.
 	Outdated string `json:"outdated,omitzero"`
+	// Incoming outlasts the server because the editor's undo history does.
+	Incoming []documents.Incoming `json:"incoming,omitzero"`
 }
 
 // A file is a copy of a document, or a draft.
@@ -43,12 +49,16 @@ type file struct {
 	folder *folder
 	name   string
 
-	view     *view   // nil unless it is open
-	review   *review // nil until the present text has been looked at
-	listed   bool    // the last review found work
-	incoming *incoming
-	pushing  bool
-	failure  *failure // of the last push
+	view                  *view             // nil unless it is open
+	buffer                *documents.Buffer // nil unless it is an open copy of a project's document
+	revision              int               // of the buffer's state that the record holds
+	readAt                time.Time
+	review                *review     // nil until the present text has been looked at
+	isStale               atomic.Bool // the buffer has news since the last review
+	listed                bool        // the last review found work
+	incoming              *incoming
+	pushing, isCatchingUp bool
+	failure               *failure // of the last push
 }
 
 // digest starts with the length, which spares most comparisons the hashing.
@@ -118,6 +128,12 @@ func (f *file) outdatedBy(base string) string {
 func (x *Explorer) rebase(f *file, version, base, outdated string) {
 	f.Version, f.Base, f.Outdated = version, base, outdated
 	f.review, f.incoming, f.failure = nil, nil, nil
+	if f.buffer != nil {
+		if f.buffer.State().Version != version {
+			f.buffer.Loaded(version, false)
+		}
+		f.revision, f.Incoming = f.buffer.Revision(), f.buffer.State().Incoming
+	}
 	x.remember(f)
 }
 
@@ -150,17 +166,43 @@ func replaceAll(old, text string) []protocol.TextEdit {
 	return []protocol.TextEdit{{Range: position.NewMapper(old).Range(0, len(old)), NewText: text}}
 }
 
-func (f *file) opened(v *view) {
+// BufferOf returns the buffer of an open copy, or nil.
+func (x *Explorer) BufferOf(document uri.URI) *documents.Buffer {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if v := x.views[document]; v != nil && v.file != nil {
+		return v.file.buffer
+	}
+	return nil
+}
+
+func (x *Explorer) opened(f *file, v *view) {
 	f.view, f.review = v, nil
+	f.buffer = x.host.Open(f.Document, func(*documents.Buffer) {
+		f.isStale.Store(true)
+		x.redraw()
+	})
+	if f.buffer != nil {
+		f.buffer.Edited(v.Text)
+		f.buffer.Restore(documents.State{Version: f.Version, Base: jsontext.Value(f.Base), Incoming: f.Incoming}, f.readAt)
+		f.revision = f.buffer.Revision()
+	}
 	if f.isOutdated(v.Text) {
 		f.incoming = &incoming{wire.Document{Text: f.Base, Version: f.Version, ReadOnly: f.ReadOnly}, v.Version}
 	}
 }
 
-func (f *file) closed() { f.view, f.review, f.incoming = nil, nil, nil }
+func (f *file) closed() {
+	if f.buffer != nil {
+		f.buffer.Closed()
+	}
+	f.view, f.review, f.incoming, f.buffer = nil, nil, nil, nil
+}
 
 func (x *Explorer) edited(f *file) {
-	f.review = nil
+	if f.review = nil; f.buffer != nil {
+		f.buffer.Edited(f.view.Text)
+	}
 	switch text := f.view.Text; {
 	case f.incoming != nil && text == f.incoming.Text:
 		f.ReadOnly = f.incoming.ReadOnly

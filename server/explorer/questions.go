@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
@@ -42,7 +43,11 @@ type asker struct {
 
 func (q *question) isAt(place string) bool { return q != nil && q.asker.place == place }
 
-func (q *question) prompt() string { return q.text + " Answer with a code action." }
+// prompt keeps the instruction on the first line, which is all that some editors show at once.
+func (q *question) prompt() string {
+	headline, _, _ := strings.Cut(q.text, "\n")
+	return headline + " Answer with a code action." + q.text[len(headline):]
+}
 
 func (q *question) actions() (actions []treeview.Command) {
 	for _, choice := range q.choices {
@@ -55,7 +60,8 @@ func (a *asker) Confirm(ctx context.Context, text, verb string) error {
 	if a.answers[text] != "" {
 		return nil
 	}
-	return a.park(a.UI.Confirm(ctx, text, verb), text, wire.PickItem{ID: verb, Label: "Yes: " + text})
+	headline, _, _ := strings.Cut(text, "\n")
+	return a.park(a.UI.Confirm(ctx, text, verb), text, wire.PickItem{ID: verb, Label: "Yes: " + headline})
 }
 
 func (a *asker) Pick(ctx context.Context, params wire.PickParams) (string, error) {

@@ -1,20 +1,17 @@
 package explorer
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
 	"go.lsp.dev/protocol"
 
-	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/jsonlang"
 	"agentstack-sidecar/server/position"
 )
-
-// maxMarks bounds the changes that are marked one by one.
-const maxMarks = 100
 
 // A review is what pushing a text would do. It is made once for each text, since a large one takes a while.
 type review struct {
@@ -22,58 +19,48 @@ type review struct {
 	// isWork is set if the text holds something that removing it would lose.
 	isWork bool
 	count  int
-	first  []change // up to maxMarks
+	// problem says why the text cannot be pushed, unless that is its syntax.
+	problem error
 
-	problem   error
-	problemAt protocol.Range
+	marks    []protocol.Diagnostic
+	isBehind bool
 }
 
-type change struct {
-	documents.Unsaved
-	at protocol.Range
-}
-
-func (r record) edit(text string) documents.Edit {
-	return documents.Edit{URI: r.Document, Text: text, Version: r.Version, Base: r.Base, FromBuffer: true}
-}
-
-func (x *Explorer) review(r record, text string) *review {
+// reviewText takes no lock. buffer may be nil.
+func reviewText(r record, buffer *documents.Buffer, text string) *review {
 	found := &review{text: text, isWork: text != r.Base && !r.isOutdated(text)}
+	var view documents.View
+	if buffer != nil {
+		view = buffer.Check()
+		view.Env.Unsent = "Not pushed"
+		if found.isBehind = view.Behind; r.ReadOnly || !found.isWork {
+			view.File = nil
+		}
+		found.marks = view.Diagnostics()
+	}
 	if !found.isWork || r.Document == "" || r.ReadOnly {
 		return found
 	}
-	var first []documents.Unsaved
-	found.count, first, found.problem = x.host.Preview(r.edit(text), maxMarks)
-	found.isWork = found.count > 0 || found.problem != nil
-
-	offsets := make([]int, len(first))
-	for i, unsaved := range first {
-		offsets[i] = unsaved.Offset
+	if view.File == nil || view.File.Text != text || view.Env.Base == nil {
+		view.File, view.Env.Base = jsonlang.Parse(text), jsonlang.Parse(r.Base).Value
 	}
-	if syntax, ok := errors.AsType[*jsonc.Error](found.problem); ok {
-		found.problemAt = restOfLines(text, min(syntax.Offset, len(text)))[0]
-	} else if found.problem != nil {
-		found.problemAt = restOfLines(text, 0)[0]
-	}
-	for i, at := range restOfLines(text, offsets...) {
-		found.first = append(found.first, change{first[i], at})
+	if view.File.Syntax == nil && view.Env.Base != nil && documents.IsWritable(r.Document) {
+		ref, _ := resource.ParseURI(r.Document) // it can be saved, so it has one
+		if plan, err := changes.Diff(ref, view.Env.Base, view.File.Value); err != nil {
+			found.problem = err
+		} else {
+			found.count = len(plan.Changes)
+		}
+		found.isWork = found.count > 0 || found.problem != nil
 	}
 	return found
 }
 
-// restOfLines returns the range from each offset to the end of its line, or to some way along a long one.
-func restOfLines(text string, offsets ...int) (ranges []protocol.Range) {
-	const longest = 512
-	end := 0
-	for _, offset := range offsets {
-		end = min(max(end, offset+longest), len(text))
-	}
-	mapper := position.NewMapper(text[:end])
-	for _, offset := range offsets {
-		rest := text[offset:min(offset+longest, end)]
-		ranges = append(ranges, mapper.Range(offset, offset+strings.IndexAny(rest+"\n", "\r\n")))
-	}
-	return ranges
+// restOfLine returns the range from an offset to the end of its line, or to some way along a long one.
+func restOfLine(text string, offset int) protocol.Range {
+	const maxLength = 512
+	text = text[:min(offset+maxLength, len(text))]
+	return position.NewMapper(text).Range(offset, offset+strings.IndexAny(text[offset:]+"\n", "\r\n"))
 }
 
 // reviewOf reviews a text under the lock, unless that has been done.
@@ -81,7 +68,7 @@ func (x *Explorer) reviewOf(f *file, text string) *review {
 	if f.review != nil && f.review.text == text {
 		return f.review
 	}
-	return x.review(f.record, text)
+	return reviewText(f.record, nil, text)
 }
 
 func (x *Explorer) isWork(f *file, text string) bool { return x.reviewOf(f, text).isWork }
@@ -93,27 +80,36 @@ func (x *Explorer) reviewFiles() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, f := range x.files() {
-		if f.review != nil {
+		if isStale := f.isStale.Swap(false); f.review != nil && !isStale {
 			continue
 		}
-		r, text := f.record, f.text()
+		r, buffer, text := f.record, f.buffer, f.text()
 		x.mu.Unlock()
-		found := x.review(r, text)
+		found := reviewText(r, buffer, text)
 		x.mu.Lock()
-		if f.record == r && (f.view == nil || f.view.Text == text) {
-			f.review, f.listed = found, found.isWork
+		if f.Version != r.Version || f.Base != r.Base || f.Outdated != r.Outdated || f.buffer != buffer || f.view != nil && f.view.Text != text {
+			f.review = nil
+			continue
+		}
+		f.review, f.listed = found, found.isWork
+		if buffer != nil && !f.pushing && buffer.Revision() != f.revision {
+			x.followBuffer(f)
+		}
+		if found.isBehind && !found.isWork {
+			x.catchUp(f)
 		}
 	}
 }
 
-func (c change) String() string {
-	verb := "changed"
-	if c.Added {
-		verb = "new"
-	} else if c.Removed {
-		verb = "removed"
+// followBuffer stores the state that a copy's buffer has moved on to, as by taking in someone else's changes.
+func (x *Explorer) followBuffer(f *file) {
+	f.revision = f.buffer.Revision()
+	state := f.buffer.State()
+	if f.Incoming = state.Incoming; state.Version != f.Version && state.Base != nil {
+		if f.onDisk() == f.Base {
+			f.Outdated = digest(f.Base) // or it would read as taking those changes back
+		}
+		f.Version, f.Base = state.Version, rawjson.Format(state.Base)
 	}
-	return fmt.Sprintf("%s is %s.", c.name(), verb)
+	x.remember(f)
 }
-
-func (c change) name() string { return mcpclient.Line(c.Path, 120) }

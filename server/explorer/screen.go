@@ -1,6 +1,7 @@
 package explorer
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -117,4 +118,14 @@ func shared(a, b string) (head, tail int) {
 		a, b, tail = a[:len(a)-size], b[:len(b)-size], tail+size
 	}
 	return head, tail
+}
+
+// find returns where the label of a node's row starts.
+func (s *screen) find(id string) (protocol.Position, bool) {
+	line := slices.IndexFunc(s.shown, func(r row) bool { return r.node != nil && r.id == id })
+	if line < 0 {
+		return protocol.Position{}, false
+	}
+	text := s.shown[line].text
+	return protocol.Position{Line: uint32(line), Character: uint32(len(text) - len(strings.TrimLeft(text, " ")))}, true
 }

@@ -28,6 +28,8 @@ type tree struct {
 	branches map[string]*branch
 	// expanded holds the user's choices, which outrank a node's own state.
 	expanded map[string]bool
+	// wanted is the id of a node to put the cursor on once it is drawn.
+	wanted string
 	// stale has a lock of its own, as the session announces changes from any goroutine.
 	stale *sync.Map
 }
@@ -46,6 +48,17 @@ func (x *Explorer) TreeChanged(ids []string) {
 	for _, id := range ids {
 		x.tree.stale.Store(id, true)
 	}
+	x.redraw()
+}
+
+// Reveal expands a node and its ancestors, and selects it.
+func (x *Explorer) Reveal(id string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for at := id; at != ""; at = at[:max(0, strings.LastIndexByte(at, '/'))] {
+		x.tree.expanded[at] = true
+	}
+	x.tree.wanted = id
 	x.redraw()
 }
 

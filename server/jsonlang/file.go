@@ -11,6 +11,7 @@ import (
 
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/position"
 )
@@ -43,15 +44,7 @@ type Env struct {
 	// Schema describes the top-level fields.
 	Schema *catalog.Schema
 	// Fields adds to what Schema says, by name.
-	Fields map[string]Field
-}
-
-// A Field knows more of one top-level field than a schema can say. Either function may be nil.
-type Field struct {
-	// Check returns what is wrong with a value. It runs at each keystroke.
-	Check func(value jsontext.Value) error
-	// Hover returns plain text about a value, or "".
-	Hover func(value jsontext.Value) string
+	Fields map[string]resource.Field
 }
 
 // Parse reads a text, whatever state it is in.

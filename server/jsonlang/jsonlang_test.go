@@ -14,6 +14,7 @@ import (
 
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/position"
 )
 
@@ -83,9 +84,9 @@ func TestMarksAndTheirFixes(t *testing.T) {
 	env := Env{Base: base, Theirs: rawjson.Diff(base, theirs, nil), Root: rawjson.Path{"config"}}
 	f := Parse("{\n  \"theme\": \"light\", // mine\n  \"max\": \"64\",\n  \"motd\": \"a\",\n  \"password\": \"p\",\n  \"new\": true\n}\n")
 	want(t, f.messages(env), []string{
-		`1 Conflict: someone else has set config.theme to "sepia".`,
-		`3 Someone else has set config.motd to "b". Saving keeps that.`,
-		`4 Someone else has set config.password to [redacted]. Saving keeps that.`,
+		`1 Conflict: someone else has changed config.theme to "sepia".`,
+		`3 Someone else has changed config.motd to "b". Saving keeps that.`,
+		`4 Someone else has changed config.password to "[redacted]". Saving keeps that.`,
 		"1 Not sent: config.theme is changed.",
 		"2 config.max was a number, and is now a string.",
 		"2 Not sent: config.max is changed.",
@@ -113,7 +114,7 @@ func TestFieldsWithoutABase(t *testing.T) {
 		Schema: &catalog.Schema{Params: []catalog.Param{
 			{Name: "enabled", Types: []string{"boolean"}, Description: "Whether it runs."}, {Name: "type", Enum: []string{`"item"`}}, {Name: "name"},
 		}},
-		Fields: map[string]Field{"cron": {
+		Fields: map[string]resource.Field{"cron": {
 			Check: func(jsontext.Value) error { return errors.New("not a schedule") },
 			Hover: func(value jsontext.Value) string { return "runs at " + string(value) },
 		}},

@@ -65,7 +65,7 @@ func (f *File) marks(env Env) (marks []mark) {
 	if f.Syntax != nil {
 		_, width := utf8.DecodeRuneInString(f.Text[f.Syntax.Offset:])
 		at := jsonc.Span{Start: f.Syntax.Offset, End: f.Syntax.Offset + width}
-		return []mark{{Span: at, severity: protocol.DiagnosticSeverityError, message: "This cannot be saved: " + f.Syntax.Reason + "."}}
+		return []mark{{Span: at, severity: protocol.DiagnosticSeverityError, message: "This is not valid JSON, and cannot be saved: " + f.Syntax.Reason + "."}}
 	}
 	return slices.Concat(f.theirMarks(env), f.fieldMarks(env), f.myMarks(env))
 }
@@ -93,14 +93,18 @@ func (f *File) myMarks(env Env) (marks []mark) {
 }
 
 func (f *File) theirMarks(env Env) (marks []mark) {
+	if len(env.Theirs) == 0 {
+		return nil
+	}
+	secrets := redact.NewDocument(env.Root, env.Base)
 	for i, reach := range f.follow(env.Theirs) {
 		c, name := env.Theirs[i], env.name(env.Theirs[i].Path)
 		m := mark{f.spanOf(reach), protocol.DiagnosticSeverityInformation, "", "Take their value: " + name, c}
-		theirs := "set " + name + " to " + env.preview(c.Path, c.After)
-		if c.After == nil {
-			theirs = "deleted " + name
+		theirs := "deleted " + name
+		if c.After != nil {
+			theirs = "changed " + name + " to " + preview(secrets, c)
 		}
-		switch mine, reachable := ValueAt(reach, c.Path); {
+		switch mine, reachable := reach.At(c.Path); {
 		case reachable && rawjson.Equal(mine, c.After):
 			continue
 		case reachable && rawjson.Equal(mine, c.Before):
@@ -111,14 +115,6 @@ func (f *File) theirMarks(env Env) (marks []mark) {
 		marks = append(marks, m)
 	}
 	return f.andMore(marks, len(env.Theirs), "Someone else has made %d more changes than are marked.")
-}
-
-// ValueAt returns the value that a reach found at path, or nil. It is reachable if its parent is an object.
-func ValueAt(reach rawjson.Reach, path rawjson.Path) (value jsontext.Value, reachable bool) {
-	if reach.Depth == len(path) {
-		return reach.Value, true
-	}
-	return nil, reach.Depth == len(path)-1 && reach.Value.Kind() == '{'
 }
 
 func (f *File) andMore(marks []mark, total int, format string) []mark {
@@ -135,7 +131,7 @@ func (f *File) fieldMarks(env Env) (marks []mark) {
 	}
 	fields := rawjson.Diff(jsontext.Value("{}"), f.Value, nil)
 	fields = slices.DeleteFunc(fields, func(c rawjson.Change) bool { return len(c.Path) == 0 })
-	saved := rawjson.GetAll(env.Base, pathsOf(fields))
+	saved := rawjson.GetAll(env.Base, rawjson.Paths(fields))
 	for i, reach := range f.follow(fields) {
 		name, value := fields[i].Path[0], fields[i].After
 		if rawjson.Equal(saved[i], value) {
@@ -174,15 +170,7 @@ func (f *File) follow(changes []rawjson.Change) []rawjson.Reach {
 	if len(changes) == 0 {
 		return nil
 	}
-	return rawjson.Follow(f.Value, pathsOf(changes[:min(len(changes), maxMarks)]))
-}
-
-func pathsOf(changes []rawjson.Change) []rawjson.Path {
-	paths := make([]rawjson.Path, len(changes))
-	for i, change := range changes {
-		paths[i] = change.Path
-	}
-	return paths
+	return rawjson.Follow(f.Value, rawjson.Paths(changes[:min(len(changes), maxMarks)]))
 }
 
 // spanOf returns the line of a member, from its key and without its comma or comment.
@@ -207,18 +195,11 @@ func (env Env) name(path rawjson.Path) string {
 	return cmp.Or(mcpclient.Line(slices.Concat(env.Root, path).String(), 120), "the document")
 }
 
-func (env Env) preview(path rawjson.Path, value jsontext.Value) string {
-	return Preview(slices.Concat(env.Root, path), value)
-}
-
-// Preview returns the value at a path in a few words, without its secrets.
-func Preview(path rawjson.Path, value jsontext.Value) string {
+// preview returns the value that a change sets in a few words, without its secrets.
+func preview(secrets *redact.Document, c rawjson.Change) string {
 	const maxBytes = 64 << 10
-	switch {
-	case redact.HidesAt(path.String(), value.Kind()):
-		return redact.Mask
-	case len(value) > maxBytes:
-		return kindName(value)
+	if len(c.After) > maxBytes {
+		return kindName(c.After)
 	}
-	return show(string(rawjson.Compact(redact.JSON(value))))
+	return show(string(rawjson.Compact(bytes.Clone(secrets.Hide(c.Path, c.After)))))
 }

@@ -50,7 +50,7 @@ func declarations() (*declared, error) {
 		return nil, err
 	}
 	// A node's kind and icon stay open, so that a new section needs no change in a plugin.
-	for _, closed := range []any{treeview.Leaf, wire.Ready, wire.SubjectDocument, mcpclient.Conflict} {
+	for _, closed := range []any{treeview.Leaf, wire.Ready, wire.SubjectDocument, wire.ChoiceCancel, mcpclient.Conflict} {
 		if d.unions[reflect.TypeOf(closed)], err = constants(reflect.TypeOf(closed)); err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -20,7 +21,7 @@ const (
 	manifestPath = "editors/vscode/package.json"
 
 	inTree     = "view == agentstack-sidecar.tree"
-	inDocument = "resourceScheme == agentstack && resourceLangId == agentstack-data"
+	inDocument = "resourceScheme == agentstack && !activeEditorIsReadonly"
 	inRunbook  = `resourceFilename =~ /\.agentstack\.json$/`
 )
 
@@ -58,6 +59,7 @@ func (d *declared) updateManifest(manifest []byte) ([]byte, error) {
 	patches = append(patches,
 		patch{"add", "/contributes/configuration/0/properties", settingSchemas(d.Settings)},
 		patch{"add", "/contributes/languageModelTools", toolEntries(d.Tools)},
+		patch{"add", "/contributes/configurationDefaults/files.associations", associations()},
 	)
 
 	encoded, err := json.Marshal(patches, json.Deterministic(true))
@@ -109,6 +111,18 @@ func commandLists(all []commands.Command) map[string][]any {
 		}
 	}
 	return lists
+}
+
+// associations give every document the extension's language. VS Code matches paths and not
+// schemes, so the patterns are as narrow as they can be.
+func associations() map[string]string {
+	var names []string
+	for _, kind := range resource.Kinds() {
+		names = append(names, kind.Name)
+	}
+	const language = "agentstack-data"
+	kinds := "/project/[0-9]*/{" + strings.Join(names, ",") + "}"
+	return map[string]string{kinds + ".json": language, kinds + "/*.json": language, "/result/????????????.json": language}
 }
 
 // scope keeps a setting out of a workspace's files unless they may choose it. A guard

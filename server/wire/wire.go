@@ -59,6 +59,7 @@ type ClientFeatures struct {
 	Prompts          bool `json:"prompts,omitzero" doc:"Answers agentstack/prompt/*, and shows the results and errors of commands."`
 	MaskedInput      bool `json:"maskedInput,omitzero" doc:"Hides what is typed when a prompt is secret."`
 	Documents        bool `json:"documents,omitzero" doc:"Opens agentstack: URIs. Without it, documents are mirrored as files."`
+	Buffers          bool `json:"buffers,omitzero" doc:"Sends agentstack/document/didLoad and keeps each buffer's state, and leaves bases and conflicts to the daemon."`
 	Clipboard        bool `json:"clipboard,omitzero" doc:"Answers agentstack/clipboard/write."`
 	SecretStorage    bool `json:"secretStorage,omitzero" doc:"Answers agentstack/secretStorage/*."`
 	ProgressMessages bool `json:"progressMessages,omitzero" doc:"Shows the message of a progress as plainly as any other, so a sign-in code is not also sent as one that would stay."`
@@ -120,7 +121,7 @@ type Subject string
 
 // The subjects.
 const (
-	SubjectDocument Subject = "document" // uri, text, version and base
+	SubjectDocument Subject = "document" // uri and text
 	SubjectRunbook  Subject = "runbook"  // uri
 )
 
@@ -134,7 +135,7 @@ type CommandInfo struct {
 	Icon        string      `json:"icon,omitzero" doc:"The id of a VS Code codicon."`
 	Hidden      bool        `json:"hidden,omitzero" doc:"Not for a palette."`
 	Inline      bool        `json:"inline,omitzero" doc:"Shown as an icon on the rows that have it."`
-	Subject     Subject     `json:"subject,omitzero" doc:"document: fill uri, text, version and base from the active buffer, as for a write. runbook: fill uri."`
+	Subject     Subject     `json:"subject,omitzero" doc:"document: fill in the active buffer, as for a write. runbook: fill uri."`
 }
 
 // ParamInfo describes an argument of a command.
@@ -150,6 +151,13 @@ type CommandResult struct {
 	URI     string `json:"uri,omitzero" doc:"A document, which the daemon has asked the editor to show."`
 	Version string `json:"version,omitzero" doc:"After a save, the version of the text that was sent."`
 	Reveal  string `json:"reveal,omitzero" doc:"The id of a node to select in the tree. It starts with the id of each ancestor, and a slash."`
+}
+
+// CompleteParams name an argument whose value is being typed.
+type CompleteParams struct {
+	Command  string `json:"command"`
+	Argument string `json:"argument"`
+	Typed    string `json:"typed"`
 }
 
 // InputParams ask for a line of text.
@@ -197,7 +205,18 @@ type ErrorData struct {
 	Paths   []string       `json:"paths,omitzero" doc:"Of a failed save: the paths in conflict."`
 	Applied []string       `json:"applied,omitzero" doc:"Of a failed save: the paths that landed."`
 	Version string         `json:"version,omitzero" doc:"Of a failed save: the version of a base that includes what landed."`
+	Choice  Choice         `json:"choice,omitzero" doc:"With buffers: what the user chose in place of saving. Do it, leave the buffer unsaved, and show no error."`
 }
+
+// A Choice is an answer to a save's question that the editor carries out.
+type Choice string
+
+// The choices.
+const (
+	ChoiceCompare Choice = "compare" // the buffer with a fresh read
+	ChoiceReload  Choice = "reload"
+	ChoiceCancel  Choice = "cancel"
+)
 
 // A DetailedError adds to the [ErrorData] that describes it.
 type DetailedError interface {
@@ -228,35 +247,6 @@ type SecretStatus struct {
 type SecretStorageParams struct {
 	Key   string `json:"key"`
 	Value string `json:"value,omitzero"`
-}
-
-// DocumentParams name a document.
-type DocumentParams struct {
-	URI string `json:"uri"`
-}
-
-// Document is a document's text.
-type Document struct {
-	Text     string `json:"text"`
-	Version  string `json:"version" doc:"Send it back with the next write."`
-	ReadOnly bool   `json:"readOnly"`
-	Title    string `json:"title" doc:"Names the project."`
-}
-
-// WriteParams save a document.
-type WriteParams struct {
-	URI       string   `json:"uri"`
-	Text      string   `json:"text"`
-	Version   string   `json:"version"`
-	Overwrite bool     `json:"overwrite,omitzero" doc:"Send the changed paths over a conflict."`
-	Conflicts []string `json:"conflicts,omitzero" doc:"With overwrite: the paths of the conflict that the user was shown. A conflict at another path is then reported, not overwritten."`
-	Base      string   `json:"base,omitzero" doc:"The text that version stands for. Send it if an earlier daemon gave that version, so that the save does not depend on the document being unchanged."`
-}
-
-// WriteResult is a successful save.
-type WriteResult struct {
-	Version string `json:"version" doc:"The version of the text that was sent."`
-	Message string `json:"message"`
 }
 
 // ChatParams hold a request in plain words.

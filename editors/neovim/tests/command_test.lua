@@ -92,3 +92,12 @@ H.test("an action that is completed between quotes leaves valid JSON", function(
     H.equal(runbook.steps[1].action, "scheduler.execute_task")
   end
 end)
+
+H.test("values are completed, and a picker is told what it lists", function()
+  local editor = H.editor(H.service())
+  local function complete(line) return editor:api("nvim_call_function", "getcompletion", { line, "cmdline" }) end
+  H.equal(complete("AgentStack toggleRule ruleId=welc"), { "ruleId=rule_welcome_bonus" })
+  H.equal(complete("AgentStack runAction action=projects.get_sta")[1], "action=projects.get_stats")
+  editor:run("AgentStack switchProject")
+  editor:await("luaeval('seen.question and seen.question.kind') is 'agentstack.item'")
+end)

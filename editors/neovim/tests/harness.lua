@@ -46,9 +46,11 @@ end
 local Service = {}
 Service.__index = Service
 
+-- Its feed is silent unless the options say otherwise, so that a colleague's change arrives only when a test asks for it.
 function H.service(options, ...)
   local output = ""
-  local command = { H.program, "emulator", "--json", "--options", vim.json.encode(options or vim.empty_dict()), ... }
+  options = vim.tbl_extend("keep", options or {}, { SilentFeed = true })
+  local command = { H.program, "emulator", "--json", "--options", vim.json.encode(options), ... }
   local process = vim.system(command, { stdout = function(_, chunk) output = output .. (chunk or "") end })
   table.insert(cleanups, function()
     process:kill("sigkill")
@@ -86,7 +88,8 @@ local function record_messages_and_questions()
   vim.notify = function(message) table.insert(_G.seen.messages, message) end
   vim.ui.select = function(items, options, on_choice)
     local labels = vim.tbl_map(options.format_item, items)
-    _G.seen.question = { prompt = options.prompt, labels = labels, answer = function(n) on_choice(items[n], n) end }
+    _G.seen.question =
+      { prompt = options.prompt, kind = options.kind, labels = labels, answer = function(n) on_choice(items[n], n) end }
   end
   vim.ui.input = function(options, on_confirm) _G.seen.question = { prompt = options.prompt, answer = on_confirm } end
   vim.ui.open = function(url)

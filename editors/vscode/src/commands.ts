@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
-import type { Bases } from "./bases";
-import type { Daemon } from "./daemon";
-import { scheme } from "./documents";
+import { scheme } from "./buffers";
+import { type Daemon, errorData } from "./daemon";
+import type { Documents } from "./documents";
 import { commandSubjects, type CommandResult } from "./generated";
 import { asText, showFailure, showResult } from "./messages";
-import { isNode } from "./tree";
+import { isNode, type Tree } from "./tree";
 
 /** Hands every command to the daemon, which asks for whatever is missing. */
 export class Commands {
@@ -12,7 +12,8 @@ export class Commands {
 
   constructor(
     private readonly daemon: Daemon,
-    private readonly bases: Bases,
+    private readonly documents: Documents,
+    private readonly tree: Tree,
     private readonly subscriptions: vscode.Disposable[],
   ) {
     this.register(Object.keys(commandSubjects));
@@ -35,31 +36,28 @@ export class Commands {
     // A menu passes the row or the file that it was opened on.
     const [first] = given;
     const args = isNode(first) ? (first.actions?.find((action) => action.command === id)?.arguments ?? []) : first instanceof vscode.Uri ? [] : given;
+    const document = vscode.window.activeTextEditor?.document;
+    const fromPalette = args.length === 0 && document?.uri.scheme === scheme ? [{ activeUri: document.uri.toString() }] : args;
     try {
-      const result = commandSubjects[id] ? await this.runOnEditor(id, args[0]) : await this.execute(id, args);
-      if (result?.message) {
-        showResult(result.message);
-      }
+      const result = commandSubjects[id] ? await this.runOn(document, id, args[0]) : await this.execute(id, fromPalette);
+      if (result?.message) showResult(result.message);
+      if (result?.reveal) await this.tree.reveal(result.reveal, !result.uri);
       return result;
     } catch (error) {
-      void showFailure(error);
+      const choice = errorData(error)?.choice;
+      void (choice && document ? this.documents.carryOut(document.uri, choice).catch(showFailure) : showFailure(error));
       return null;
     }
   }
 
-  private async runOnEditor(id: string, first: unknown): Promise<CommandResult | null> {
+  private async runOn(document: vscode.TextDocument | undefined, id: string, first: unknown): Promise<CommandResult | null> {
     const named = typeof first === "object" && first !== null ? first : { projectId: first };
-    const document = vscode.window.activeTextEditor?.document;
     // Without a document, the daemon says what it needs.
     if ("uri" in named || !document) {
       return this.execute(id, [named]);
     }
-    const uri = document.uri.toString();
-    if (commandSubjects[id] === "runbook" || document.uri.scheme !== scheme) {
-      return this.execute(id, [{ ...named, uri }]);
-    }
-    const sent = document.version;
-    const result = await this.bases.follow(uri, document.getText(), (edit) => this.execute(id, [{ ...named, ...edit }]));
+    const [sent, text] = [document.version, commandSubjects[id] === "document" && document.uri.scheme === scheme ? document.getText() : undefined];
+    const result = await this.execute(id, [{ ...named, uri: document.uri.toString(), text }]);
     if (result?.version && document.isDirty && document.version === sent) {
       // Only a save clears the tab's mark. This one finds nothing left to send.
       await document.save();

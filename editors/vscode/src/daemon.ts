@@ -88,8 +88,8 @@ export class Daemon {
     }
   }
 
-  notify(method: string, params: object): void {
-    // A daemon that is down reads the settings afresh when it starts, and has no work to cancel.
+  notify<M extends string>(method: M, params: M extends keyof wire.DaemonNotifications ? wire.DaemonNotifications[M] : object): void {
+    // A daemon that is down gets the settings and the buffers afresh when it starts, and has no work to cancel.
     this.client?.sendNotification(method, params).catch(() => undefined);
   }
 
@@ -100,8 +100,8 @@ export class Daemon {
     this.handlers.push((client) => client.onRequest(method, handler));
   }
 
-  listen<M extends keyof wire.EditorNotifications>(method: M, handler: (params: wire.EditorNotifications[M]) => void): void {
-    this.handlers.push((client) => client.onNotification(method, handler));
+  listen<M extends keyof wire.EditorNotifications>(method: M, handler: (params: wire.EditorNotifications[M]) => unknown): void {
+    this.handlers.push((client) => client.onNotification(method, (params: wire.EditorNotifications[M]) => void handler(params)));
   }
 
   /** A daemon that replaces one in the demo starts in it, so that nothing typed there reaches the service. */
@@ -170,7 +170,7 @@ export class Daemon {
       documentSelector: [{ scheme: "agentstack" }, { pattern: "**/*.agentstack.json" }],
       initializationOptions: (): wire.InitializationOptions => {
         this.resumesDemo = this.context.workspaceState.get("demo", false);
-        return { settings: this.settings(), client: { prompts: true, maskedInput: true, documents: true, clipboard: true, secretStorage: true, progressMessages: true } };
+        return { settings: this.settings(), client: { prompts: true, maskedInput: true, documents: true, buffers: true, clipboard: true, secretStorage: true, progressMessages: true } };
       },
       middleware: this.middleware,
       outputChannel: this.log,

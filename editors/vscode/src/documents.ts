@@ -1,10 +1,9 @@
 import * as vscode from "vscode";
-import type { Bases } from "./bases";
+import { type Buffers, scheme } from "./buffers";
 import { type Daemon, errorData } from "./daemon";
-import type { Document } from "./generated";
+import type { Document, ErrorData } from "./generated";
 import { messageOf, showFailure, showResult } from "./messages";
 
-export const scheme = "agentstack";
 /** The service's side of a comparison. */
 const theirScheme = "agentstack-service";
 /** Opening a document asks for its title, its state and its text in turn. One read serves all three. */
@@ -17,11 +16,11 @@ export class Documents implements vscode.FileSystemProvider {
   private readonly known = new Map<string, { title: string; readOnly: boolean; mtime: number }>();
   private readonly reads = new Map<string, Promise<Document>>();
   private readonly savedByHand = new Set<string>();
-  private readonly reloadAfterSave = new Set<string>();
+  private readonly choices = new Map<string, ErrorData["choice"]>();
 
   constructor(
     private readonly daemon: Daemon,
-    private readonly bases: Bases,
+    private readonly buffers: Buffers,
     subscriptions: vscode.Disposable[],
   ) {
     subscriptions.push(
@@ -33,8 +32,16 @@ export class Documents implements vscode.FileSystemProvider {
         const isByHand = document.uri.scheme === scheme && reason === vscode.TextDocumentSaveReason.Manual;
         this.savedByHand[isByHand ? "add" : "delete"](document.uri.toString());
       }),
-      vscode.workspace.onDidSaveTextDocument(({ uri }) => this.reloadAfterSave.delete(uri.toString()) && this.reload(uri)),
+      vscode.workspace.onDidSaveTextDocument(({ uri }) => this.carryOut(uri, this.choices.get(uri.toString())).catch(showFailure)),
+      vscode.window.onDidChangeActiveTextEditor((editor) => this.focus(editor?.document.uri)),
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.focus(vscode.window.activeTextEditor?.document.uri)),
     );
+    // A buffer outlives a restart of the extensions, and is then known only by being read again.
+    vscode.workspace.textDocuments.forEach(({ uri }) => uri.scheme === scheme && this.reload(uri));
+    daemon.listen("agentstack/document/closeAll", ({ edited }) => {
+      this.known.clear();
+      closeTabs((uri, tab) => uri.scheme === scheme && (edited || !tab.isDirty));
+    });
     daemon.listen("agentstack/document/didChange", ({ uri }) => this.reload(vscode.Uri.parse(uri)));
     daemon.middleware.window = {
       showDocument: async (params, token, next) => {
@@ -61,11 +68,7 @@ export class Documents implements vscode.FileSystemProvider {
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
     const document = await this.read(uri);
-    if (!document.readOnly) {
-      this.bases.offer(uri.toString(), document);
-      // It formats and outlines these documents, but their language does not wake it.
-      void vscode.extensions.getExtension("vscode.json-language-features")?.activate();
-    }
+    this.buffers.offer(uri.toString(), document);
     return Buffer.from(document.text);
   }
 
@@ -76,64 +79,51 @@ export class Documents implements vscode.FileSystemProvider {
       throw new Error("Nothing was sent. Only the Save command sends to AgentStack; auto-save does not.");
     }
     // Starting the debugger saves every tab, and VS Code reports that as done by hand.
-    if (!isInActiveTab(uri)) {
-      if (!(await vscode.window.showWarningMessage(`Send your edits to ${this.title(uri)}?`, { modal: true }, "Send"))) {
-        throw new Error("Nothing was sent.");
-      }
+    if (!isInActiveTab(uri) && !(await vscode.window.showWarningMessage(`Send your edits to ${this.title(uri)}?`, { modal: true }, "Send"))) {
+      throw new Error("Nothing was sent.");
     }
-    try {
-      await this.write(uri, new TextDecoder("utf-8", { fatal: true }).decode(content));
-    } catch (error) {
-      throw new Error(messageOf(error), { cause: error });
-    }
-  }
-
-  private write(uri: vscode.Uri, text: string, conflicts?: string[]): Promise<void> {
     this.reads.delete(uri.toString());
-    return this.bases
-      .follow(uri.toString(), text, (edit) => this.daemon.request("agentstack/document/write", { ...edit, overwrite: !!conflicts, conflicts }))
-      .then(({ message }) => showResult(message), (error: unknown) => this.resolveConflict(uri, text, error));
+    try {
+      const text = new TextDecoder("utf-8", { fatal: true }).decode(content);
+      showResult((await this.daemon.request("agentstack/document/write", { uri: uri.toString(), text })).message);
+    } catch (error) {
+      if (!errorData(error)?.choice || !(await keepUnsaved(uri))) {
+        throw new Error(messageOf(error), { cause: error });
+      }
+      this.choices.set(uri.toString(), errorData(error)?.choice);
+    }
   }
 
-  /** Returns if the buffer may count as saved, and otherwise throws the error again. */
-  private async resolveConflict(uri: vscode.Uri, text: string, error: unknown): Promise<void> {
-    const data = errorData(error);
-    if (data?.kind !== "conflict") {
-      throw error;
+  /** Does what the user chose at a conflict. VS Code reloads no buffer until its save has ended. */
+  async carryOut(uri: vscode.Uri, choice: ErrorData["choice"]): Promise<void> {
+    this.choices.delete(uri.toString());
+    if (choice === "compare") {
+      const theirs = uri.with({ scheme: theirScheme, query: String(Date.now()) });
+      await vscode.commands.executeCommand("vscode.diff", theirs, uri, `${this.title(uri)}: on the service ↔ yours`);
+    } else if (choice === "reload") {
+      await this.read(uri); // VS Code says nothing if a reload fails
+      await vscode.window.showTextDocument(uri);
+      await vscode.commands.executeCommand("workbench.action.files.revert");
     }
-    // A conflict with no paths has lost its base, so the user's changes cannot be picked out.
-    const choices = data.paths ? ["Compare", "Reload", "Keep Mine"] : ["Compare", "Reload"];
-    const options = { modal: true, detail: messageOf(error) };
-    switch (await vscode.window.showWarningMessage(`${this.title(uri)} has changed on the service.`, options, ...choices)) {
-      case "Keep Mine":
-        return this.write(uri, text, data.paths);
-      case "Reload":
-        // VS Code reloads no buffer while it is being saved, and says nothing if a reload fails.
-        await this.read(uri);
-        this.reloadAfterSave.add(uri.toString());
-        return;
-      case "Compare": {
-        const theirs = uri.with({ scheme: theirScheme, query: String(Date.now()) });
-        vscode.commands.executeCommand("vscode.diff", theirs, uri, `${this.title(uri)}: on the service ↔ yours`).then(undefined, showFailure);
-      }
-    }
-    throw error;
+    this.focus(uri);
+  }
+
+  private focus(uri?: vscode.Uri): void {
+    if (uri?.scheme === scheme) this.daemon.notify("agentstack/document/didFocus", { uri: uri.toString() });
   }
 
   private async show(uri: vscode.Uri): Promise<void> {
     this.reload(uri);
     const { title } = await this.read(uri);
-    await vscode.commands.executeCommand("vscode.open", uri, {}, title);
+    // A preview gives way to the next one, and a result cannot be opened again.
+    await vscode.commands.executeCommand("vscode.open", uri, isResult(uri) ? { preview: false } : {}, title);
   }
 
   /** Makes VS Code read the document again, which it does only for a buffer with no edits. */
   private reload(uri: vscode.Uri): void {
-    const known = this.known.get(uri.toString());
     this.reads.delete(uri.toString());
-    if (known) {
-      known.mtime = Date.now();
-      this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);
-    }
+    Object.assign(this.known.get(uri.toString()) ?? {}, { mtime: Date.now() });
+    this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);
   }
 
   private read(uri: vscode.Uri): Promise<Document> {
@@ -152,6 +142,9 @@ export class Documents implements vscode.FileSystemProvider {
       (error: Error) => {
         forget();
         // A restored tab would say only that there was an unexpected error.
+        if (isResult(uri) || errorData(error)?.kind === "unauthorized") {
+          closeTabs((shown, tab) => shown.toString() === key && !tab.isDirty);
+        }
         if (isInActiveTab(uri)) {
           void showFailure(error);
         }
@@ -173,10 +166,25 @@ export class Documents implements vscode.FileSystemProvider {
   rename = refuse;
 }
 
-function isInActiveTab(uri: vscode.Uri): boolean {
-  const tab = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
-  const shown = tab instanceof vscode.TabInputTextDiff ? tab.modified : tab instanceof vscode.TabInputText ? tab.uri : undefined;
-  return shown?.toString() === uri.toString();
+const isResult = (uri: vscode.Uri): boolean => uri.path.startsWith("/result/");
+
+const uriOf = ({ input }: Partial<vscode.Tab> = {}): vscode.Uri | undefined =>
+  input instanceof vscode.TabInputTextDiff ? input.modified : input instanceof vscode.TabInputText ? input.uri : undefined;
+
+const isInActiveTab = (uri: vscode.Uri): boolean => uriOf(vscode.window.tabGroups.activeTabGroup.activeTab)?.toString() === uri.toString();
+
+function closeTabs(matches: (uri: vscode.Uri, tab: vscode.Tab) => boolean): void {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => [uriOf(tab)].some((uri) => uri && matches(uri, tab)));
+  // Cancel at the question about an edited tab would keep the clean ones open too.
+  void vscode.window.tabGroups.close(tabs.filter((tab) => !tab.isDirty)).then(() => vscode.window.tabGroups.close(tabs.filter((tab) => tab.isDirty)));
+}
+
+/** A buffer that is edited during its save stays unsaved and open, with no error. So this types its first character again. */
+async function keepUnsaved(uri: vscode.Uri): Promise<boolean> {
+  const editor = (isInActiveTab(uri) && vscode.window.activeTextEditor) || (await vscode.window.showTextDocument(uri));
+  const [{ version }, first] = [editor.document, new vscode.Range(editor.document.positionAt(0), editor.document.positionAt(1))];
+  await editor.edit((edit) => edit.replace(first, editor.document.getText(first)), { undoStopBefore: false, undoStopAfter: false });
+  return editor.document.uri.toString() === uri.toString() && editor.document.version > version;
 }
 
 function refuse(uri: vscode.Uri): never {

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { Bases } from "./bases";
+import { Buffers } from "./buffers";
 import { registerChat } from "./chat";
 import { Commands } from "./commands";
 import { Daemon } from "./daemon";
@@ -27,12 +27,11 @@ export function activate(context: vscode.ExtensionContext): void {
 function start(context: vscode.ExtensionContext): Daemon {
   const { subscriptions } = context;
   const daemon = new Daemon(context);
-  const bases = new Bases(context, daemon);
+  const tree = new Tree(daemon);
   registerPrompts(daemon, context.secrets);
-  new Documents(daemon, bases, subscriptions);
-  new Commands(daemon, bases, subscriptions);
+  new Commands(daemon, new Documents(daemon, new Buffers(context, daemon), subscriptions), tree, subscriptions);
   subscriptions.push(
-    vscode.window.createTreeView(viewId, { treeDataProvider: new Tree(daemon), showCollapseAll: true }),
+    tree.view,
     createStatusItem(daemon),
     registerChat(daemon),
     vscode.commands.registerCommand("agentstack-sidecar.restart", () => daemon.restart()),

@@ -15,6 +15,8 @@ export interface ClientFeatures {
   maskedInput?: boolean;
   /** Opens agentstack: URIs. Without it, documents are mirrored as files. */
   documents?: boolean;
+  /** Sends agentstack/document/didLoad and keeps each buffer's state, and leaves bases and conflicts to the daemon. */
+  buffers?: boolean;
   /** Answers agentstack/clipboard/write. */
   clipboard?: boolean;
   /** Answers agentstack/secretStorage/*. */
@@ -93,7 +95,7 @@ export interface CommandInfo {
   hidden?: boolean;
   /** Shown as an icon on the rows that have it. */
   inline?: boolean;
-  /** document: fill uri, text, version and base from the active buffer, as for a write. runbook: fill uri. */
+  /** document: fill in the active buffer, as for a write. runbook: fill uri. */
   subject?: "document" | "runbook";
 }
 
@@ -102,6 +104,12 @@ export interface ParamInfo {
   /** string, id, boolean or json (JSON as text). */
   type: string;
   description: string;
+}
+
+export interface CompleteParams {
+  command: string;
+  argument: string;
+  typed: string;
 }
 
 export interface SecretParams {
@@ -129,7 +137,7 @@ export interface DocumentParams {
 
 export interface Document {
   text: string;
-  /** Send it back with the next write. */
+  /** Stands for this text, in didLoad or else in the next write. */
   version: string;
   readOnly: boolean;
   /** Names the project. */
@@ -139,12 +147,13 @@ export interface Document {
 export interface WriteParams {
   uri: string;
   text: string;
-  version: string;
-  /** Send the changed paths over a conflict. */
+  /** Without buffers: that of the last read that the buffer took, or of its last save. */
+  version?: string;
+  /** Send the changed paths over a conflict. With buffers, only over one that the user has been shown. */
   overwrite?: boolean;
   /** With overwrite: the paths of the conflict that the user was shown. A conflict at another path is then reported, not overwritten. */
   conflicts?: string[];
-  /** The text that version stands for. Send it if an earlier daemon gave that version, so that the save does not depend on the document being unchanged. */
+  /** Without buffers: the text that version stands for, in case the daemon no longer has it. */
   base?: string;
 }
 
@@ -152,6 +161,19 @@ export interface WriteResult {
   /** The version of the text that was sent. */
   version: string;
   message: string;
+}
+
+export interface LoadParams {
+  uri: string;
+  version: string;
+  /** The buffer held no text before, so its undo can bring none back. */
+  isNew?: boolean;
+}
+
+export interface BufferState {
+  uri: string;
+  /** Opaque. It holds the document's saved text, so keep it as privately as the buffer. */
+  state: string;
 }
 
 export interface ChatParams {
@@ -193,6 +215,11 @@ export interface ToolResult {
 export interface TreeChange {
   /** The empty string is the root. */
   ids: string[];
+}
+
+export interface CloseParams {
+  /** Also close the buffers that have edits, asking first. */
+  edited: boolean;
 }
 
 export interface InputParams {
@@ -255,6 +282,8 @@ export interface ErrorData {
   applied?: string[];
   /** Of a failed save: the version of a base that includes what landed. */
   version?: string;
+  /** With buffers: what the user chose in place of saving. Do it, leave the buffer unsaved, and show no error. */
+  choice?: "compare" | "reload" | "cancel";
 }
 
 /** The requests that the daemon answers. */
@@ -262,6 +291,7 @@ export interface DaemonRequests {
   "agentstack/tree/children": { params: ChildrenParams; result: ChildrenResult };
   "agentstack/status": { params: null; result: Status };
   "agentstack/commands/list": { params: null; result: CommandList };
+  "agentstack/commands/complete": { params: CompleteParams; result: string[] };
   "agentstack/secrets/set": { params: SecretParams; result: SecretStored };
   "agentstack/secrets/delete": { params: SecretParams; result: null };
   "agentstack/secrets/status": { params: null; result: SecretStatus };
@@ -270,6 +300,13 @@ export interface DaemonRequests {
   "agentstack/chat": { params: ChatParams; result: ChatResult };
   "agentstack/tools/list": { params: null; result: ToolList };
   "agentstack/tools/call": { params: ToolParams; result: ToolResult };
+}
+
+/** The notifications that the daemon gets. */
+export interface DaemonNotifications {
+  "agentstack/document/didLoad": LoadParams;
+  "agentstack/document/didFocus": DocumentParams;
+  "agentstack/document/restore": BufferState;
 }
 
 /** The requests that the editor answers. */
@@ -287,6 +324,8 @@ export interface EditorNotifications {
   "agentstack/tree/didChange": TreeChange;
   "agentstack/didChangeStatus": Status;
   "agentstack/document/didChange": DocumentParams;
+  "agentstack/document/keep": BufferState;
+  "agentstack/document/closeAll": CloseParams;
 }
 
 /** Every command, with what it takes from the active editor. */

@@ -14,12 +14,15 @@ export function messageOf(error: unknown): string {
   return asText(error instanceof Error ? error.message : String(error));
 }
 
-/** About as many characters as fit the one line of a notification. */
-const oneLine = 60;
+/** A notification would run the lines of a message together, so several make a dialog with the first as its heading. */
+export function laidOut(message: string, modal = message.includes("\n")): [string, vscode.MessageOptions] {
+  const [heading = "", ...lines] = message.split("\n");
+  return [heading, { modal, detail: lines.join("\n") }];
+}
 
 export function showResult(message: string): void {
-  // Only a notification with a button opens to its full height.
-  void vscode.window.showInformationMessage(asText(message), ...(message.length > oneLine ? ["OK"] : []));
+  // Only a notification with a button opens beyond one line, of some 60 characters.
+  void vscode.window.showInformationMessage(...laidOut(asText(message)), ...(/^.{61,}$/.test(message) ? ["OK"] : []));
 }
 
 /** Shows a failure, with the daemon's remedy as a button. */
@@ -28,7 +31,7 @@ export async function showFailure(error: unknown): Promise<void> {
     return;
   }
   const remedy = errorData(error)?.command;
-  const chosen = await vscode.window.showErrorMessage(messageOf(error), ...(remedy ? [remedy.title] : []));
+  const chosen = await vscode.window.showErrorMessage(...laidOut(messageOf(error)), ...(remedy ? [remedy.title] : []));
   if (remedy && chosen) {
     await vscode.commands.executeCommand(remedy.command, ...(remedy.arguments ?? []));
   }

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import type { Daemon } from "./daemon";
 import type { InputParams, InputResult } from "./generated";
-import { asText } from "./messages";
+import { asText, laidOut } from "./messages";
 
 /** Answers the daemon's questions with the editor's own input boxes, pickers and dialogs. */
 export function registerPrompts(daemon: Daemon, secrets: vscode.SecretStorage): void {
@@ -17,7 +17,7 @@ export function registerPrompts(daemon: Daemon, secrets: vscode.SecretStorage): 
   // A notification is easily missed while the command waits, so a confirmation is a dialog.
   daemon.answer("window/showMessageRequest", async ({ message, actions = [] }) => {
     const buttons = actions.map(({ title }) => ({ title, isCloseAffordance: title === "Cancel" }));
-    const chosen = await vscode.window.showWarningMessage(message, { modal: true }, ...buttons);
+    const chosen = await vscode.window.showWarningMessage(...laidOut(message, true), ...buttons);
     return chosen ? { title: chosen.title } : null;
   });
 

@@ -24,6 +24,7 @@ export class Tree implements vscode.TreeDataProvider<Node> {
   readonly onDidChangeTreeData = this.changed.event;
   /** The nodes whose children were drawn. VS Code knows a node by its object, and the daemon by its id. */
   private readonly parents = new Map<string, Node>();
+  readonly view = vscode.window.createTreeView(viewId, { treeDataProvider: this, showCollapseAll: true });
 
   constructor(private readonly daemon: Daemon) {
     daemon.onDidChangeState(() => this.changed.fire(undefined));
@@ -38,9 +39,7 @@ export class Tree implements vscode.TreeDataProvider<Node> {
   }
 
   async getChildren(parent?: Node): Promise<Node[]> {
-    if (parent) {
-      this.parents.set(parent.id, parent);
-    }
+    if (parent) this.parents.set(parent.id, parent);
     // Only a daemon that is down fails this request, and then the welcome view says so.
     const { nodes } = await this.daemon.request("agentstack/tree/children", { id: parent?.id }).catch(() => ({ nodes: [] }));
     if (parent) {
@@ -51,6 +50,13 @@ export class Tree implements vscode.TreeDataProvider<Node> {
     setContext("welcome", welcome);
     return welcome ? [] : nodes;
   }
+
+  async reveal(id: string, focus: boolean, parent?: Node): Promise<void> {
+    const node = (await this.getChildren(parent)).find((child) => `${id}/`.startsWith(`${child.id}/`));
+    await (node?.id === id ? this.view.reveal(node, { focus, expand: true }) : node && this.reveal(id, focus, node));
+  }
+
+  getParent = ({ id }: Node): Node | undefined => this.parents.get(id.slice(0, Math.max(0, id.lastIndexOf("/"))));
 
   getTreeItem(node: Node): vscode.TreeItem {
     // VS Code hands "folder" to the file icon theme, and then draws the children out of line.

@@ -87,6 +87,8 @@ func Readings() []Form {
 		{"flat-task-update", options{FlatTaskUpdate: true}},
 		{"resume-ignored", options{ResumeIgnored: true}},
 
+		{"silent-feed", options{SilentFeed: true}},
+
 		{"page-cap-10", options{PageCap: 10}},
 		{"ignores-offset", options{IgnoreOffset: true}},
 		{"pagination-total", options{PaginationTotal: true}},

@@ -32,7 +32,8 @@ local function execute(name, text)
   elseif subject == "runbook" and vim.bo.buftype == "" and vim.fn.bufname() ~= "" then
     filled = { uri = vim.uri_from_bufnr(0) }
   end
-  arguments = vim.tbl_extend("keep", arguments, filled or {})
+  local active = vim.api.nvim_buf_get_name(0):match("^agentstack:/[^/].*")
+  arguments = vim.tbl_extend("keep", arguments, filled or {}, { activeUri = active })
   daemon.execute({ title = name, command = "agentstack-mcp." .. name, arguments = { arguments } }, on_reply)
 end
 
@@ -46,9 +47,7 @@ local own = {
     tree.open()
   end,
   commands = function()
-    ui.select("AgentStack", listed, function(info)
-      if info then execute(info.name, "") end
-    end)
+    ui.select("AgentStack", listed, function(info) return info and execute(info.name, "") end, "command")
   end,
 }
 
@@ -66,12 +65,15 @@ end
 ---@return string[]
 function M.complete(word, line, cursor)
   local name, candidates = line:sub(1, cursor):match("Ag%a*%s+(%S+)%s"), {}
+  local argument, typed, values = word:match("^(%a+)=(.*)")
   if not name then
-    candidates = { "cancel", "commands", "demo" }
-    for _, info in ipairs(listed) do
-      table.insert(candidates, info.name)
-    end
+    candidates = vim.list_extend({ "cancel", "commands", "demo" }, vim.tbl_map(function(c) return c.name end, listed))
     table.sort(candidates)
+  elseif argument then
+    local params = { command = name, argument = argument, typed = typed }
+    daemon.request("agentstack/commands/complete", params, function(_, found) values = found or {} end)
+    vim.wait(3000, function() return values ~= nil end, 1)
+    return vim.tbl_map(function(value) return argument .. "=" .. value end, values or {})
   elseif declared[name] then
     for _, param in ipairs(vim.list_extend(vim.deepcopy(declared[name].params), { "projectId", "confirm" })) do
       candidates[#candidates + 1] = not line:find(" " .. param .. "=", 1, true) and param .. "=" or nil

@@ -40,13 +40,15 @@ end
 local handlers = vim.tbl_extend("error", ui.handlers, {
   ["agentstack/didChangeStatus"] = function(_, status) show_status(status) end,
   ["agentstack/tree/didChange"] = function(_, change) emit("Tree", change) end,
-  ["agentstack/document/didChange"] = function(_, change) emit("Document", change) end,
   ["$/progress"] = function(err, params, context)
     M.progress = params.value.kind ~= "end" and (params.value.message or params.value.title) or nil
     vim.lsp.handlers["$/progress"](err, params, context)
     show_status()
   end,
 })
+for _, name in ipairs({ "didChange", "keep", "closeAll" }) do
+  handlers["agentstack/document/" .. name] = function(_, params) require("agentstack.document").receive(name, params) end
+end
 
 ---@param started vim.lsp.Client
 local function on_init(started)
@@ -58,6 +60,7 @@ local function on_init(started)
   for buf in pairs(buffers) do
     buffers[buf] = vim.api.nvim_buf_is_loaded(buf) and vim.lsp.buf_attach_client(buf, started.id) or nil
   end
+  require("agentstack.document").receive("start", {})
   emit("Tree", {})
   while #waiting > 0 do
     table.remove(waiting, 1)()
@@ -89,7 +92,7 @@ function M.start(demo)
   sent_settings = settings()
   -- The project that was selected before a crash beats the one in the settings.
   local resumed = { projectId = not in_demo and vim.tbl_get(M.status, "project", "id") or nil }
-  local features = { prompts = true, maskedInput = true, documents = true, clipboard = true }
+  local features = { prompts = true, maskedInput = true, documents = true, buffers = true, clipboard = true }
   local id = vim.lsp.start({
     name = "agentstack",
     cmd = { program },
@@ -103,10 +106,15 @@ function M.start(demo)
   return not client and ("%s could not be started."):format(program) or nil
 end
 
+---A daemon that is down gets the settings and the buffers afresh when it starts.
+---@param method string
+---@param params table
+function M.notify(method, params) return client and client.initialized and client.rpc.notify(method, params) end
+
 function M.sync_settings()
-  if client and client.initialized and not vim.deep_equal(settings(), sent_settings) then
+  local changed = not vim.deep_equal(settings(), sent_settings) and { ["agentstack-mcp"] = settings() }
+  if changed and M.notify("workspace/didChangeConfiguration", { settings = changed }) then
     sent_settings = settings()
-    client.rpc.notify("workspace/didChangeConfiguration", { settings = { ["agentstack-mcp"] = sent_settings } })
   end
 end
 
@@ -136,11 +144,8 @@ end
 ---@param on_reply? agentstack.Reply
 function M.execute(command, on_reply)
   if not command then return end
-  M.request(
-    "workspace/executeCommand",
-    { command = command.command, arguments = command.arguments },
-    on_reply or M.report
-  )
+  local params = { command = command.command, arguments = command.arguments }
+  M.request("workspace/executeCommand", params, on_reply or M.report)
 end
 
 ---Shows the outcome of a request.
@@ -149,7 +154,10 @@ function M.report(err, result)
   local message, remedy = (err or result or {}).message, vim.tbl_get(err or {}, "data", "command")
   -- A timer lets a waiting `:write` or `:edit` end first, which would show it as a fault of an autocommand.
   vim.defer_fn(function()
-    if remedy then return ui.select(message, { remedy }, M.execute) end
+    if result and result.reveal then require("agentstack.tree").reveal(result.reveal, not result.uri) end
+    if remedy then
+      return ui.select(message, { remedy }, function(chosen) M.execute(chosen) end)
+    end
     if message then ui.notify(message, err and vim.log.levels.ERROR) end
   end, 0)
 end
@@ -162,10 +170,20 @@ function M.attach(buf)
   vim.lsp.buf_attach_client(buf, client.id)
 end
 
+---@param buf integer
+---@param uri string
+function M.detach(buf, uri)
+  if client and buffers[buf] and vim.api.nvim_buf_get_name(buf) ~= uri then
+    vim.lsp.buf_detach_client(buf, client.id)
+  end
+  buffers[buf] = nil
+  M.notify("textDocument/didClose", { textDocument = { uri = uri } }) -- Neovim says so only of an attached buffer
+end
+
 ---Cancels the work that is reporting progress.
 function M.cancel()
   for token in pairs(client and client.progress.pending or {}) do
-    assert(client):notify("window/workDoneProgress/cancel", { token = token })
+    M.notify("window/workDoneProgress/cancel", { token = token })
   end
 end
 

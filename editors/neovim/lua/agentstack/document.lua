@@ -4,13 +4,7 @@ local daemon = require("agentstack.daemon")
 local private = require("agentstack.private")
 local ui = require("agentstack.ui")
 
----@class agentstack.Document A new one stands for each read, so that a late reply to an older one can be told.
----@field uri string
----@field version? string
----@field base? string The text that the version stands for.
----@field exits? integer `daemon.exits` when the version was given. A later daemon needs the base.
----@field saving? boolean
----@field conflicts? string[] The paths of the conflict that the user has been told of.
+---@alias agentstack.Document { uri: string, loaded?: boolean, saving?: boolean } Each read makes a new one.
 
 local M = {}
 
@@ -21,6 +15,13 @@ local documents = {} ---@type table<integer, agentstack.Document>
 local group = vim.api.nvim_create_augroup("agentstack.document", {})
 
 local is_marking = false
+
+---@param buf integer
+---@param name string
+---@param params? table
+local function notify(buf, name, params)
+  daemon.notify("agentstack/document/" .. name, vim.tbl_extend("keep", params or {}, { uri = documents[buf].uri }))
+end
 
 ---@param buf integer
 local function end_comparison(buf) pcall(vim.api.nvim_buf_delete, vim.b[buf].agentstack_theirs, {}) end
@@ -48,22 +49,21 @@ local function fill(buf, text, title)
 end
 
 ---@param buf integer
----@param uri string
 ---@param on_loaded? function
-local function load(buf, uri, on_loaded)
+local function load(buf, on_loaded)
   local before, tick = documents[buf], vim.b[buf].changedtick
-  daemon.request("agentstack/document/read", { uri = uri }, function(err, document)
-    local has_text = before.version ~= nil
-    if documents[buf] ~= before or (has_text and vim.b[buf].changedtick ~= tick) then
+  daemon.request("agentstack/document/read", { uri = before.uri }, function(err, document)
+    if documents[buf] ~= before or (before.loaded and vim.b[buf].changedtick ~= tick) then
       return
     elseif document then
-      documents[buf] = { uri = uri, version = document.version, base = document.text, exits = daemon.exits }
+      documents[buf] = { uri = before.uri, loaded = true }
       fill(buf, document.text, document.title)
-      if has_text then mark_saved(buf, false) end
+      if before.loaded then mark_saved(buf, false) end
       vim.bo[buf].modifiable, vim.bo[buf].readonly = not document.readOnly, document.readOnly
-      if not document.readOnly and #document.text < largest_checked then daemon.attach(buf) end
+      notify(buf, "didLoad", { version = document.version, isNew = not vim.b[buf].agentstack_state })
+      if #document.text < largest_checked then daemon.attach(buf) end
     else
-      vim.b[buf].agentstack_title = has_text and vim.b[buf].agentstack_title or "Not loaded. :edit tries again."
+      if not before.loaded then vim.b[buf].agentstack_title = "Not loaded. :edit tries again." end
       daemon.report(err)
     end
     if on_loaded then on_loaded() end
@@ -75,7 +75,7 @@ function M.read(event)
   local buf, loaded = event.buf, false
   private.protect(buf, "acwrite")
   documents[buf], vim.bo[buf].modifiable, vim.b[buf].agentstack_title = { uri = event.match }, false, "Loading…"
-  load(buf, event.match, function() loaded = true end)
+  load(buf, function() loaded = true end)
   -- A quick answer keeps the cursor's place through `:edit!`. A slow one fills the buffer later.
   vim.wait(500, function() return loaded end, 1)
   vim.bo[buf].filetype = "json"
@@ -97,56 +97,37 @@ local function compare(buf)
   end)
 end
 
----@param buf integer
----@param message string
-local function resolve(buf, message)
-  local document = documents[buf]
-  local choices = { { title = "Compare" }, { title = "Reload" }, document.conflicts and { title = "Keep mine" } }
-  ui.select(message, choices, function(choice)
-    local title = documents[buf] == document and choice and choice.title
-    if title == "Compare" then compare(buf) end
-    if title == "Reload" then load(buf, document.uri) end
-    if title == "Keep mine" then M.save(buf, true) end
-  end)
-end
-
 ---Returns what a request needs of a buffer, and the function that takes the reply.
 ---@param buf integer
 ---@return table?, agentstack.Reply?
 function M.snapshot(buf)
   local document, tick = documents[buf], vim.b[buf].changedtick
-  if not document or not document.version then return nil end
+  if not document or not document.loaded then return nil end
   local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), "\n") .. "\n"
-  local base = document.exits ~= daemon.exits and document.base or nil
-  return { uri = document.uri, text = text, version = document.version, base = base }, function(err, result)
-    local failure, is_open = err and err.data --[[@as table]] or {}, documents[buf] == document
-    if (result or failure).version then
-      document.version, document.exits = (result or failure).version, daemon.exits
-      document.base = result and text or document.base
-    end
-    if is_open and result and result.version then
-      document.conflicts = nil
+  return { uri = document.uri, text = text }, function(err, result)
+    local choice = vim.tbl_get(err or {}, "data", "choice")
+    if not choice then daemon.report(err, result) end
+    if documents[buf] ~= document then return end
+    if choice == "compare" then compare(buf) end
+    if choice == "reload" then load(buf) end
+    if result and result.version then
       mark_saved(buf, vim.b[buf].changedtick ~= tick)
-    elseif is_open and err and failure.kind == "conflict" then
-      document.conflicts = failure.paths
-      vim.defer_fn(function() resolve(buf, err.message) end, 0)
-      return
+      vim.api.nvim_exec_autocmds("BufWritePost", { buffer = buf, modeline = false })
+      notify(buf, "didFocus")
     end
-    daemon.report(err, result)
   end
 end
 
 ---Waits for the outcome, since `:wq` quits only if the buffer is no longer modified.
 ---@param buf integer
 ---@param overwrite boolean
-function M.save(buf, overwrite)
+local function save(buf, overwrite)
+  vim.api.nvim_exec_autocmds("BufWritePre", { buffer = buf, modeline = false }) -- BufWriteCmd takes its place
   local document, params, on_reply = documents[buf], M.snapshot(buf)
   if not params or not on_reply or document.saving then
     return ui.notify("Not sent: the document is not loaded, or is still being saved.", vim.log.levels.WARN)
   end
-  -- Many people type the bang from habit, so it overwrites only the conflicts that they have been told of.
-  params.conflicts = overwrite and document.conflicts or nil
-  document.saving, params.overwrite = true, params.conflicts ~= nil
+  document.saving, params.overwrite = true, overwrite
   daemon.request("agentstack/document/write", params, function(err, result)
     document.saving = false
     on_reply(err, result)
@@ -157,37 +138,53 @@ end
 
 ---@param event vim.api.keyset.create_autocmd.callback_args
 function M.write(event)
-  local document = documents[event.buf]
   if is_marking then
     vim.bo[event.buf].modified = false
-  elseif not document or document.uri ~= event.match then
+  elseif not documents[event.buf] or documents[event.buf].uri ~= event.match then
     ui.notify("Not sent: a document can be saved only from its own buffer.", vim.log.levels.ERROR)
   elseif autosave.is_writing() then
     vim.api.nvim_echo({ { "Auto-save sends nothing to AgentStack. Use :write.", "WarningMsg" } }, false, {})
   else
-    M.save(event.buf, vim.v.cmdbang == 1)
+    save(event.buf, vim.v.cmdbang == 1)
   end
 end
 
-vim.api.nvim_create_autocmd({ "BufWinEnter", "BufUnload" }, {
+local events = { "BufWinEnter", "BufEnter", "FocusGained", "BufUnload", "BufFilePost" }
+vim.api.nvim_create_autocmd(events, {
   group = group,
   callback = function(event)
-    if event.event == "BufUnload" then
-      documents[event.buf] = nil
-    elseif vim.b[event.buf].agentstack_title then
+    local buf, document = event.buf, documents[event.buf]
+    if document and (event.event == "BufUnload" or vim.api.nvim_buf_get_name(buf) ~= document.uri) then
+      daemon.detach(buf, document.uri)
+      documents[buf] = nil
+      if event.event ~= "BufUnload" then vim.cmd("setlocal buftype= winbar= modifiable | unlet b:agentstack_title") end
+    elseif vim.b[buf].agentstack_title then
       vim.wo[0][0].winbar = " %{b:agentstack_title}%#DiagnosticWarn#%{&modified ? '  ● not sent' : ''}"
+      if document and document.loaded then notify(buf, "didFocus") end
     end
   end,
 })
 
-vim.api.nvim_create_autocmd("User", {
-  group = group,
-  pattern = "AgentStackDocument",
-  callback = function(event)
-    for buf, document in pairs(documents) do
-      if document.uri == event.data.uri and not vim.bo[buf].modified then load(buf, document.uri) end
-    end
+---What each message does to the buffer that it names, or else to all.
+---@type table<string, fun(buf: integer, params: table)>
+local on = {
+  didChange = function(buf) return documents[buf].loaded and not vim.bo[buf].modified and load(buf) end,
+  keep = function(buf, params) vim.b[buf].agentstack_state = params.state end,
+  start = function(buf) notify(buf, "restore", { state = vim.b[buf].agentstack_state or "" }) end,
+  closeAll = function(buf, params)
+    local function close(_, choice) return choice == 2 and vim.api.nvim_buf_delete(buf, { force = true }) end
+    if not vim.bo[buf].modified then return close(nil, 2) end
+    local question = vim.b[buf].agentstack_title .. " has edits that were not sent."
+    if params.edited then ui.select(question, { { title = "Keep them" }, { title = "Discard them" } }, close) end
   end,
-})
+}
+
+---@param name string
+---@param params table
+function M.receive(name, params)
+  for buf, document in pairs(vim.tbl_extend("keep", documents, {})) do
+    if (params.uri or document.uri) == document.uri then on[name](buf, params) end
+  end
+end
 
 return M

@@ -10,6 +10,7 @@ local rows = {} ---@type agentstack.Row[] One for each line.
 local children = {} ---@type table<string, agentstack.Node[]> By parent; "" is the root.
 local asked = {} ---@type table<string, table> The latest request, for each parent that has not changed since.
 local toggled = {} ---@type table<string, boolean>
+local wanted ---@type string? The node that the cursor goes to once it is drawn.
 
 ---@return agentstack.Node[]
 local function placeholder(parent, kind, label)
@@ -55,6 +56,9 @@ function draw()
     collect("", 0)
     require("agentstack.draw").rows(buf, rows, vim.api.nvim_win_get_width(0))
     for line, row in ipairs(rows) do
+      if row.node.id == wanted then
+        view.lnum, wanted, under_cursor = line, nil, nil
+      end
       -- The cursor follows its node, but is left on the first of the rows that "more" has loaded.
       if under_cursor and row.node.id == under_cursor.node.id and row.node.kind ~= "more" then
         view.topline, view.lnum = math.max(1, view.topline == 1 and 1 or view.topline + line - view.lnum), line
@@ -67,7 +71,7 @@ end
 ---@param row agentstack.Row
 local function toggle(row)
   -- Asking again lets the daemon check that what it has is fresh.
-  toggled[row.node.id], asked[row.node.id] = not row.expanded, nil
+  toggled[row.node.id], asked[row.node.id], wanted = not row.expanded, nil, nil
   draw()
 end
 
@@ -105,7 +109,7 @@ end
 function act.menu(row)
   local items = vim.list_extend({ row.node.open }, row.node.actions or {})
   if #items == 0 then return ui.notify("This row has no actions.") end
-  ui.select(row.node.label, items, daemon.execute)
+  ui.select(row.node.label, items, function(action) daemon.execute(action) end, "action")
 end
 
 function act.details(row) float(vim.split(row.node.tooltip or row.node.description or row.node.label, "\n")) end
@@ -163,6 +167,19 @@ function M.open()
   vim.cmd(("silent %s %dvsplit agentstack://tree"):format(side, settings.width))
   vim.w.agentstack_tree, vim.wo.winfixwidth, asked = true, true, {}
   draw()
+end
+
+---@param id string
+---@param focus boolean
+function M.reveal(id, focus)
+  for slash in (id .. "/"):gmatch("()/") do
+    toggled[id:sub(1, slash - 1)] = true
+  end
+  local win = vim.api.nvim_get_current_win()
+  wanted = id
+  M.open()
+  draw()
+  if not focus then vim.api.nvim_set_current_win(win) end
 end
 
 function M.toggle()

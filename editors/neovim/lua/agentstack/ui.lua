@@ -12,15 +12,15 @@ end
 
 ---@param question string
 ---@param items table[]
----@param on_choice fun(item: any): any
-function M.select(question, items, on_choice)
-  local answered = false
-  vim.ui.select(items, { prompt = question:gsub("%s+", " "), format_item = format_item }, function(item)
-    answered = true
-    on_choice(item)
-  end)
-  -- A picker in a window cuts its title short, and the end of a question names the project.
-  if not answered and #question > 50 then M.notify(question, vim.log.levels.WARN) end
+---@param on_choice fun(item: any, index: integer?): any
+---@param kind? "action"|"command"|"item" The default is "question".
+function M.select(question, items, on_choice, kind)
+  -- The built-in picker shows a question whole. One in a window takes a line, and cuts that short.
+  local is_cut = not debug.getinfo(vim.ui.select, "S").source:find("vim/ui")
+  local prompt = is_cut and question:gsub("%s+", " ") or question
+  local options = { prompt = prompt, format_item = format_item, kind = "agentstack." .. (kind or "question") }
+  vim.ui.select(items, options, on_choice)
+  if is_cut and #question > 50 then M.notify(question, vim.log.levels.WARN) end
 end
 
 ---Makes a handler that holds the daemon's request until `ask` has answered it.
@@ -74,11 +74,9 @@ M.handlers = {
     reply(value ~= "" and value or nil)
   end),
   ["agentstack/prompt/pick"] = question(function(params, answer)
-    M.select(params.title, params.items, function(item) answer(item and { id = item.id }) end)
+    M.select(params.title, params.items, function(item) answer(item and { id = item.id }) end, "item")
   end),
-  ["window/showMessageRequest"] = question(
-    function(params, answer) M.select(params.message, params.actions, answer) end
-  ),
+  ["window/showMessageRequest"] = question(function(ask, answer) M.select(ask.message, ask.actions, answer) end),
   ["window/showMessage"] = function(_, params) M.notify(params.message) end,
   ["agentstack/clipboard/write"] = function(_, params)
     vim.fn.setreg(vim.fn.has("clipboard") == 1 and "+" or '"', params.text)
@@ -87,6 +85,7 @@ M.handlers = {
   end,
   ["window/showDocument"] = function(_, params)
     if params.external then return { success = vim.ui.open(params.uri) ~= nil } end
+    require("agentstack.document").receive("didChange", params) -- opening reads afresh
     M.show(vim.uri_to_bufnr(params.uri))
     return { success = true }
   end,

@@ -1,0 +1,154 @@
+package documents
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient/rawjson"
+)
+
+// maxEarlier bounds the values that are remembered for one path. Undo passes through the latest on its way to the others.
+const maxEarlier = 16
+
+// An Incoming is a change that reached a buffer from the service. The editor's own undo can
+// bring back the text from before it, and saving that would take the change back.
+type Incoming struct {
+	Path rawjson.Path `json:"path"`
+	// Earlier holds the fingerprints of the values that the buffer had there before.
+	Earlier []string `json:"earlier"`
+	// rewound is set once the text has gone back to one of those, until it has the base's value again.
+	// Whatever is typed there meanwhile starts from the old value, and last is its fingerprint.
+	rewound bool
+	last    *string
+}
+
+func (in *Incoming) add(fingerprint string) {
+	earlier := append(slices.DeleteFunc(slices.Clone(in.Earlier), func(known string) bool { return known == fingerprint }), fingerprint)
+	in.Earlier = earlier[max(0, len(earlier)-maxEarlier):]
+}
+
+func fingerprint(value jsontext.Value) string {
+	if value == nil {
+		return ""
+	}
+	return rawjson.Fingerprint(value)
+}
+
+// remember notes changes that are about to enter the base.
+func (b *Buffer) remember(changes []rawjson.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	known := make(map[string]int, len(b.incoming))
+	for i, in := range b.incoming {
+		known[fmt.Sprintf("%q", []string(in.Path))] = i
+	}
+	var unsaved []jsontext.Value
+	if b.replaced != nil && b.replaced().Syntax == nil {
+		unsaved = rawjson.GetAll(b.replaced().Value, rawjson.Paths(changes))
+	}
+	for i, c := range changes {
+		at, isKnown := known[fmt.Sprintf("%q", []string(c.Path))]
+		if !isKnown {
+			at, b.incoming = len(b.incoming), append(b.incoming, Incoming{Path: c.Path})
+		}
+		b.incoming[at].add(fingerprint(c.Before))
+		// An edit that the user has been shown beside the other value is no surprise, but a long array hides what it drops.
+		isShown := func(shown clash) bool { return shown.is(c.Path, unsaved[i], c.After) }
+		if unsaved != nil && (c.After.Kind() == '[' || !slices.ContainsFunc(b.shown, isShown)) {
+			b.incoming[at].add(fingerprint(unsaved[i]))
+		}
+	}
+}
+
+// takenBack returns the paths at which saving mine would reverse an incoming change.
+func (b *Buffer) takenBack(mine jsontext.Value) (paths []rawjson.Path) {
+	base := b.base().value
+	if len(b.incoming) == 0 || base == nil {
+		return nil
+	}
+	all := b.incomingPaths()
+	saved := rawjson.GetAll(base, all)
+	for i, value := range rawjson.GetAll(mine, all) {
+		in := &b.incoming[i]
+		if rawjson.Equal(value, saved[i]) {
+			if in.last != nil { // undo can return to that too
+				in.add(*in.last)
+				b.revision++
+			}
+			in.rewound, in.last = false, nil
+		} else if now := fingerprint(value); in.rewound || slices.Contains(in.Earlier, now) {
+			in.rewound, in.last, paths = true, &now, append(paths, in.Path)
+		}
+	}
+	return paths
+}
+
+func (b *Buffer) incomingPaths() []rawjson.Path {
+	paths := make([]rawjson.Path, len(b.incoming))
+	for i, in := range b.incoming {
+		paths[i] = in.Path
+	}
+	return paths
+}
+
+// allow takes note that the user means mine to go over the incoming changes that touch a set of paths.
+func (b *Buffer) allow(paths *pathSet, mine jsontext.Value) {
+	for i, value := range rawjson.GetAll(mine, b.incomingPaths()) {
+		if in := &b.incoming[i]; paths.touches(in.Path) {
+			allowed := fingerprint(value)
+			in.Earlier = slices.DeleteFunc(slices.Clone(in.Earlier), func(earlier string) bool { return earlier == allowed })
+			in.rewound, in.last = false, nil
+		}
+	}
+}
+
+// A pathSet is a tree of keys.
+type pathSet struct {
+	isEnd    bool
+	children map[string]*pathSet
+}
+
+func newPathSet(paths []rawjson.Path) *pathSet {
+	root := &pathSet{}
+	for _, path := range paths {
+		at := root
+		for _, key := range path {
+			if at.children == nil {
+				at.children = map[string]*pathSet{}
+			}
+			if at.children[key] == nil {
+				at.children[key] = &pathSet{}
+			}
+			at = at.children[key]
+		}
+		at.isEnd = true
+	}
+	return root
+}
+
+// touches reports whether path lies at, above or below one in the set.
+func (s *pathSet) touches(path rawjson.Path) bool {
+	for _, key := range path {
+		if s.isEnd {
+			return true
+		} else if s = s.children[key]; s == nil {
+			return false
+		}
+	}
+	return s.isEnd || s.children != nil
+}
+
+// split returns the changes that touch the set, and the others.
+func (s *pathSet) split(changes []rawjson.Change) (touching, others []rawjson.Change) {
+	for _, c := range changes {
+		if s.touches(c.Path) {
+			touching = append(touching, c)
+		} else {
+			others = append(others, c)
+		}
+	}
+	return touching, others
+}
