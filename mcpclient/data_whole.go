@@ -27,9 +27,9 @@ type incomplete string
 func (e incomplete) Error() string { return string(e) }
 
 const (
-	errTooLarge   incomplete = "It is too large to be read whole."
-	errPageForm   incomplete = "The service sends it in parts that cannot be joined."
-	errDataMoving incomplete = "It kept changing while its parts were read."
+	errTooLarge   incomplete = "The whole is too large to be read."
+	errPageForm   incomplete = "Its pages come in a form that cannot be joined."
+	errDataMoving incomplete = "The data kept changing while its pages were read."
 )
 
 // CompleteData reads the rest of the value at path, of which first is the

@@ -28,6 +28,7 @@ type remoteValue struct {
 	value jsontext.Value // nil if there is none
 	// cutShort is set if value is only a part, or an outline.
 	cutShort bool
+	reason   string // why, if that is known
 	// orphan is set if the path's parent is missing or no object.
 	orphan bool
 	// obstructed is set if the way to the path ends at a value that a write would destroy.
@@ -39,11 +40,20 @@ type remoteValue struct {
 // Read returns the value of a document that can be saved, or nil if there is none.
 // If whole is false, the service would send only a part of it.
 func Read(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (value jsontext.Value, whole bool, err error) {
+	value, incomplete, err := ReadExplained(ctx, client, ref)
+	return value, incomplete == "" && err == nil, err
+}
+
+// ReadExplained is [Read] with sentences that say why value is only a part, or "".
+func ReadExplained(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (value jsontext.Value, incomplete string, err error) {
 	seen, err := remote{client, ref.Project}.read(ctx, []*Change{{Ref: ref, Path: ref.Root()}})
 	if err != nil {
-		return nil, false, err
+		return nil, "", err
 	}
-	return seen[0].value, !seen[0].cutShort, nil
+	if seen[0].cutShort {
+		incomplete = strings.TrimSpace(ErrCutShort().Error() + " " + seen[0].reason)
+	}
+	return seen[0].value, incomplete, nil
 }
 
 // Probe reports whether the data has a value at ref, and whether that is an object, without reading all of it.
@@ -140,7 +150,7 @@ func (r remote) complete(ctx context.Context, path rawjson.Path, known answers) 
 	if err == nil {
 		data, err = r.client.CompleteData(ctx, r.project, path, data)
 	}
-	return remoteValue{value: valueOf(data), cutShort: data.CutShort}, err
+	return remoteValue{value: valueOf(data), cutShort: data.CutShort, reason: data.Reason}, err
 }
 
 // within returns what v shows at paths below it.

@@ -102,15 +102,15 @@ func (r remote) content(ctx context.Context) (value jsontext.Value, incomplete s
 }
 
 func (r remote) editable(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
-	value, whole, err := r.read(ctx)
+	value, incomplete, err = r.read(ctx)
 	switch {
 	case err != nil:
 		return nil, "", err
-	case !whole:
+	case incomplete != "":
 		if value == nil || value.Kind() == 'n' {
 			value = jsontext.Value("{}")
 		}
-		return value, changes.ErrCutShort().Error(), nil
+		return value, incomplete, nil
 	case value == nil && r.IsData():
 		return nil, "", mcpclient.Errorf(mcpclient.NotFound, "The data of project %s has nothing at %s.", r.Project, mcpclient.Line(r.Root().String(), 120))
 	case value == nil:
@@ -120,17 +120,17 @@ func (r remote) editable(ctx context.Context) (value jsontext.Value, incomplete 
 }
 
 // read returns the value of a document that can be saved, or nil if there is none.
-func (r remote) read(ctx context.Context) (value jsontext.Value, whole bool, err error) {
-	value, whole, err = changes.Read(ctx, r.client, r.Ref)
+func (r remote) read(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
+	value, incomplete, err = changes.ReadExplained(ctx, r.client, r.Ref)
 	// A new project has no data and no settings yet, and either can be started.
-	if root := r.Root(); r.IsData() && (len(root) == 0 || slices.Equal(root, resource.Settings.Root)) && whole && (value == nil || value.Kind() == 'n') {
-		return jsontext.Value("{}"), true, nil
+	if root := r.Root(); r.IsData() && (len(root) == 0 || slices.Equal(root, resource.Settings.Root)) && err == nil && incomplete == "" && (value == nil || value.Kind() == 'n') {
+		return jsontext.Value("{}"), "", nil
 	}
 	// An editor would replace bytes that are not UTF-8, and that must not count as an edit.
 	if !utf8.Valid(value) {
 		value = bytes.ToValidUTF8(value, []byte("\uFFFD"))
 	}
-	return value, whole, err
+	return value, incomplete, err
 }
 
 // list returns every page as one array. If the service holds rows back, it

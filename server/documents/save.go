@@ -164,11 +164,11 @@ func (st *Store) baseOf(ctx context.Context, document remote, edit Edit) (jsonte
 	if edit.Version == "" {
 		return nil, nil, mcpclient.Errorf(mcpclient.Invalid, "Nothing was saved: the version that came with the text is missing.")
 	}
-	value, whole, err := document.read(ctx)
+	value, incomplete, err := document.read(ctx)
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case !whole:
+	case incomplete != "":
 		return nil, nil, changes.ErrCutShort()
 	case value == nil || st.bases.put(document.place(), value, "") != hash:
 		return nil, nil, lostBase()
