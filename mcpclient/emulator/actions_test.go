@@ -82,6 +82,7 @@ func TestPagingAndRowForms(t *testing.T) {
 		"ignore offset": {emulator.Options{IgnoreOffset: true}, []string{"users.#", "30", "users.0.user_id", "9012"}},
 		"wrapped":       {emulator.Options{WrapInData: true}, []string{"data.users.#", "30"}},
 		"rest":          {emulator.Options{RESTNames: true}, []string{"members.#", "30", "total", "250", "count", ""}},
+		"pagination":    {emulator.Options{PaginationTotal: true}, []string{"pagination.total", "250", "count", ""}},
 		"ids":           {emulator.Options{AlternateIDs: true}, []string{"users.0.id", "9212", "users.0.user_id", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -169,7 +170,7 @@ func TestAnonymousProject(t *testing.T) {
 	owner.call("projects.get_projects", `{}`).has("projects.#.name", `["Mine"]`)
 	owner.call("projects.patch_data", `{"path":"a","value":1}`)
 	owner.step("payments.get_balance", `{}`).failed("service_cap_denied")
-	u.step("projects.get_project", `{}`).failed("not_a_member")
+	u.step("projects.get_project", `{}`).failed("membership_required")
 	u.call("projects.get_projects", `{}`).has("count", "3")
 }
 

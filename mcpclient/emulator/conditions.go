@@ -36,7 +36,14 @@ func (b *batch) holds(condition *node) (bool, *failure) {
 	}
 }
 
-func same(a, b *node) bool { return DigestQuoted.of(a) == DigestQuoted.of(b) }
+// same holds for 1 and 1.0 too, as in Python.
+func same(a, b *node) bool {
+	if a.typeName() != b.typeName() {
+		order, ordered := compare(a, b)
+		return ordered && order == 0
+	}
+	return DigestQuoted.of(a) == DigestQuoted.of(b)
+}
 
 // compare orders two numbers or two strings.
 func compare(a, b *node) (order int, ordered bool) {

@@ -107,9 +107,6 @@ func (c *call) patched(path string, previous *node) (data, leaf *node, methods [
 		for _, op := range ops.entries() {
 			methods = append(methods, op.value.get("op").text())
 		}
-		if !previous.given() {
-			previous = object()
-		}
 		if leaf, err = c.applyOps(previous, ops.entries()); err != nil {
 			return nil, nil, nil, err
 		}

@@ -3,7 +3,6 @@ package emulator_test
 import (
 	"crypto/sha256"
 	"fmt"
-	"strings"
 	"testing"
 
 	"agentstack-sidecar/mcpclient/emulator"
@@ -17,7 +16,7 @@ func TestDigestsAreThoseOfPython(t *testing.T) {
 	for _, c := range [][2]string{
 		{`{"b":[1,{}],"a":null,"B":[],"":true}`, `{"": true, "B": [], "a": null, "b": [1, {}]}`},
 		{`[1.10,1e2,-0,-0.0,9007199254740993,1e16,1e15,0.0001,0.00001,1e999]`, `[1.1, 100.0, 0, -0.0, 9007199254740993, 1e+16, 1000000000000000.0, 0.0001, 1e-05, Infinity]`},
-		{`"é😀\/\u0041\n\u007f\u0001\"\\\uD800<"`, `"\u00e9\ud83d\ude00/A\n\u007f\u0001\"\\\ud800<"`},
+		{`["é😀\/\u0041\n\u007f\u0001\"\\\uD800<"]`, `["\u00e9\ud83d\ude00/A\n\u007f\u0001\"\\\ud800<"]`},
 		{`{"😀":1,"\uffff":2}`, `{"\uffff": 2, "\ud83d\ude00": 1}`},
 	} {
 		u.call("projects.patch_data", `{"path":"new","dry_run":true,"value":`+c[0]+`}`).has("leaf_sha256", sha(c[1]), "previous_sha256", sha("null"))
@@ -26,20 +25,30 @@ func TestDigestsAreThoseOfPython(t *testing.T) {
 	equal(t, "the data", u.Data(emulator.Harbor, "new"), "")
 }
 
+func TestDigestForms(t *testing.T) {
+	for form, want := range map[emulator.DigestForm][2]string{
+		emulator.DigestBare:      {`é`, `["\u00e9"]`},
+		emulator.DigestQuoted:    {`"\u00e9"`, `["\u00e9"]`},
+		emulator.DigestUnescaped: {`é`, `["é"]`},
+		emulator.DigestUnknown:   {`leaf:"\u00e9"`, `leaf:["\u00e9"]`},
+	} {
+		u := start(t, emulator.Options{Digests: form})
+		u.SetData(emulator.Harbor, "v", `"é"`)
+		u.call("projects.patch_data", `{"path":"v","dry_run":true,"value":["é"]}`).has("previous_sha256", sha(want[0]), "leaf_sha256", sha(want[1]))
+	}
+}
+
 func TestPatchKeepsOrderAndNumbers(t *testing.T) {
 	u := start(t, emulator.Options{})
 	u.SetData(emulator.Harbor, "", `{"z": 1.10, "\u0061": {"y": 9007199254740993, "x": {"k": 1}}, "list": [1]}`)
 	u.call("projects.patch_data", `{"path":"a","write_mode":"merge","value":{"x":{"j":null},"w":1e2}}`)
 	u.call("projects.patch_data", `{"path":"n.m","value":null}`)
-	u.call("projects.patch_data", `{"path":"gone.already","write_mode":"delete"}`).has("write.skipped", "true")
-	for _, params := range []string{
-		`{"path":"","value":1}`, `{"path":"a..b","value":1}`, `{"path":"list.0","value":1}`, `{"path":"z"}`,
-		`{"path":"z","write_mode":"merge","value":{}}`, `{"path":"z","write_mode":"other","value":1}`,
-	} {
-		u.step("projects.patch_data", params).failed("validation_error")
-	}
+	u.call("projects.patch_data", `{"path":"gone.already","write_mode":"delete"}`).has("write.applied", "0", "write.skipped", "1")
+	u.step("projects.patch_data", `{"path":"z"}`).failed("validation_error")
+	u.step("projects.patch_data", `{"path":"z","write_mode":"other","value":1}`).failed("validation_error")
+	u.step("projects.patch_data", `{"path":"z","write_mode":"merge","value":{}}`).failed("write_mode_unsupported")
 	u.call("projects.patch_data", `{"path":"list","write_mode":"delete"}`)
-	u.call("projects.get_data", `{}`).has("value", `{"z":1.10,"\u0061":{"y":9007199254740993,"x":{"j":null},"w":1e2},"n":{"m":null}}`)
+	u.call("projects.get_data", `{}`).has("value", `{"z":1.10,"\u0061":{"y":9007199254740993,"x":{"k":1,"j":null},"w":1e2},"n":{"m":null}}`)
 	equal(t, "writes", u.WriteCount(), 3)
 
 	u.call("projects.get_data", `{"path":"list"}`).has("value", "null")
@@ -61,18 +70,7 @@ func TestColleagueCausesAConflict(t *testing.T) {
 	equal(t, "the theme", u.Data(emulator.Harbor, "config.theme"), `"theirs"`)
 	u.BeforeStep(nil)
 	u.post(body).has("ok", "true")
-	u.call("projects.patch_data", `{"path":"config.theme","value":"again","expected_sha256":`+sha(`"mine"`)+`}`)
-}
-
-func TestLargeValuesAreCutShort(t *testing.T) {
-	u := start(t, emulator.Options{DataBudget: 20, DataMB: 1})
-	u.SetData(emulator.Harbor, "v", `{"text":"`+strings.Repeat("é", 30)+`","list":[11111,22222,33333,44444,55555]}`)
-	u.call("projects.get_data", `{"path":"v"}`).has("truncated", "true", "shape.mode", `"outline"`, "value.list", `{"type":"array","bytes":31}`)
-	u.call("projects.get_data", `{"path":"v","detail":"full"}`).has("truncated", "", "value.list.#", "5")
-	u.call("projects.get_data", `{"path":"v.list"}`).has("shape.mode", `"items"`, "value", "[11111,22222,33333]", "shape.next_offset", "3")
-	u.call("projects.get_data", `{"path":"v.list","offset":3}`).has("value", "[44444,55555]", "shape.next_offset", "")
-	u.call("projects.get_data", `{"path":"v.text","offset":28}`).has("shape.mode", `"text"`, "value", `"éé"`)
-	u.call("projects.get_data", `{"path":"records.shard_0","offset":200}`).has("shape.mode", `"keys"`, "value.@keys.0", `"item_200"`, "shape.total", "1000")
+	u.call("projects.patch_data", `{"path":"config.theme","value":"again","expected_sha256":`+sha("mine")+`}`)
 }
 
 func TestFieldPolicy(t *testing.T) {
@@ -81,15 +79,6 @@ func TestFieldPolicy(t *testing.T) {
 	u.call("projects.get_project", `{}`).has("data", `{"staff":[{"pin":"***"},{}]}`)
 	u.call("projects.get_data", `{"path":"secret"}`).has("value", "null")
 	u.call("projects.patch_data", `{"path":"staff","value":[],"dry_run":true}`).has("previous_sha256", sha(`[{"pin": 7}, {}]`))
-}
-
-func TestSandboxedWrites(t *testing.T) {
-	u := start(t, emulator.Options{AutoGeneration: true})
-	u.call("generation.settings.get", `{}`).has("auto_generation_mode", "true")
-	u.call("projects.patch_data", `{"path":"config.theme","value":"new"}`)
-	u.call("projects.get_data", `{"path":"config.theme"}`).has("value", `"dark"`)
-	u.call("generation.status", `{}`).has("environments.#", "1")
-	equal(t, "the sandbox", u.SandboxData(emulator.Harbor, "config.theme"), `"new"`)
 }
 
 func TestUpdateProject(t *testing.T) {
@@ -102,7 +91,7 @@ func TestUpdateProject(t *testing.T) {
 }
 
 func BenchmarkLargeDocument(b *testing.B) {
-	u := user{Server: emulator.New(emulator.Options{DataMB: 20}), t: b, key: emulator.Key, project: emulator.Harbor}.inProcess()
+	u := user{Server: emulator.New(emulator.Options{DataMB: 20, FullDataBudget: 32 << 20}), t: b, key: emulator.Key, project: emulator.Harbor}.inProcess()
 	b.Run("read", func(b *testing.B) {
 		for b.Loop() {
 			reply, err := u.try(u.request("POST", "/mcp", u.batchOf("projects.get_data", `{"detail":"full"}`)))

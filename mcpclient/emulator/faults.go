@@ -37,7 +37,7 @@ const (
 	// FaultWrongShape answers Status (200) with Body, which may be any text.
 	FaultWrongShape FaultKind = "wrongShape"
 	// FaultStepError fails the steps of Action (all) with Code (server_busy),
-	// Message and, in the forms that show one, Status (503).
+	// Message and, in the forms that show one, Status (that of the code, or 503).
 	FaultStepError FaultKind = "stepError"
 	// FaultRedirect answers Status (307) with Location (/mcp).
 	FaultRedirect FaultKind = "redirect"
@@ -115,7 +115,7 @@ func (s *Server) Faults() map[FaultKind]int {
 // RandomFaults returns a function for [Server.SetFaults] that spoils a share of
 // the requests, from 0 to 1, with the given kinds or else with all. The same
 // seed gives the same sequence. Stalls last up to 200 ms, and redirects stay
-// within the origin. A fault that says "not run" (429, a step error, a redirect)
+// within the origin. A fault that says "not run" (429, a busy step, a redirect)
 // is truthful; each of the others strikes after the request ran half of the time.
 func RandomFaults(seed uint64, share float64, kinds ...FaultKind) func(Request) *Fault {
 	if len(kinds) == 0 {
@@ -139,7 +139,10 @@ func RandomFaults(seed uint64, share float64, kinds ...FaultKind) func(Request) 
 		case FaultStall:
 			fault.Delay = time.Duration(1+random.IntN(200)) * time.Millisecond
 		case FaultStepError:
-			if fault.Applied = false; len(r.Steps) > 0 {
+			if fault.Applied {
+				fault.Code, fault.Message = "dna_timeout", "The step took too long."
+			}
+			if len(r.Steps) > 0 {
 				fault.Action = r.Steps[random.IntN(len(r.Steps))].Action
 			}
 		case FaultQuota, FaultRedirect:
@@ -175,7 +178,16 @@ func (f *Fault) stepFailure(action string) *failure {
 	if f == nil || f.Kind != FaultStepError || f.Action != "" && f.Action != action {
 		return nil
 	}
-	return &failure{cmp.Or(f.Status, http.StatusServiceUnavailable), cmp.Or(f.Code, "server_busy"), cmp.Or(f.Message, "The service is busy.")}
+	status := http.StatusServiceUnavailable
+	switch f.Code {
+	case "relogin_required", "session_not_found":
+		status = http.StatusUnauthorized
+	case "membership_required":
+		status = http.StatusForbidden
+	case "dna_timeout", "batch_sub_timeout":
+		status = http.StatusGatewayTimeout
+	}
+	return &failure{cmp.Or(f.Status, status), cmp.Or(f.Code, "server_busy"), cmp.Or(f.Message, "The service is busy.")}
 }
 
 // inject answers in place of run, which it calls at most once.
