@@ -54,7 +54,7 @@ var (
 	ActionPatchData     = Declare("projects.patch_data", WritesProject, "path", "value", "write_mode", "ops", "dry_run", "expected_sha256", "allow_shrink")
 
 	actionPing        = Declare("system.ping", Reads)
-	actionDescribe    = Declare("discovery.describe", Reads)
+	actionDescribe    = Declare("discovery.describe", Reads, "action")
 	actionSandboxMode = Declare("generation.settings.get", Reads)
 )
 

@@ -124,7 +124,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().BoolVar(&contract, "contract", false, "also check, by reads alone, what this program assumes about the service")
+	command.Flags().BoolVar(&contract, "contract", false, "also check, by reads and dry runs, what this program assumes about the service")
 	return command
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -17,37 +16,52 @@ import (
 	"agentstack-sidecar/server/session"
 )
 
-// An assumption is something that the program relies on and a read can test.
-// docs/service.md explains each under its name.
+// An assumption is something that the program relies on, and that a read or a
+// dry run can test. docs/service.md explains each under its name.
 type assumption struct {
-	name         string
-	needsProject bool
-	check        func(*probe, context.Context) Check
+	name  string
+	needs need
+	check func(*probe, context.Context) Check
 }
+
+type need int
+
+const (
+	credential need = iota
+	aProject
+	dryRuns // in a project
+)
 
 func assumptions() []assumption {
 	all := []assumption{
-		{"batch", false, (*probe).batch},
-		{"batch-size", false, (*probe).batchSize},
-		{"failed-step", true, (*probe).failedStep},
-		{"credential-required", false, (*probe).credentialRequired},
-		{"project-ids", false, (*probe).projectIDs},
-		{"project-context", true, (*probe).projectContext},
-		{"paging", true, (*probe).paging},
-		{"data-read", true, (*probe).dataRead},
-		{"data-missing", true, (*probe).dataMissing},
-		{"sandbox", true, (*probe).sandbox},
-		{"catalog", false, (*probe).catalog},
+		{"batch", credential, (*probe).batch},
+		{"batch-size", credential, (*probe).batchSize},
+		{"failed-step", aProject, (*probe).failedStep},
+		{"credential-required", credential, (*probe).credentialRequired},
+		{"project-ids", credential, (*probe).projectIDs},
+		{"project-context", aProject, (*probe).projectContext},
+		{"paging", aProject, (*probe).paging},
+		{"data-read", aProject, (*probe).dataRead},
+		{"data-pages", aProject, (*probe).dataPages},
+		{"data-missing", aProject, (*probe).dataMissing},
+		{"dry-run", dryRuns, (*probe).dryRunWritesNothing}, // first, since the other dry runs depend on it
+		{"digests", dryRuns, (*probe).digests},
+		{"stale-digest", dryRuns, (*probe).staleDigest},
+		{"values", dryRuns, (*probe).values},
+		{"ops", dryRuns, (*probe).ops},
+		{"paths", dryRuns, (*probe).paths},
+		{"sandbox", aProject, (*probe).sandbox},
+		{"catalog", credential, (*probe).catalog},
 	}
 	for _, section := range resource.Branches() {
 		if _, readable := section.Query(1); readable {
-			all = append(all, assumption{"section/" + section.Name, true, func(p *probe, ctx context.Context) Check { return p.section(ctx, section) }})
+			all = append(all, assumption{"section/" + section.Name, aProject, func(p *probe, ctx context.Context) Check { return p.section(ctx, section) }})
 		}
 	}
 	return all
 }
 
-// CheckAssumptions adds what reads can tell about the program's assumptions.
+// CheckAssumptions adds what reads, dry runs and the service's schemas tell about the program's assumptions.
 func (r *Report) CheckAssumptions(ctx context.Context, request *session.Request) {
 	if r.Err() != nil {
 		r.Assumptions = []Check{skipped("Mend what failed above first.").named("all")}
@@ -61,13 +75,25 @@ func (r *Report) CheckAssumptions(ctx context.Context, request *session.Request)
 		return
 	}
 	defer p.client.Close()
+	p.actions = fetchSchemas(ctx, request.Catalog)
+	if request.Client.APIVersion() == mcpclient.Classic {
+		p.noDryRuns = "The service is classic, and has no dry runs."
+	} else if request.Session.CheckWritable() != nil {
+		p.noDryRuns = "Writes are turned off, so no dry run is sent."
+	}
 	for _, a := range assumptions() {
-		check := skipped("The credential reaches no project.")
-		if p.project != 0 || !a.needsProject {
+		var check Check
+		switch {
+		case a.needs >= aProject && p.project == 0:
+			check = skipped("The credential reaches no project.")
+		case a.needs == dryRuns && p.noDryRuns != "":
+			check = skipped(p.noDryRuns)
+		default:
 			check = a.check(p, ctx)
 		}
 		r.Assumptions = append(r.Assumptions, check.named(a.name))
 	}
+	r.Assumptions = append(r.Assumptions, compareSchemas(p.actions, mcpclient.Declared())...)
 }
 
 // A probe's client has no approval to write, so the session would refuse one.
@@ -76,6 +102,10 @@ type probe struct {
 	client   *mcpclient.Client
 	recorder recorder
 	project  mcpclient.ProjectID
+	actions  *catalog.Catalog
+	// noDryRuns is the reason if none may be sent.
+	noDryRuns string
+	hasOps    bool
 }
 
 // recorder keeps the first reply of a call, since the client hides the very
@@ -120,12 +150,12 @@ func broken(format string, args ...any) Check {
 	return failed(mcpclient.Errorf(mcpclient.Service, format, args...), "Attach this report to a bug.")
 }
 
-// unanswered tells a read that was not allowed, or did not arrive, from one that went wrong.
+// unanswered tells a call that was not allowed, or did not arrive, from one that went wrong.
 func unanswered(err error) Check {
 	if slices.Contains([]mcpclient.Kind{mcpclient.Service, mcpclient.Invalid, mcpclient.NotFound}, mcpclient.KindOf(err)) {
-		return broken("The read failed (%s).", classify(err))
+		return broken("The call failed (%s).", classify(err))
 	}
-	return skipped("The read was refused or did not arrive (" + classify(err) + ").")
+	return skipped("The call was refused or did not arrive (" + classify(err) + ").")
 }
 
 var listProjects = mcpclient.Step{Action: mcpclient.ActionListProjects, Params: mcpclient.Params{"limit": 1}}
@@ -290,84 +320,4 @@ func (p *probe) paging(ctx context.Context) Check {
 		return ok("limit and offset are obeyed, and the total is given.")
 	}
 	return ok("limit and offset are obeyed, and no total is given.")
-}
-
-const noPathReads = "The service is classic, and has no projects.get_data."
-
-func (p *probe) dataRead(ctx context.Context) Check {
-	answer := p.read(ctx, mcpclient.DataQuery(p.project, nil))
-	if mcpclient.IsUnknownAction(answer.Err) {
-		return skipped(noPathReads)
-	} else if answer.Err != nil {
-		return unanswered(answer.Err)
-	}
-	data, err := mcpclient.ParseData(answer.Value)
-	switch {
-	case err != nil:
-		return broken("projects.get_data gives neither a value nor a known mark of an outline. Its members are: %s.", memberNames(answer))
-	case data.CutShort:
-		return ok("projects.get_data marks a read that was cut short. Its members are: %s.", memberNames(answer))
-	}
-	return ok("projects.get_data gives a value. Its members are: %s.", memberNames(answer))
-}
-
-// memberNames lists the top level of an answer, if that is the service's envelope and not the user's data.
-func memberNames(answer mcpclient.Result) string {
-	payload := gjson.ParseBytes(answer.Value)
-	if !payload.Get("path").Exists() && !payload.Get("value").Exists() {
-		return "not shown"
-	}
-	var names []string
-	for _, name := range payload.Get("@keys").Array() {
-		names = append(names, name.Str)
-	}
-	return strings.Join(names, ", ")
-}
-
-func (p *probe) dataMissing(ctx context.Context) Check {
-	answer := p.read(ctx, mcpclient.DataQuery(p.project, []string{absentName}))
-	data, _ := mcpclient.ParseData(answer.Value) // judged below
-	switch {
-	case mcpclient.IsUnknownAction(answer.Err):
-		return skipped(noPathReads)
-	case mcpclient.KindOf(answer.Err) == mcpclient.NotFound:
-		return ok("A missing path is an error (%s).", classify(answer.Err))
-	case answer.Err != nil:
-		return unanswered(answer.Err)
-	case data.Value != "null":
-		return broken("A missing path reads as neither null nor an error.")
-	}
-	return ok("A missing path reads as null.")
-}
-
-func (p *probe) sandbox(ctx context.Context) Check {
-	payload, err := p.client.Call(ctx, p.project, "generation.settings.get", nil)
-	mode := mcpclient.Record{JSON: string(payload)}.Field("auto_generation_mode", "settings.auto_generation_mode")
-	switch {
-	case mcpclient.IsUnknownAction(err):
-		return skipped("The service has no sandboxes.")
-	case err != nil:
-		return unanswered(err)
-	case !mode.Exists():
-		return warning("generation.settings.get does not give auto_generation_mode.", "A save cannot tell you if it went into a sandbox.")
-	}
-	return ok("generation.settings.get says whether writes go into a sandbox (%t here).", mode.Bool())
-}
-
-func (p *probe) catalog(ctx context.Context) Check {
-	response, err := p.client.Get(ctx, p.project, "/actions", nil)
-	if mcpclient.KindOf(err) == mcpclient.NotFound {
-		return skipped("The service has no catalog, so completion knows only the built-in actions.")
-	} else if err != nil {
-		return unanswered(err)
-	}
-	actions, err := catalog.Parse(response.Body)
-	if err != nil {
-		return broken("GET /actions is not a catalog that can be read.")
-	}
-	tag := response.Header.Get("ETag")
-	if again, err := p.client.Get(ctx, p.project, "/actions", http.Header{"If-None-Match": {tag}}); tag == "" || err != nil || again.Status != http.StatusNotModified {
-		return warning("The catalog is not revalidated by its ETag.", "It is downloaded whole each time that it is checked.")
-	}
-	return ok("The catalog lists %d actions, and is revalidated by its ETag.", len(actions.Actions()))
 }

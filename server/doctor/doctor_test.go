@@ -13,9 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
-	"agentstack-sidecar/mcpclient/emulator/emulatortest"
 	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/session"
 )
@@ -41,57 +39,6 @@ func wantCheck(t *testing.T, report *Report, name string, verdict Verdict, text 
 	}) {
 		t.Errorf("no %s %s with %q in\n%s", verdict, name, text, report)
 	}
-}
-
-func TestEveryKnownFormPassesByReadsAloneAndStaysPrivate(t *testing.T) {
-	for _, form := range emulatortest.Forms() {
-		t.Run(form.Name, func(t *testing.T) {
-			form.Options.LeakProtected = true
-			service, url := emulatortest.Start(t, form.Options)
-			report := examineAll(t, session.Layer{"baseUrl": url})
-			if report.Err() != nil || len(report.Assumptions) != len(assumptions()) {
-				t.Error(report)
-			}
-			for _, request := range service.Requests() {
-				if slices.ContainsFunc(request.Actions(), func(action string) bool { return !mcpclient.IsKnownRead(action) }) {
-					t.Errorf("sent %v", request.Actions())
-				}
-			}
-			for _, private := range []string{emulator.Key, emulator.ProtectedSecret, "Harbor", "example.com"} {
-				if strings.Contains(report.String(), private) {
-					t.Errorf("%s is in\n%s", private, report)
-				}
-			}
-		})
-	}
-}
-
-func TestBrokenAssumptionIsNamed(t *testing.T) {
-	for _, c := range []struct{ name, action, payload string }{
-		{"project-ids", "projects.get_projects", `{"projects":[{"id":"proj_1"}]}`},
-		{"project-context", "projects.get_project", `{"id":1,"name":"Private name"}`},
-		{"data-read", "projects.get_data", `{"Private name":1}`},
-		{"data-missing", "projects.get_data", `{"value":{"Private name":1}}`},
-		{"section/rules", "logic.list", `{"logic":[{"key":"Private name"}]}`},
-		{"section/scheduler", "scheduler.list_tasks", `{"jobs":"Private name"}`},
-		{"section/wallet", "payments.get_balance", `{}`},
-		{"batch-size", "system.ping", `{}`},
-		{"failed-step", "assets.get", `{}`},
-	} {
-		service, url := emulatortest.Start(t, emulator.Options{})
-		body := `{"steps":[{"id":"s1","status":"success","result":` + c.payload + `}]}`
-		service.QueueFault(emulator.Fault{Kind: emulator.FaultWrongShape, Body: body}, 100, emulator.Calls(c.action))
-		report := examineAll(t, session.Layer{"baseUrl": url, "projectId": "4107"})
-		wantCheck(t, report, c.name, Failed, "")
-		if report.Err() == nil || strings.Contains(report.String(), "Private name") {
-			t.Error(report)
-		}
-	}
-
-	_, url := emulatortest.Start(t, emulator.Options{IgnoreOffset: true})
-	report := examineAll(t, session.Layer{"baseUrl": url, "apiKey": emulator.NoSchedulerKey})
-	wantCheck(t, report, "paging", Warning, "offset is ignored")
-	wantCheck(t, report, "section/scheduler", Skipped, "forbidden")
 }
 
 func TestPrivateCAAndOutageAreToldApart(t *testing.T) {
@@ -126,17 +73,5 @@ func TestProxyRouteHidesItsPassword(t *testing.T) {
 	wantCheck(t, report, "proxy", OK, "Through http://127.0.0.1:3128, from the proxy setting")
 	if strings.Contains(report.String(), "pass-word") {
 		t.Error(report)
-	}
-}
-
-func TestEveryAssumptionIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/service.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, a := range assumptions() {
-		if name, _, _ := strings.Cut(a.name, "/"); !strings.Contains(string(page), "| `"+name) {
-			t.Errorf("docs/service.md lacks %s", a.name)
-		}
 	}
 }

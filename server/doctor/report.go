@@ -1,4 +1,4 @@
-// Package doctor examines a setup and the service behind it. It only reads, and
+// Package doctor examines a setup and the service behind it. It changes nothing, and
 // its report is fit to attach to a bug: it holds no secret, no name of an account
 // or project, and none of a project's data.
 package doctor

@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+)
+
+const (
+	withoutOps = "Several changes are saved as a merge, or through their parent."
+	beforeOps  = `{"a":1,"b":{"c":2}}`
+	// punctuation is all of it that is thought to mean nothing to the service, in a key or in a text.
+	punctuation = ` !"#$%&'()*+,-/:;<=>?@\^_|~é` + "`"
+)
+
+// preview dry-runs patches at a key that no project has, so that a service
+// which commits them after all harms none of the user's data.
+func (p *probe) preview(ctx context.Context, patches ...mcpclient.Patch) ([]mcpclient.Result, error) {
+	batch := mcpclient.Batch{Project: p.project, KeepGoing: true, ReadOnly: true}
+	for _, patch := range patches {
+		patch.Path, patch.DryRun = []string{absentName}, true
+		batch.Steps = append(batch.Steps, patch.Step())
+	}
+	return p.client.Run(ctx, batch)
+}
+
+// digestsAfter returns the digest of what each patch would store.
+func (p *probe) digestsAfter(ctx context.Context, patches ...mcpclient.Patch) (digests []string, err error) {
+	results, err := p.preview(ctx, patches...)
+	for _, result := range results {
+		if result.Err != nil {
+			return nil, result.Err
+		}
+		digests = append(digests, mcpclient.ParsePatched(result.Value).After)
+	}
+	return digests, err
+}
+
+func storing(value string) mcpclient.Patch { return mcpclient.Patch{Value: jsontext.Value(value)} }
+
+func (p *probe) dryRunWritesNothing(ctx context.Context) Check {
+	p.noDryRuns = "Dry runs are not known to be safe."
+	if schema := publishedSchema(p.actions, mcpclient.ActionPatchData); schema != nil && len(schema.Params) > 0 && schema.Param("dry_run") == nil {
+		return failed(mcpclient.Errorf(mcpclient.Service, "The schema of projects.patch_data has no dry_run, so none was sent."), "Turn on readOnly, and attach this report to a bug.")
+	}
+	if _, err := p.digestsAfter(ctx, storing("1")); err != nil {
+		return unanswered(err)
+	}
+	answer := p.read(ctx, mcpclient.DataQuery(p.project, []string{absentName}))
+	if answer.Err != nil && mcpclient.KindOf(answer.Err) != mcpclient.NotFound {
+		return unanswered(answer.Err)
+	}
+	if data, _ := mcpclient.ParseData(answer.Value); data.Value == "1" { // what cannot be read is the concern of data-missing
+		return failed(mcpclient.Errorf(mcpclient.Service, "A dry run was stored, so a save would write before it has checked."),
+			"Delete the key "+absentName+" from the project's data, turn on readOnly, and attach this report to a bug.")
+	}
+	p.noDryRuns = ""
+	return ok("A dry run stores nothing.")
+}
+
+func (p *probe) digests(ctx context.Context) Check {
+	text, object := storing(`"café"`), storing(`{"b":[1,1.5,"é",null],"a":true}`)
+	digests, err := p.digestsAfter(ctx, text, object)
+	switch {
+	case err != nil:
+		return unanswered(err)
+	case digests[0] == "":
+		return warning("A dry run gives no digest.", "A save is checked only by reading it back.")
+	case !rawjson.HasDigest(text.Value, digests[0]) || !rawjson.HasDigest(object.Value, digests[1]):
+		return warning("Digests have a form that is not known.", "A save is checked by reading it back, and asks before it replaces an object or an array.")
+	case digests[0] != rawjson.Digest(text.Value) || digests[1] != rawjson.Digest(object.Value):
+		return ok("Digests have one of the other known forms.")
+	}
+	return ok("A digest is of a string's own bytes, or of JSON with sorted keys.")
+}
+
+func (p *probe) staleDigest(ctx context.Context) Check {
+	patch := storing("1")
+	patch.Expected = strings.Repeat("0", 64)
+	switch _, err := p.digestsAfter(ctx, patch); {
+	case err == nil:
+		return warning("A dry run with a wrong expected_sha256 is accepted.", "If a commit is too, a change made in the instant before a save can be lost.")
+	case mcpclient.KindOf(err) == mcpclient.Conflict:
+		return ok("A wrong expected_sha256 is refused (%s).", classify(err))
+	case mcpclient.KindOf(err) == mcpclient.Invalid, mcpclient.KindOf(err) == mcpclient.Service:
+		return warning("A wrong expected_sha256 is refused, but not as a conflict ("+classify(err)+").", "A save that meets another fails, and is not checked again.")
+	default:
+		return unanswered(err)
+	}
+}
+
+func (p *probe) values(ctx context.Context) Check {
+	plain, marks, token := storing(`["a"]`), storing("["+string(rawjson.Quote(punctuation+".[]{}\n"))+"]"), storing(`["$project_id"]`)
+	digests, err := p.digestsAfter(ctx, plain, marks, token)
+	switch {
+	case err != nil:
+		return unanswered(err)
+	case !rawjson.HasDigest(plain.Value, digests[0]):
+		return skipped("Only a digest of a known form shows what would be stored.")
+	case !rawjson.HasDigest(marks.Value, digests[1]):
+		return warning("The service rewrites some text.", "A save of such text is refused, and changes nothing.")
+	case !rawjson.HasDigest(token.Value, digests[2]):
+		return ok("Text would be stored as it is sent, except that $project_id is filled in.")
+	}
+	return ok("Text would be stored as it is sent.")
+}
+
+// opsGive reports whether ops turn beforeOps into wanted. It compares
+// with a dry run of that, so the form of digests does not matter.
+func (p *probe) opsGive(ctx context.Context, wanted jsontext.Value, ops ...mcpclient.Op) (bool, error) {
+	start := mcpclient.Op{Value: jsontext.Value(beforeOps)}
+	digests, err := p.digestsAfter(ctx, mcpclient.Patch{Value: wanted}, mcpclient.Patch{Ops: append([]mcpclient.Op{start}, ops...)})
+	return err == nil && digests[0] != "" && digests[0] == digests[1], err
+}
+
+func (p *probe) ops(ctx context.Context) Check {
+	works, err := p.opsGive(ctx, jsontext.Value(`{"b":{"c":2},"d":3}`), mcpclient.Op{Path: []string{"a"}}, mcpclient.Op{Path: []string{"d"}, Value: jsontext.Value("3")})
+	switch kind := mcpclient.KindOf(err); {
+	case kind == mcpclient.Invalid, kind == mcpclient.Service:
+		return warning("ops is refused ("+classify(err)+").", withoutOps)
+	case err != nil:
+		return unanswered(err)
+	case !works:
+		return warning("ops is accepted, but is not seen to be applied.", withoutOps)
+	}
+	p.hasOps = true
+	return ok("ops sets and deletes several paths in one write.")
+}
+
+func (p *probe) paths(ctx context.Context) Check {
+	if !p.hasOps {
+		return skipped("Only a dry run of ops shows where a path leads.")
+	}
+	leadsTo := func(keys ...string) (bool, error) {
+		op := mcpclient.Op{Path: keys, Value: jsontext.Value("3")}
+		return p.opsGive(ctx, rawjson.Apply(jsontext.Value(beforeOps), []rawjson.Change{{Path: keys, After: op.Value}}), op)
+	}
+	if nests, err := leadsTo("b", "d"); err != nil {
+		return unanswered(err)
+	} else if !nests {
+		return warning("Dots in the path of an operation do not lead into objects.", withoutOps)
+	}
+	switch literal, err := leadsTo("b", "0", "x"+punctuation); {
+	case err != nil && mcpclient.KindOf(err) != mcpclient.Invalid:
+		return unanswered(err)
+	case !literal:
+		return warning("A path gives a meaning to more than dots, brackets and braces.", "A key with such characters is saved through its parent, or refused.")
+	}
+	return ok("Dots lead into objects, and other punctuation in a key means nothing.")
+}
