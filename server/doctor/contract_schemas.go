@@ -84,7 +84,7 @@ func compareSchema(actions *catalog.Catalog, action mcpclient.Action) Check {
 		isContent := !strings.HasSuffix(name, "_id")
 		if schema.Param(name) != nil {
 			carries = carries || isContent
-		} else if schema.Closed || !isSentOnSuspicion(action.ID, name) {
+		} else if !isSentOnSuspicion(action.ID, name) {
 			unlisted, loses = append(unlisted, name), loses || isContent
 		}
 	}
@@ -104,7 +104,7 @@ func compareSchema(actions *catalog.Catalog, action mcpclient.Action) Check {
 	return warning("Its schema lacks "+names+", which this program sends.", "The service probably ignores that.")
 }
 
-// isSentOnSuspicion reports whether a parameter only follows up a list that should have come whole.
+// isSentOnSuspicion reports whether a parameter only asks whether a list that should come whole did. A refusal answers that too.
 func isSentOnSuspicion(action, param string) bool {
 	return (param == "limit" || param == "offset") &&
 		slices.ContainsFunc(resource.Kinds(), func(k *resource.Kind) bool { return k.List != nil && k.List.Action == action && k.List.Unpaged })

@@ -111,16 +111,17 @@ func TestPagedReadsSendOnlyWhatIsDeclared(t *testing.T) {
 	service.SetData(emulator.Harbor, "long", `["`+strings.Repeat("x", 700)+`"`+strings.Repeat(",1", 200)+`]`)
 	client := begin(t, session.Layer{"baseUrl": url}).Client
 	for _, kind := range resource.Branches() {
-		var err error
-		if kind.List != nil {
-			_, err = client.Records(t.Context(), *kind.List, emulator.Harbor)
-		} else if kind.IsData {
-			_, err = kind.Of(emulator.Harbor).Read(t.Context(), client)
+		if kind.List == nil {
+			continue
 		}
-		if err != nil {
+		if _, err := client.Records(t.Context(), *kind.List, emulator.Harbor); err != nil {
 			t.Errorf("reading %s: %v", kind.Name, err)
 		}
 	}
+	if _, err := client.CompleteData(t.Context(), emulator.Harbor, []string{"long"}, mcpclient.Data{CutShort: true}); err != nil {
+		t.Error(err)
+	}
+	client.Read(t.Context(), mcpclient.KeysQuery(emulator.Harbor, nil, "config"))
 	declared := map[string][]string{}
 	for _, action := range mcpclient.Declared() {
 		declared[action.ID] = action.Params
