@@ -19,7 +19,6 @@ type call struct {
 	now     time.Time
 	// unchanged is set by a write that turned out to change nothing.
 	unchanged bool
-	inSandbox bool
 }
 
 // findAction resolves an id or an alias, and returns nil for what cannot be run.

@@ -120,7 +120,7 @@ func (c *call) runInEnvironment() (*node, *failure) {
 			target = production.fork("auto", c.now)
 		}
 	}
-	c.project, c.inSandbox = target.state, true
+	c.project = target.state
 	payload, err := c.action.run(c)
 	if err != nil || c.unchanged {
 		return payload, err
