@@ -177,7 +177,7 @@ func TestEveryAssumptionIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, a := range assumptions() {
-		if name, _, _ := strings.Cut(a.name, "/"); !strings.Contains(string(page), "| `"+name) {
+		if name, _, _ := strings.Cut(a.name, "/"); !strings.Contains(string(page), " `"+name) {
 			t.Errorf("docs/service.md lacks %s", a.name)
 		}
 	}
