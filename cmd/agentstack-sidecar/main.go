@@ -123,7 +123,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(slices.Concat(
 		[]*cobra.Command{a.serveCommand(), a.treeCommand(), a.statusCommand(), a.doCommand(), a.emulatorCommand(), a.versionCommand()},
-		a.accountCommands(), a.documentCommands(), a.actionCommands(), a.explorerCommands(), a.agentCommands(),
+		a.accountCommands(), a.documentCommands(), a.fileCommands(), a.actionCommands(), a.explorerCommands(), a.agentCommands(),
 	)...)
 	return root
 }
@@ -217,6 +217,7 @@ const (
 	exitCredential
 	exitService
 	exitPermission
+	exitDifferent // plan --exit-code found changes or drift
 )
 
 func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) }

@@ -31,6 +31,10 @@ type Options struct {
 	Ask bool
 	// Detail is a sentence for that question.
 	Detail string
+	// Listing, if set, gives the lines that follow it, in place of the changes.
+	Listing func() string
+	// BeforeSend runs once every check has passed, under the lock if there is one. Its error stops the plan.
+	BeforeSend func(context.Context) error
 	// Overwrite sends the changes over a conflict.
 	Overwrite bool
 	// Conflicts, if set, are the only paths that Overwrite was agreed to for.
@@ -126,7 +130,10 @@ func (a *applier) approve(ctx context.Context) (context.Context, error) {
 	risks := a.plan.risks()
 	change := session.Change{Project: a.project, Summary: a.plan.Title, Verb: a.Verb, Ask: a.Ask || len(risks) > 0}
 	if change.Ask || a.request.Session.IsProtected(a.project) {
-		change.Detail = sentences(append(risks, a.Detail)...) + "\n" + a.plan.Text(linesInMessage)
+		if a.Listing == nil {
+			a.Listing = func() string { return a.plan.Text(linesInMessage) }
+		}
+		change.Detail = sentences(append(risks, a.Detail)...) + "\n" + a.Listing()
 	}
 	return a.request.Approve(ctx, change)
 }
@@ -204,6 +211,11 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 	}
 	if a.DryRun || len(commits)+len(records) == 0 {
 		return "", nil
+	}
+	if a.BeforeSend != nil {
+		if err := a.BeforeSend(ctx); err != nil {
+			return "", err
+		}
 	}
 	// The history comes first, so that a save which outlives this process can be undone.
 	a.entry.sending(a.plan)

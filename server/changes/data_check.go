@@ -131,7 +131,7 @@ func (a *applier) identify(ctx context.Context, w *write, read remoteValue, know
 	if w.whole = w.refusal == nil && !read.cutShort && a.explains(ctx, read.value, w.preview.Before); w.whole {
 		return nil
 	}
-	w.sendsMask = looksMasked(read.value) && slices.ContainsFunc(w.changes, func(c *Change) bool { return looksMasked(c.Mine) })
+	w.sendsMask = LooksMasked(read.value) && slices.ContainsFunc(w.changes, func(c *Change) bool { return LooksMasked(c.Mine) })
 	// The digest sees through a mask, past a window, and into a sandbox that reads do not show.
 	candidates := []jsontext.Value{w.base}
 	if w.isLeaf() {
@@ -243,7 +243,7 @@ func (a *applier) judgeWrite(ctx context.Context, w *write) {
 		if belied && w.isLeaf() && c.State == Unneeded {
 			c.clash(a.Overwrite)
 		}
-		c.masked = !w.whole && (looksMasked(c.Theirs) || w.isLeaf() && (belied || seen.cutShort || c.Theirs == nil))
+		c.masked = !w.whole && (LooksMasked(c.Theirs) || w.isLeaf() && (belied || seen.cutShort || c.Theirs == nil))
 	}
 }
 
@@ -277,12 +277,12 @@ func (w *write) mayDestroyUnseen() bool {
 	switch {
 	case old == nil, w.seen.cutShort, old.Kind() == '{', old.Kind() == '[':
 		return true
-	case c.masked && !looksMasked(old):
+	case c.masked && !LooksMasked(old):
 		return true // the read may lag behind someone's write, or the sandbox hold one
 	case c.Mine == nil:
 		return c.masked
 	}
 	// An edit inside a long text may be an edit of its preview.
 	const kept = 64
-	return looksMasked(c.Mine) || len(old) > kept && (bytes.Contains(c.Mine, old[1:kept]) || bytes.Contains(c.Mine, old[len(old)-kept:len(old)-1]))
+	return LooksMasked(c.Mine) || len(old) > kept && (bytes.Contains(c.Mine, old[1:kept]) || bytes.Contains(c.Mine, old[len(old)-kept:len(old)-1]))
 }

@@ -170,7 +170,7 @@ func (c *Change) verify(now remoteValue) {
 	switch {
 	case now.cutShort, now.maybeMissing && c.Mine == nil, rawjson.StoredAs(c.Mine, now.value):
 		c.State = Saved
-	case now.value.Kind() == '"' && c.Mine != nil && looksMasked(now.value): // it would read the same whatever was stored
+	case now.value.Kind() == '"' && c.Mine != nil && LooksMasked(now.value): // it would read the same whatever was stored
 		c.State = Saved
 	case rawjson.Equal(now.value, c.Theirs):
 		c.State = Ignored

@@ -100,9 +100,9 @@ func refuseReferences(changes []*Change, values ...jsontext.Value) error {
 	return nil
 }
 
-// looksMasked reports whether value holds a string that seems to stand in for
+// LooksMasked reports whether value holds a string that seems to stand in for
 // another. The service's mask is not documented, so this only ever leads to a question.
-func looksMasked(value jsontext.Value) bool {
+func LooksMasked(value jsontext.Value) bool {
 	const maxMaskLength = 64
 	for _, text := range rawjson.Strings(value) {
 		if len(text) > maxMaskLength || bytes.ContainsRune(text, ' ') {

@@ -40,7 +40,7 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 			c := rec.changes[i]
 			c.judge(seen.comparable(c), a.Overwrite)
 			c.Theirs = bytes.Clone(c.Theirs) // or it would keep the whole record in memory
-			c.masked = looksMasked(c.Theirs)
+			c.masked = LooksMasked(c.Theirs)
 		}
 		if rec.changes = inState(rec.changes, Ready); len(rec.changes) == 0 {
 			continue
@@ -53,7 +53,7 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 		if err := refuseReferences(rec.changes, fields...); err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(fields, looksMasked) {
+		if slices.ContainsFunc(fields, LooksMasked) {
 			rec.risk = "This also sends values that look masked. If they are, the mask replaces the real value, and that cannot be undone."
 		}
 		needed, sent = append(needed, rec), append(sent, fields...)

@@ -6,10 +6,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 )
+
+// manyRecords of one kind are read sooner from its list than each by itself.
+const manyRecords = 16
 
 // A record is the changes to something that is read and written whole: a record, or the classic service's data.
 type record struct {
@@ -54,7 +58,44 @@ func (rec *record) readStep() mcpclient.Step {
 
 // readRecords sets what is seen of each record. It returns the results of the further steps, which travel along.
 func (r remote) readRecords(ctx context.Context, records []*record, more ...mcpclient.Step) ([]mcpclient.Result, error) {
-	records = matching(records, func(rec *record) bool { return !rec.isNew() })
+	byKind := map[*resource.Kind][]*record{}
+	for _, rec := range matching(records, func(rec *record) bool { return !rec.isNew() }) {
+		byKind[rec.ref.Kind] = append(byKind[rec.ref.Kind], rec)
+	}
+	var group errgroup.Group
+	var singly []*record
+	var results []mcpclient.Result
+	for kind, some := range byKind {
+		if kind.List == nil || len(some) < manyRecords {
+			singly = append(singly, some...)
+		} else {
+			group.Go(func() error { return r.readFromList(ctx, some) })
+		}
+	}
+	group.Go(func() (err error) {
+		results, err = r.readSingly(ctx, singly, more)
+		return err
+	})
+	err := group.Wait()
+	return results, err
+}
+
+// readFromList reads records of one kind. Only its own read can show that one is gone.
+func (r remote) readFromList(ctx context.Context, records []*record) error {
+	listed := map[string]mcpclient.Record{}
+	rows, _ := r.client.Records(ctx, *records[0].ref.Kind.List, r.project) // what is missing is read below
+	for _, row := range rows {
+		listed[row.ID] = row
+	}
+	unlisted := matching(records, func(rec *record) bool {
+		row, isListed := listed[rec.ref.ID]
+		return !isListed || rec.take(row, nil) != nil
+	})
+	_, err := r.readSingly(ctx, unlisted, nil)
+	return err
+}
+
+func (r remote) readSingly(ctx context.Context, records []*record, more []mcpclient.Step) ([]mcpclient.Result, error) {
 	var steps []mcpclient.Step
 	for _, rec := range records {
 		if step := rec.readStep(); step.Action != "" {

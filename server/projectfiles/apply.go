@@ -1,0 +1,171 @@
+package projectfiles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
+	"agentstack-sidecar/server/session"
+)
+
+const conflictAdvice = "To settle a conflict, give the file their value, or apply with --overwrite to send yours."
+
+// Applied is an apply that went through.
+type Applied struct {
+	Message string `json:"message"`
+	// EntryID is the entry in History, or "" if nothing was written.
+	EntryID string `json:"entryId,omitzero"`
+}
+
+// Apply asks, sends yours as one entry of the history, and moves the bases on. Whatever
+// stops it, applying again does the rest. With shown set, the user has the plan before them.
+func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
+	if conflicts := p.sections()[0]; len(conflicts.files) > 0 {
+		lines := []string{"Nothing was applied, because of " + count(p.Counts().Conflicts, "conflict") + "."}
+		if !shown {
+			lines = append(lines, plain(conflicts.lines(maxLinesInMessage))...)
+		}
+		return Applied{}, mcpclient.Errorf(mcpclient.Conflict, "%s\n%s", strings.Join(lines, "\n"), conflictAdvice)
+	}
+	plan := &changes.Plan{Project: p.Project, Title: fmt.Sprintf("Apply the files of %q", show(filepath.Base(p.Folder)))}
+	for _, d := range p.documents {
+		plan.Changes = append(plan.Changes, d.sent...)
+	}
+	if len(plan.Changes) == 0 {
+		return Applied{Message: "Nothing to apply to " + p.project.String() + "." + p.leftAlone()}, p.save((*document).currentEntry)
+	}
+
+	// Progress starts after the question, which it would otherwise cover.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var progress session.Progress
+	options := changes.Options{
+		Verb: "Apply", Ask: true, Detail: p.Counts().String(), KeepPartial: true,
+		Listing: func() string { return p.listing(shown) },
+		BeforeSend: func(ctx context.Context) error {
+			if progress == nil {
+				var running context.Context
+				running, progress = p.request.UI.Progress(ctx, "Applying the files")
+				context.AfterFunc(running, cancel)
+			}
+			return p.noteCreates(ctx)
+		},
+		Progress: func(done, total int) { progress.Report(fmt.Sprintf("%d of %d changes", done, total)) },
+	}
+	result, err := p.engine.Apply(ctx, p.request, plan, options)
+	if progress != nil {
+		defer progress.End()
+	} else if err != nil {
+		return Applied{}, err
+	}
+	counts, notes := p.Counts(), p.settle(result)
+	saveErr := p.save((*document).appliedEntry)
+	if failed, ok := errors.AsType[*changes.Failure](err); ok && len(plan.In(changes.Saved, changes.Unknown)) > 0 {
+		failed.Err.Message += "\nApplying again does what is left, and creates nothing twice."
+	}
+	if err != nil {
+		return Applied{}, err
+	} else if saveErr != nil {
+		return Applied{}, mcpclient.Errorf(mcpclient.Invalid, "The files were applied, but their bases were not saved. %w", saveErr)
+	}
+	message := fmt.Sprintf("Applied to %s: %s.", p.project, counts.changes("added", "changed", "deleted"))
+	if result.EntryID != "" {
+		message += " To roll it back, undo entry " + result.EntryID + "."
+	}
+	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, notes)
+	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID}, nil
+}
+
+// listing is the part of the question that shows the plan.
+func (p *Plan) listing(shown bool) string {
+	if shown {
+		return ""
+	}
+	return strings.Join(append(plain(p.sections()[1].lines(maxLinesInMessage)), p.notes[:min(len(p.notes), 3)]...), "\n")
+}
+
+func (p *Plan) leftAlone() string {
+	if rest := p.Counts().rest(); rest != "" {
+		return " Left alone: " + rest + "."
+	}
+	return ""
+}
+
+func (d *document) creates() bool { return len(d.sent) == 1 && len(d.sent[0].Path) == 0 && d.mine != nil }
+
+// noteCreates runs under the engine's lock. It makes sure that no twin has appeared
+// while the question was open, and notes each create before it is sent.
+func (p *Plan) noteCreates(ctx context.Context) error {
+	if err := p.synced.file.checkUnchanged(p.folder.root); err != nil {
+		return err
+	}
+	isNew := func(d *document) bool { return d.creates() && d.sent[0].State == changes.Ready }
+	var kinds []resource.Ref
+	for _, ref := range p.folder.managed {
+		if slices.ContainsFunc(p.documents, func(d *document) bool { return isNew(d) && d.ref.Kind == ref.Kind }) {
+			kinds = append(kinds, ref)
+		}
+	}
+	for _, read := range readService(ctx, p.request.Client, kinds) {
+		if err := read.failure(); err != nil {
+			return err
+		}
+		named := read.byName()
+		for _, d := range p.documents {
+			if isNew(d) && d.ref.Kind == read.ref.Kind && named[d.sent[0].Name] != nil {
+				return mcpclient.Errorf(mcpclient.Conflict, "Someone has created the %s %q meanwhile. Plan again.", d.ref.Kind.Noun, show(d.sent[0].Name))
+			}
+		}
+	}
+	return p.save(func(d *document) *entry {
+		if d.creates() {
+			return &entry{Creating: true, Base: d.mine}
+		}
+		return d.currentEntry()
+	})
+}
+
+// settle moves on the base of each document whose changes are all there, and returns what the service did not keep.
+func (p *Plan) settle(result changes.Result) (notes []string) {
+	if entry, err := p.engine.History(p.request.Connection, p.Project).Entry(result.EntryID); result.EntryID != "" && err == nil {
+		p.synced.noteApplied(entry.Time)
+	}
+	for _, d := range p.documents {
+		isMissing := func(c *changes.Change) bool { return c.State != changes.Saved && c.State != changes.Unneeded }
+		// What went into a sandbox is not applied until production shows it.
+		if len(d.sent) == 0 || slices.ContainsFunc(d.sent, isMissing) || result.Sandboxed || d.creates() && d.sent[0].Stored == nil {
+			continue
+		}
+		switch c := d.sent[0]; {
+		case d.creates():
+			d.ref.ID, d.base = c.Ref.ID, d.mine
+			d.stored = (&viewer{mine: d.source.mine, base: parseTemplate(d.mine)}).view(d.ownValue(c.Stored))
+			for _, path := range missingFrom(d.stored, d.mine) {
+				notes = append(notes, d.source.blame(path, "The service did not keep %s.", show(path.String())).Error())
+			}
+		case d.mine == nil && len(c.Path) > 0:
+			// A paused task keeps its base, so that a pull does not bring its file back.
+			paused := d.ownValue(changes.WithMine(d.record, 0, d.sent))
+			path, _ := d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(paused)})
+			d.base, d.stored = copyAt(d.base, paused, []rawjson.Path{path}), copyAt(d.stored, paused, []rawjson.Path{path})
+		default:
+			d.settle(d.yours)
+		}
+	}
+	return notes
+}
+
+// appliedEntry keeps the note of a create that was sent, or may have been, and has not been seen.
+func (d *document) appliedEntry() *entry {
+	if d.creates() && d.ref.ID == "" && d.sent[0].State != changes.Ready {
+		return &entry{Creating: true, Base: d.mine}
+	}
+	return d.pulledEntry()
+}

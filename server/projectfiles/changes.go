@@ -1,0 +1,88 @@
+package projectfiles
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/server/changes"
+)
+
+// makeChanges turns yours into changes of the real values, or says why it cannot be applied.
+func (d *document) makeChanges() error {
+	if len(d.yours) == 0 {
+		return nil
+	}
+	// A plan must not show what a variable holds, or once held.
+	isSet := func(s *slot) bool { return !s.keep || s.inArray }
+	secret := newPathSet(d.template().paths(isSet), parseTemplate(d.base).paths(isSet))
+	if d.mine == nil {
+		d.sent = []*changes.Change{changes.Remove(d.ref, d.record)}
+		d.sent[0].Secret = secret.touches(d.sent[0].Path)
+		return nil
+	}
+	next, err := d.nextValue()
+	if err != nil {
+		return err
+	}
+	if d.record == nil && !d.ref.IsData() {
+		d.sent = []*changes.Change{changes.Create(d.ref.Kind, d.ref.Project, next)}
+		d.sent[0].Secret = secret.touches(nil)
+		return nil
+	}
+	before := without(d.record, platformPathsIn(d.ref))
+	if !d.ref.IsData() {
+		before = d.ref.Kind.OwnFields(d.record)
+		var back []renaming
+		for _, r := range renamings(d.ref.Kind, before, d.mine) {
+			back = append(back, renaming{r.to, r.from})
+		}
+		next = rename(next, back)
+	}
+	plan, err := changes.Diff(d.ref, before, next)
+	if err != nil {
+		return d.source.blame(d.yours[0], "%s", err)
+	}
+	d.sent = plan.Changes
+	for _, c := range d.sent {
+		c.Secret = c.Secret || secret.touches(c.Path[len(d.ref.Root()):])
+	}
+	return nil
+}
+
+// nextValue returns what the service holds with yours made in it, and all that files leave out still there.
+func (d *document) nextValue() (jsontext.Value, error) {
+	yours := newPathSet(d.yours)
+	var problem *Problem
+	filled := d.source.mine.fill(func(s *slot) jsontext.Value {
+		switch {
+		case !s.keep:
+			return s.value
+		case !s.inArray:
+			return nil
+		case !yours.covers(s.path):
+		case s.theirs == nil:
+			problem = d.source.blame(s.path, `{"$keep": true} in %s matches no value in project %s. Give the value as {"$env": "NAME"}, or edit the list in smaller steps.`, show(s.path.String()), d.ref.Project)
+		case changes.LooksMasked(s.theirs):
+			problem = d.source.blame(s.path, `%s is sent whole, and the service masks a value in it. Give that value as {"$env": "NAME"}.`, show(s.path.String()))
+		default:
+			return s.theirs
+		}
+		return keepMarker
+	})
+	if problem != nil {
+		return nil, problem
+	}
+	next := copyAt(d.real, filled, d.yours)
+	untouchable := slices.DeleteFunc(slices.Clone(d.withheld), func(path rawjson.Path) bool { return !yours.covers(path) })
+	for i, reach := range rawjson.Follow(next, untouchable) {
+		if reach.Value.Kind() != '{' {
+			return nil, d.source.blame(untouchable[i], "This would destroy %s, a value that the files leave out.", show(untouchable[i].String()))
+		}
+	}
+	if len(platformPathsIn(d.ref)) > 0 && d.record.Kind() == '{' && next.Kind() != '{' {
+		return nil, d.source.problem(nil, "It must hold a JSON object, since the platform keeps its own state in it.")
+	}
+	return copyAt(next, d.real, untouchable), nil
+}

@@ -1,0 +1,174 @@
+package projectfiles
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
+)
+
+// A document is one file and its record, or its part of the data. Either may be missing.
+type document struct {
+	key    string
+	ref    resource.Ref // with no id if the service has no such record
+	source *source
+	entry  *entry
+	record jsontext.Value // as it was read
+
+	// real is what the service holds, in the file's spelling and without what it sets itself.
+	real     jsontext.Value
+	withheld []rawjson.Path
+
+	// These are views. Yours is what leads from base to mine, and drift from stored to theirs.
+	base, stored, mine, theirs jsontext.Value
+	// held is theirs as far as it can be compared with mine.
+	held jsontext.Value
+
+	// The paths that differ, by label. Unpruned ones are deletions that were not asked for.
+	yours, drift, conflicts, unpruned []rawjson.Path
+	// dropped are the fields of a record that its file no longer has.
+	dropped []rawjson.Path
+	// sent are the changes that carry yours.
+	sent []*changes.Change
+}
+
+func (d *document) fileName() string { return d.key + extension }
+
+func (d *document) template() *template {
+	if d.source == nil {
+		return parseTemplate(nil)
+	}
+	return d.source.mine
+}
+
+// ownValue is what files may say of a record or a part of the data.
+func (d *document) ownValue(record jsontext.Value) jsontext.Value {
+	if record == nil || d.ref.IsData() {
+		return without(record, platformPathsIn(d.ref))
+	}
+	like := d.mine
+	if like == nil && d.entry != nil {
+		like = d.entry.Base
+	}
+	return respell(d.ref.Kind, d.ref.Kind.OwnFields(record), like)
+}
+
+// makeViews also settles the base of a document that has none.
+func (d *document) makeViews(o *Options) {
+	mine := d.template()
+	d.mine = mine.view()
+	d.real = d.ownValue(d.record)
+	if e := d.entry; e != nil && (!e.Creating || d.record != nil) {
+		kept := mine.paths(func(s *slot) bool { return s.keep && !s.inArray })
+		d.base, d.stored = without(respell(d.ref.Kind, e.Base, d.mine), kept), without(respell(d.ref.Kind, e.Stored, d.mine), kept)
+	}
+	hasStored := d.stored != nil
+	if !hasStored {
+		d.stored = d.base
+	}
+	base := parseTemplate(d.stored)
+	asMine := viewer{mine: mine, base: base, asMine: true}
+	d.held, d.withheld = asMine.view(d.real), asMine.withheld
+	if d.theirs = d.held; len(mine.slots)+len(base.slots) > 0 && d.base != nil {
+		d.theirs = (&viewer{mine: mine, base: base}).view(d.real)
+	}
+
+	isGuess := d.base == nil || d.entry.Creating || o.Base != ""
+	if d.base == nil && d.mine != nil {
+		// With no base, every difference is a change and nothing is deleted.
+		d.base = without(d.held, missingFrom(d.mine, d.held))
+		d.stored = d.base
+	}
+	if isGuess && !hasStored && !o.Pulling && !d.ref.IsData() && d.base != nil && d.theirs != nil {
+		// A field that no file ever had is taken for a default of the service.
+		d.stored = copyAt(d.stored, d.theirs, slices.DeleteFunc(missingFrom(d.stored, d.theirs), func(path rawjson.Path) bool { return len(path) > 1 }))
+	}
+}
+
+// missingFrom returns the paths that only full has.
+func missingFrom(part, full jsontext.Value) (paths []rawjson.Path) {
+	for _, c := range diff(full, part) {
+		if c.After == nil {
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths
+}
+
+// label sorts the paths that differ. Where both sides have come to the same, the base follows them.
+func (d *document) label(o *Options) {
+	yours, drift, paths := d.differences()
+	mine, held := rawjson.GetAll(d.mine, paths), rawjson.GetAll(d.held, paths)
+	var agreed []rawjson.Path
+	for i, path := range paths {
+		switch isYours := yours.touches(path); {
+		case rawjson.StoredAs(mine[i], held[i]):
+			agreed = append(agreed, path)
+		case !isYours:
+			d.drift = append(d.drift, path)
+		case mine[i] == nil && len(path) == 1 && !d.ref.IsData():
+			d.dropped = append(d.dropped, path)
+		case mine[i] == nil && len(path) == 0 && changes.Remove(d.ref, d.record) == nil: // it is paused already
+		case drift.touches(path) && !o.Overwrite:
+			d.conflicts = append(d.conflicts, path)
+		case mine[i] == nil && !o.Prune:
+			d.unpruned = append(d.unpruned, path)
+		default:
+			d.yours = append(d.yours, path)
+		}
+	}
+	d.settle(agreed)
+	d.base, d.stored = without(d.base, d.dropped), copyAt(d.stored, d.theirs, d.dropped)
+}
+
+// differences returns where each side has left the base, and the outermost of those paths.
+func (d *document) differences() (yours, drift *pathSet, paths []rawjson.Path) {
+	stale := d.staleSlots()
+	for {
+		var edited, drifted []rawjson.Path
+		for _, c := range diff(d.base, d.mine) {
+			edited = append(edited, c.Path)
+		}
+		for _, c := range diff(d.stored, d.theirs) {
+			// Reads may never show a secret, so its absence is no news.
+			if isUnseen := c.After == nil && c.Before.Kind() == '{' && !isObject(c.Before); !isUnseen && !rawjson.StoredAs(c.Before, c.After) {
+				drifted = append(drifted, c.Path)
+			}
+		}
+		// An object that is new on both sides is compared key by key.
+		var opened []rawjson.Change
+		base, mine, theirs := rawjson.GetAll(d.base, edited), rawjson.GetAll(d.mine, edited), rawjson.GetAll(d.held, edited)
+		for i, path := range edited {
+			if !isObject(base[i]) && isObject(mine[i]) && isObject(theirs[i]) {
+				opened = append(opened, rawjson.Change{Path: path, After: emptyObject})
+			}
+		}
+		if len(opened) == 0 {
+			return newPathSet(edited, stale), newPathSet(drifted), newPathSet(edited, stale, drifted).outermost(nil, nil)
+		}
+		d.base, d.stored = rawjson.Apply(d.base, opened), overlay(d.stored, rawjson.Apply(nil, opened))
+	}
+}
+
+// staleSlots returns where the service lacks the value of a variable. No base holds that value, so there the files win.
+func (d *document) staleSlots() (stale []rawjson.Path) {
+	mine := d.template()
+	isSet := func(s *slot) bool { return s.value != nil }
+	paths := mine.paths(isSet)
+	reaches, wanted := rawjson.Follow(d.held, paths), rawjson.GetAll(d.mine, paths)
+	for i, s := range slices.DeleteFunc(slices.Clone(mine.slots), func(s *slot) bool { return !isSet(s) }) {
+		isMissing := !s.inArray && reaches[i].Depth == len(s.path)-1 && isObject(reaches[i].Value)
+		if isMissing || s.theirs != nil && !rawjson.Equal(s.value, s.theirs) && (!changes.LooksMasked(s.theirs) || !rawjson.Equal(reaches[i].Value, wanted[i])) {
+			stale = append(stale, s.path)
+		}
+	}
+	return stale
+}
+
+// settle notes that the service has the files' values at paths.
+func (d *document) settle(paths []rawjson.Path) {
+	d.base, d.stored = copyAt(d.base, d.mine, paths), copyAt(d.stored, d.mine, paths)
+}

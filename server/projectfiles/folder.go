@@ -1,0 +1,197 @@
+package projectfiles
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+)
+
+// A folder is the files of a project, read and checked. A file's key is its name without ".json".
+type folder struct {
+	root      *os.Root
+	manifest  *file
+	managed   []resource.Ref
+	sources   []*source
+	byKey     map[string]*source
+	overrides overrides
+	notes     []string
+}
+
+// A source is a managed file, with the project's overrides laid over it.
+type source struct {
+	*file
+	key       string
+	ref       resource.Ref // a part of the data, or a kind of record
+	overrides *overrides
+	mine      *template
+}
+
+// readFolder reads what a project is to hold. A folder with no manifest manages the defaults.
+func readFolder(root *os.Root, project mcpclient.ProjectID) (*folder, error) {
+	f := &folder{root: root, managed: defaultManaged(), byKey: map[string]*source{}}
+	var found problems
+	var err error
+	if f.manifest, err = readFile(root, ManifestName); err == nil && f.manifest.value != nil {
+		f.managed, err = parseManifest(f.manifest)
+	}
+	if err != nil {
+		return nil, problems{err}.err()
+	}
+	for i := range f.managed {
+		f.managed[i].Project = project
+		names := []string{f.managed[i].Name() + extension}
+		if !f.managed[i].IsData() {
+			names = listFiles(root, f.managed[i].Name(), &found)
+		}
+		for _, name := range names {
+			found.add(f.readSource(name, f.managed[i]))
+		}
+	}
+	if len(found) == 0 {
+		f.readOverrides(project, &found)
+	}
+	if len(found) == 0 {
+		for _, s := range f.sources {
+			found.add(s.prepare())
+		}
+	}
+	if len(found) == 0 {
+		f.checkNames(&found)
+	}
+	f.noteUnmanaged()
+	return f, found.err()
+}
+
+// keyOf spells a name in one way, since macOS may hand it back with its accents apart.
+func keyOf(name string) string { return norm.NFC.String(strings.TrimSuffix(name, extension)) }
+
+// listFiles refuses what looks like a record's file and would be passed over, since --prune would then delete the record.
+func listFiles(root *os.Root, directory string, found *problems) (names []string) {
+	entries, err := fs.ReadDir(root.FS(), directory)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		found.add(&Problem{File: directory, Reason: "It cannot be listed: " + show(err.Error()) + "."})
+	}
+	taken := map[string]string{}
+	for _, entry := range entries {
+		name := path.Join(directory, entry.Name())
+		folded, suffix := strings.ToLower(keyOf(name)), path.Ext(name)
+		switch {
+		case strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir():
+			found.add(&Problem{File: name, Reason: "Files cannot be kept in a folder here. Move them up into " + directory + "."})
+		case suffix != extension && strings.HasPrefix(strings.ToLower(suffix), extension) && !strings.HasSuffix(suffix, "~"):
+			found.add(&Problem{File: name, Reason: "Its name must end in .json."})
+		case suffix != extension:
+		case taken[folded] != "":
+			found.add(&Problem{name, 1, "Its name differs only in case or accents from " + show(taken[folded]) + ". On Windows and macOS they would be one file."})
+		default:
+			taken[folded], names = name, append(names, name)
+		}
+	}
+	return names
+}
+
+func (f *folder) readSource(name string, ref resource.Ref) error {
+	read, err := readFile(f.root, name)
+	if err == nil && mustBeObject(ref) {
+		err = read.needObject()
+	}
+	if err == nil && read.value != nil {
+		s := &source{file: read, key: keyOf(name), ref: ref, overrides: &f.overrides}
+		f.sources, f.byKey[s.key] = append(f.sources, s), s
+	}
+	return err
+}
+
+// prepare lays the overrides over the file, and checks what comes of it.
+func (s *source) prepare() error {
+	value := overlay(s.value, s.overrides.byKey[s.key])
+	if !s.ref.IsData() {
+		value = s.ref.Kind.OwnFields(value)
+	}
+	for _, at := range platformPathsIn(s.ref) {
+		if rawjson.Get(value, at) != nil {
+			return s.blame(at, "%s is the platform's own state, which files never change. Take it out.", at)
+		}
+	}
+	s.mine = parseTemplate(value)
+	for _, slot := range s.mine.slots {
+		if slot.fault != "" {
+			return s.blame(slot.path, "%s", slot.fault)
+		}
+	}
+	return nil
+}
+
+// blame points at the file that gives the value at a path.
+func (s *source) blame(at rawjson.Path, format string, args ...any) *Problem {
+	if len(at) > 0 && rawjson.Get(s.overrides.byKey[s.key], at) != nil {
+		return s.overrides.problem(append(rawjson.Path{s.overrides.spelling[s.key]}, at...), format, args...)
+	}
+	return s.problem(at, format, args...)
+}
+
+func (s *source) recordName() string { return nameOf(s.mine.view()) }
+
+// nameOf returns "" for a name that is missing or stands behind a marker.
+func nameOf(record []byte) string {
+	if record == nil {
+		return ""
+	}
+	return mcpclient.Record{JSON: string(record)}.Name()
+}
+
+var namePath = rawjson.Path{"name"}
+
+type recordName struct {
+	kind *resource.Kind
+	name string
+}
+
+func (f *folder) checkNames(found *problems) {
+	first := map[recordName]*source{}
+	for _, s := range f.sources {
+		if s.ref.IsData() {
+			continue
+		}
+		name := recordName{s.ref.Kind, s.recordName()}
+		if other := first[name]; other != nil && name.name != "" {
+			found.add(s.blame(namePath, "%s has the name %q too. A %s is found by its name, so each needs its own.", show(other.name), show(name.name), name.kind.Noun))
+		}
+		first[name] = s
+	}
+}
+
+// noteUnmanaged names the files that someone may believe to be applied.
+func (f *folder) noteUnmanaged() {
+	candidates, _ := fs.Glob(f.root.FS(), resource.Data.Name+"/[^.]*"+extension) // the pattern is valid
+	for _, ref := range defaultManaged() {
+		candidates = append(candidates, ref.Name(), ref.Name()+extension)
+	}
+	managed := namesOf(f.managed)
+	for _, name := range candidates {
+		if _, err := f.root.Stat(name); err == nil && !slices.Contains(managed, keyOf(name)) {
+			f.notes = append(f.notes, fmt.Sprintf(`%s is passed over, since "manage" in %s does not list %q.`, show(name), ManifestName, show(keyOf(name))))
+		}
+	}
+}
+
+// refOf returns the managed part that a file's key belongs to.
+func refOf(managed []resource.Ref, key string) (resource.Ref, bool) {
+	for _, ref := range managed {
+		if ref.IsData() && key == ref.Name() || !ref.IsData() && path.Dir(key) == ref.Name() {
+			return ref, true
+		}
+	}
+	return resource.Ref{}, false
+}

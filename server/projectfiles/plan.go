@@ -1,0 +1,269 @@
+package projectfiles
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
+	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/treeview"
+)
+
+// Options say what is compared.
+type Options struct {
+	Folder  string
+	Project mcpclient.ProjectID
+	// Base is an earlier revision of the folder, to use in place of the bases in .synced.
+	Base string
+	// Prune deletes what the base had and the files lack.
+	Prune bool
+	// Overwrite settles each conflict in favour of the files.
+	Overwrite bool
+	// Only is the one file to show, by its name without ".json". It is not for an apply.
+	Only string
+	// Pulling is set for [Plan.Pull]. The folder may then be new, and no variable is read.
+	Pulling bool
+}
+
+// A Plan is how a folder and a project differ. Close it after use.
+type Plan struct {
+	Options
+	engine  *changes.Engine
+	request *session.Request
+	project treeview.Project
+
+	folder    *folder
+	synced    *synced
+	entries   map[string]*entry
+	documents []*document
+	notes     []string
+}
+
+// Compare checks every file, reads the project and labels what differs. It sends no write.
+func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o Options) (_ *Plan, err error) {
+	p := &Plan{Options: o, engine: engine, request: r}
+	if p.folder, err = openFolder(o.Folder, o.Project, o.Pulling); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			p.Close()
+		}
+	}()
+	var others []*synced
+	if p.synced, others, err = readSynced(p.folder.root, r.Origin(), o.Project); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.readBase(), p.readVariables()); err != nil {
+		return nil, err
+	}
+	readings, err := p.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	var found problems
+	for _, read := range readings {
+		if !read.ref.IsData() {
+			p.documents = append(p.documents, p.matchRecords(read, &found)...)
+			continue
+		}
+		// A missing file is one that has not been pulled. It never deletes a whole part of the data.
+		d := &document{key: read.ref.Name(), ref: read.ref, record: read.value}
+		if d.source = p.folder.byKey[d.key]; d.source != nil {
+			d.entry = p.entries[d.key]
+		}
+		p.documents = append(p.documents, d)
+	}
+	if len(found) > 0 {
+		return nil, found.err()
+	}
+	undone := p.synced.takeUndone(engine.History(r.Connection, o.Project))
+	for _, d := range p.documents {
+		d.makeViews(&o)
+		d.rewind(undone)
+		if d.label(&o); !o.Pulling {
+			found.add(d.makeChanges())
+		}
+	}
+	p.notes = slices.Concat(p.folder.notes, p.notes, p.remarks(others))
+	return p, found.err()
+}
+
+// Close lets go of the folder.
+func (p *Plan) Close() { _ = p.folder.root.Close() } // it was only a handle
+
+func openFolder(directory string, project mcpclient.ProjectID, mayBeNew bool) (*folder, error) {
+	var err error
+	if mayBeNew {
+		err = os.MkdirAll(directory, 0o777)
+	}
+	var root *os.Root
+	if err == nil {
+		root, err = os.OpenRoot(directory)
+	}
+	if err == nil && !mayBeNew {
+		if _, err = root.Lstat(ManifestName); err != nil {
+			_ = root.Close()
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s has no %s, so it is not a project's folder. Pull makes one.", show(directory), ManifestName)
+	} else if err != nil {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot open the folder: %w.", err)
+	}
+	f, err := readFolder(root, project)
+	if err != nil {
+		_ = root.Close()
+	}
+	return f, err
+}
+
+// readBase takes the bases from .synced, or from an earlier revision. The ids are those of .synced either way.
+func (p *Plan) readBase() error {
+	if p.entries = p.synced.Files; p.Base == "" {
+		return nil
+	}
+	earlier, err := openFolder(p.Base, p.Project, false)
+	if err != nil {
+		return mcpclient.Errorf(mcpclient.Invalid, "The base %s cannot be used. %w", show(p.Base), err)
+	}
+	defer earlier.root.Close()
+	p.entries = map[string]*entry{}
+	for _, s := range earlier.sources {
+		e := &entry{Base: s.mine.view()}
+		if known := p.synced.Files[s.key]; known != nil {
+			if e.ID = known.ID; rawjson.Equal(known.Base, e.Base) {
+				e.Stored = known.Stored
+			}
+		}
+		p.entries[s.key] = e
+	}
+	for key, known := range p.synced.Files {
+		if p.entries[key] == nil && p.folder.byKey[key] != nil {
+			p.entries[key] = &entry{ID: known.ID}
+		}
+	}
+	return nil
+}
+
+// readVariables counts an empty variable as unset, since that is how CI hands over a secret that it lacks.
+func (p *Plan) readVariables() error {
+	var found problems
+	for _, s := range p.folder.sources {
+		for _, slot := range s.mine.slots {
+			if slot.variable == "" || p.Pulling {
+				continue
+			}
+			switch value := p.request.Session.Getenv(slot.variable); {
+			case value == "":
+				found.add(s.blame(slot.path, "The variable %s is not set, or is empty.", slot.variable))
+			case !utf8.ValidString(value):
+				found.add(s.blame(slot.path, "The variable %s is not UTF-8 text.", slot.variable))
+			default:
+				slot.value = rawjson.Quote(value)
+			}
+		}
+	}
+	return found.err()
+}
+
+// read fetches all that is managed, in one round trip where it is small.
+func (p *Plan) read(ctx context.Context) ([]*reading, error) {
+	reading, progress := p.request.UI.Progress(ctx, "Reading the project")
+	defer progress.End()
+	var beside sync.WaitGroup
+	var diverts bool
+	beside.Go(func() { p.project = p.request.Named(reading, p.Project) })
+	if !p.Pulling {
+		beside.Go(func() {
+			mode, _ := p.request.Client.Call(reading, p.Project, mcpclient.SandboxStep().Action, nil) // a service that cannot say has no sandboxes
+			diverts = mcpclient.Sandboxed(mode)
+		})
+	}
+	readings := readService(reading, p.request.Client, p.folder.managed)
+	for _, read := range readings {
+		read.awaitCreates(reading, p.request.Client, p.unanswered(read.ref))
+	}
+	if beside.Wait(); reading.Err() != nil && ctx.Err() == nil {
+		return nil, session.ErrBackedOut
+	} else if diverts {
+		p.notes = append(p.notes, "This project has auto_generation_mode on, so an apply may land in a sandbox and not in production.")
+	}
+	if p.folder.manifest.value == nil {
+		readings = p.skipForbidden(readings)
+	}
+	for _, read := range readings {
+		if err := read.failure(); err != nil {
+			return nil, err
+		}
+	}
+	return readings, nil
+}
+
+// unanswered returns the names of the records that an earlier apply may have created.
+func (p *Plan) unanswered(kind resource.Ref) (names []string) {
+	for key, e := range p.synced.Files {
+		if e.Creating && path.Dir(key) == kind.Name() {
+			names = append(names, nameOf(e.Base))
+		}
+	}
+	return names
+}
+
+// skipForbidden starts a new folder with what the credential may read.
+func (p *Plan) skipForbidden(readings []*reading) []*reading {
+	allowed := slices.DeleteFunc(slices.Clone(readings), func(read *reading) bool { return mcpclient.KindOf(read.err) == mcpclient.Forbidden })
+	if len(allowed) == 0 {
+		return readings
+	}
+	p.folder.managed = nil
+	for _, read := range readings {
+		if slices.Contains(allowed, read) {
+			p.folder.managed = append(p.folder.managed, read.ref)
+		} else {
+			p.notes = append(p.notes, fmt.Sprintf("%q is not managed, since this credential may not read it.", read.ref.Name()))
+		}
+	}
+	return allowed
+}
+
+// save writes each document's base. Those of what is no longer managed are kept.
+func (p *Plan) save(entryOf func(*document) *entry) error {
+	files := map[string]*entry{}
+	maps.Copy(files, p.synced.Files)
+	maps.DeleteFunc(files, func(key string, _ *entry) bool {
+		_, isManaged := refOf(p.folder.managed, key)
+		return isManaged
+	})
+	for _, d := range p.documents {
+		if e := entryOf(d); e != nil {
+			files[d.key] = e
+		}
+	}
+	p.synced.Files = files
+	return p.synced.save(p.folder.root)
+}
+
+// currentEntry keeps the id of a record that someone else has deleted, until a pull removes its file.
+func (d *document) currentEntry() *entry {
+	switch {
+	case d.base != nil && d.ref.ID == "" && d.entry != nil:
+		return newEntry(d.entry.ID, d.base, d.stored)
+	case d.base != nil:
+		return newEntry(d.ref.ID, d.base, d.stored)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package projectfiles
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+)
+
+const syncedFolder = ".synced"
+
+// synced is what the files and one project last had in common.
+type synced struct {
+	Version int `json:"version"`
+	// Origin is a hash, so that the folder names no address.
+	Origin string `json:"origin"`
+	// Applied holds the times of the latest applies, by which History shows if one was undone.
+	Applied []time.Time       `json:"applied,omitempty"`
+	Files   map[string]*entry `json:"files"`
+
+	file *file
+}
+
+// An entry is the base of one file. It holds views, and so no secret.
+type entry struct {
+	ID string `json:"id,omitzero"`
+	// Creating is set from before a record is sent until its id is known.
+	Creating bool           `json:"creating,omitzero"`
+	Base     jsontext.Value `json:"base,omitzero"`
+	// Stored is what the service made of Base, where that differs: it fills in defaults.
+	Stored jsontext.Value `json:"stored,omitzero"`
+}
+
+func newEntry(id string, base, stored jsontext.Value) *entry {
+	if rawjson.Equal(base, stored) {
+		stored = nil
+	}
+	return &entry{ID: id, Base: base, Stored: stored}
+}
+
+var verbatim = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+
+// readSynced returns the project's own state, and those of the others by file name. Where two
+// services have a project with one id, the second has its origin in the name of its file.
+func readSynced(root *os.Root, origin string, project mcpclient.ProjectID) (own *synced, others []*synced, _ error) {
+	tag := fmt.Sprintf("%.6x", sha256.Sum256([]byte(origin)))
+	plain, tagged := path.Join(syncedFolder, project.String()+extension), path.Join(syncedFolder, project.String()+"."+tag+extension)
+	free := plain
+	var found problems
+	for _, name := range listFiles(root, syncedFolder, &found) {
+		s, err := parseSynced(root, name)
+		switch found.add(err); {
+		case err != nil:
+		case own == nil && s.Origin == tag && (name == plain || name == tagged):
+			own = s
+		default:
+			if others = append(others, s); name == plain {
+				free = tagged
+			}
+		}
+	}
+	if own == nil {
+		own = &synced{Version: formatVersion, Origin: tag, file: &file{name: free}}
+	}
+	return own, others, found.err()
+}
+
+func parseSynced(root *os.Root, name string) (*synced, error) {
+	read, err := readFile(root, name)
+	if err == nil {
+		err = checkVersion(read)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &synced{file: read}
+	if json.Unmarshal(read.value, s, verbatim) != nil {
+		return nil, read.problem(nil, "It is not as pull and apply write it. Restore it, or delete it to start with no base.")
+	}
+	for key, e := range s.Files {
+		if e == nil || e.Base == nil {
+			return nil, read.problem(rawjson.Path{"files", key}, "%s has no base. Restore the file, or delete it to start with no base.", show(key))
+		}
+	}
+	return s, nil
+}
+
+// project returns the id in the file's name.
+func (s *synced) project() string {
+	id, _, _ := strings.Cut(path.Base(s.file.name), ".")
+	return id
+}
+
+func (s *synced) save(root *os.Root) error {
+	value, err := json.Marshal(s, verbatim)
+	if err != nil || !s.file.differs(value) {
+		return s.file.failure(err)
+	}
+	return s.file.write(root, rawjson.Format(value))
+}
