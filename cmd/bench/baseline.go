@@ -61,6 +61,17 @@ func (s *service) vendorList(action, rows string) {
 	}
 }
 
+// vendorPages reads an object of the data in that pattern, page by page.
+func (s *service) vendorPages(path string) {
+	for after, more := "", true; more; {
+		shape := s.oneStep("projects.get_data", fmt.Sprintf(`,"path":%q,"key_after":%q`, path, after)).Get("shape")
+		for _, key := range shape.Get("omitted").Array() {
+			s.vendorPages(strings.TrimPrefix(path+"."+key.Str, "."))
+		}
+		after, more = shape.Get("next_key").Str, shape.Get("more").Bool()
+	}
+}
+
 func (s *service) vendorSave(document string) {
 	s.oneStep("projects.update_project", `,"data":`+document)
 }

@@ -23,8 +23,8 @@ const (
 var (
 	program   = flag.String("program", "bin/agentstack-sidecar", "the built program")
 	nodeDir   = flag.String("node-dir", "editors/vscode", "a folder from which Node can require vscode-jsonrpc")
-	only      = flag.String("only", "targets,scale,agent,rows,endurance", "the tables to print")
-	scaleRows = flag.String("rows", "", "of the scale table, only the rows whose name holds this")
+	only      = flag.String("only", "targets,data,scale,agent,rows,endurance", "the tables to print")
+	scaleRows = flag.String("rows", "", "of the tables data, scale and rows, only the rows whose name holds this")
 )
 
 func main() {
@@ -33,7 +33,7 @@ func main() {
 	for _, table := range []struct {
 		name  string
 		print func()
-	}{{"targets", printTargets}, {"scale", printScale}, {"agent", printAgent}, {"rows", printRows}, {"endurance", printEndurance}} {
+	}{{"targets", printTargets}, {"data", printData}, {"scale", printScale}, {"agent", printAgent}, {"rows", printRows}, {"endurance", printEndurance}} {
 		if slices.Contains(strings.Split(*only, ","), table.name) {
 			table.print()
 			fmt.Println()

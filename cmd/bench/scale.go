@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 // A feature is timed at a usual size and at ten times that, through each
@@ -185,8 +186,9 @@ func saving(name string, usual int, options func(int) emulator.Options, paths fu
 	// landed checks the save that a measure made.
 	landed := func(m measure) measure {
 		return func(s *service, size int) time.Duration {
+			before := s.Data(emulator.Harbor, "")
 			took := m(s, size)
-			expect(s.WriteCount() == paths(size), "%s made %d writes", name, s.WriteCount())
+			expect(len(rawjson.Diff([]byte(before), []byte(s.Data(emulator.Harbor, "")), nil)) == paths(size), "%s did not land whole", name)
 			return took
 		}
 	}

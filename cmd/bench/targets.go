@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -125,7 +124,7 @@ func printProcessRows() {
 func mib(size float64) string { return fmt.Sprintf("%.1f MiB", size) }
 
 func printLocalRows() {
-	s := startService(emulator.Options{CatalogActions: 950, DataMB: 20})
+	s := startService(emulator.Options{CatalogActions: 950})
 	defer s.stop()
 	p := s.daemon()
 	expect(p.children("project/4107/users").Get("#").Int() == 101, "no page of users")
@@ -140,20 +139,4 @@ func printLocalRows() {
 	diagnostics := medianOf(201, func() time.Duration { version++; return timed(func() { p.typeAndDiagnose(version) }) })
 	printRow("Diagnostics, the same", "", ms(diagnostics), "", "under 5 ms")
 	p.close()
-
-	var opens, saves []time.Duration
-	var openPeak, savePeak []float64
-	for range 3 {
-		p = s.daemon()
-		reply, took := p.timedCall("agentstack/document/read", object{"uri": dataURI})
-		opens, openPeak = append(opens, took), append(openPeak, p.memory("VmHWM"))
-		edited, base := withChanges(reply.Get("result.text").Str, 1), reply.Get("result.version").Str
-		expect(strings.Count(edited, "\n") > 100_000, "the document is not whole")
-		saves = append(saves, p.write(dataURI, edited, base))
-		savePeak = append(savePeak, p.memory("VmHWM"))
-		p.close()
-	}
-	const limit = "under 1 s and 200 MiB"
-	printRow("Open 20 MB of data, no latency", "", ms(median(opens))+", peak "+mib(median(openPeak)), "", limit)
-	printRow("Then diff and save it", "", ms(median(saves))+", peak "+mib(median(savePeak)), "", limit)
 }
