@@ -44,7 +44,7 @@ var kindOfCode = map[string]Kind{
 
 	"service_cap_denied": Forbidden, "permission_denied": Forbidden, "forbidden": Forbidden,
 	"rbac_blocked": Forbidden, "not_a_member": Forbidden, "confirmation_required": Forbidden,
-	"membership_required": Forbidden,
+	"membership_required": Forbidden, "sandbox_not_available": Forbidden, "sandbox_limit_exceeded": Forbidden,
 
 	"action_not_found": NotFound, "not_found": NotFound,
 
@@ -157,7 +157,24 @@ func (r refusal) asError(action string) *Error {
 	if e.Message == "" {
 		e.Message = fmt.Sprintf("The service refused the request (%s).", cmp.Or(e.Code, "no reason given"))
 	}
+	if remedy := r.remedy(); remedy != "" && kind == Forbidden {
+		e.Message = strings.TrimSuffix(e.Message, ".") + ". " + remedy
+	}
 	return e
+}
+
+// remedy says what lifts a refusal, where its code or its words tell a key from a role or a plan.
+func (r refusal) remedy() string {
+	words := strings.FieldsFunc(strings.ToLower(r.reason), func(r rune) bool { return r < 'a' || r > 'z' })
+	switch code := strings.ToLower(r.code); {
+	case code == "service_cap_denied":
+		return "Set an API key that has this capability."
+	case strings.HasPrefix(code, "sandbox_"), r.status == http.StatusPaymentRequired, slices.Contains(words, "plan"), slices.Contains(words, "subscription"):
+		return "The project's owner can move it to a larger plan."
+	case code == "permission_denied", code == "rbac_blocked":
+		return "The project's owner can give you a role that allows it."
+	}
+	return ""
 }
 
 func (r refusal) opening(kind Kind, action string) string {

@@ -21,9 +21,14 @@ func (c *Client) Bookmark(p *Pager, rows []Record) {
 	}
 }
 
+// BookmarkedPage returns the page on which a row was last met, if that was noted.
+func (c *Client) BookmarkedPage(list List, project ProjectID, id string) (Query, bool) {
+	return c.bookmarks.Get(rowKey{project, list.Action, id})
+}
+
 // Row reads one row of a list afresh by its id, and no more of the list than it must.
 func (c *Client) Row(ctx context.Context, list List, project ProjectID, id string) (Record, error) {
-	if page, isMarked := c.bookmarks.Get(rowKey{project, list.Action, id}); isMarked {
+	if page, isMarked := c.BookmarkedPage(list, project, id); isMarked {
 		p := list.Pager(project)
 		if result := c.Read(ctx, page)[0]; result.Err != nil {
 			return Record{}, result.Err

@@ -27,6 +27,8 @@ type Node struct {
 
 	// Err is the failure that a node of kind error shows.
 	Err error `json:"-"`
+	// Record is a row's, for [Options.Actions]. It is gone once the node is served.
+	Record mcpclient.Record `json:"-"`
 }
 
 // A Command is a call of workspace/executeCommand, as in LSP.
@@ -67,7 +69,7 @@ const (
 // Kind says what a node stands for. A section's kind is its name.
 type Kind string
 
-// The kinds, besides those of [resource.Branches] and their rows.
+// The kinds, besides those of [resource.Branches], their rows and those rows' parts.
 const (
 	KindAccount         Kind = "account"
 	KindSelectedProject Kind = "selectedProject"
@@ -75,6 +77,7 @@ const (
 	KindProject         Kind = "project"
 	KindKey             Kind = "key"
 	KindFinalEntry      Kind = "finalEntry" // of History, which cannot be undone
+	KindRecord          Kind = "record"     // of a row that expands
 	KindActions         Kind = "actions"
 	KindDomain          Kind = "domain"
 	KindAction          Kind = "action"

@@ -11,7 +11,9 @@ func (r *renderer) sections(project mcpclient.ProjectID) []Node {
 	r.prefetch(project)
 	var nodes []Node
 	for _, kind := range resource.Branches() {
-		nodes = append(nodes, r.sectionNode(kind.Of(project)))
+		if !kind.Optional || len(r.cachedPages(kind, project).Rows) > 0 {
+			nodes = append(nodes, r.sectionNode(kind.Of(project)))
+		}
 	}
 	return nodes
 }

@@ -35,6 +35,7 @@ func (t *Tree) render(ctx context.Context, id string, mayWait bool) (v *view, co
 	}
 	for i := range v.nodes {
 		v.nodes[i].Actions = t.options.Actions(v.nodes[i])
+		v.nodes[i].Record = mcpclient.Record{}
 	}
 	return v, !r.incomplete
 }
@@ -66,6 +67,10 @@ func (r *renderer) children() []Node {
 	switch section := at.Kind; {
 	case section == resource.Data:
 		return r.keys(at)
+	case at.ID != "" && len(at.Path) == 0 && section.Parts != nil:
+		return r.parts(at)
+	case at.Part() != nil && len(at.Path) == 1:
+		return r.partRows(at)
 	case len(at.Keys()) > 0:
 		return nil
 	case section == resource.History:

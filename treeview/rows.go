@@ -72,7 +72,11 @@ func (r *renderer) cachedPages(section *resource.Kind, project mcpclient.Project
 }
 
 func (r *renderer) rows(section *resource.Kind, at resource.Ref) []Node {
-	return r.listNodes(section, r.list(section, at.Project), func(row mcpclient.Record, n *Node) { placeRow(at, row, n) })
+	l := r.list(section, at.Project)
+	if l.more {
+		l.rows = r.withPinned(at, l.rows)
+	}
+	return r.listNodes(section, l, func(row mcpclient.Record, n *Node) { placeRow(at, row, n) })
 }
 
 func placeRow(list resource.Ref, row mcpclient.Record, n *Node) {
@@ -83,15 +87,23 @@ func placeRow(list resource.Ref, row mcpclient.Record, n *Node) {
 	n.ID = place.NodeID()
 	if list.Kind.RowDocuments {
 		n.Open = openDocument(place.URI())
+	} else if list.Kind == resource.Sandboxes {
+		n.Open = NewCommand("showSandboxChanges", "Show Changes", "node", n.ID)
+	}
+	if list.Kind.Parts != nil {
+		n.State = Collapsed
 	}
 }
 
 // rowNode draws what shows of a row.
 func rowNode(section *resource.Kind, record mcpclient.Record) Node {
-	row := section.Describe(record)
+	return drawRow(section.Noun, section.RowIcon, section.Describe(record), record)
+}
+
+func drawRow(noun, icon string, row resource.Row, record mcpclient.Record) Node {
 	n := Node{
-		Kind: Kind(section.Noun), Label: cmp.Or(label(row.Label), section.Noun), Description: label(row.Description),
-		Icon: Icon(section.RowIcon), State: Leaf,
+		Kind: Kind(noun), Label: cmp.Or(label(row.Label), noun), Description: label(row.Description),
+		Icon: Icon(icon), State: Leaf, Record: record,
 	}
 	if row.Off {
 		n.Icon = IconOff
@@ -101,7 +113,7 @@ func rowNode(section *resource.Kind, record mcpclient.Record) Node {
 
 // NoRowsNode is the only child of an empty list.
 func NoRowsNode(list string, section *resource.Kind) Node {
-	return emptyNode(list, "No "+section.Noun+"s")
+	return emptyNode(list, "No "+section.Plural())
 }
 
 func namelessRowID(list string, i int) string { return list + "/~row" + strconv.Itoa(i) }
@@ -156,10 +168,10 @@ func shownOf(shown, total int) string {
 
 // KnownRow returns a row of a list, if it is in the cache.
 func (t *Tree) KnownRow(section *resource.Kind, project mcpclient.ProjectID, id string) (mcpclient.Record, bool) {
-	for _, row := range t.reader(context.Background()).cachedPages(section, project).Rows {
-		if row.ID == id {
-			return row, true
-		}
+	r := t.reader(context.Background())
+	rows := r.withPinned(section.Of(project), r.cachedPages(section, project).Rows)
+	if i := indexOf(rows, id); i >= 0 {
+		return rows[i], true
 	}
 	return mcpclient.Record{}, false
 }

@@ -70,8 +70,9 @@ type Tree struct {
 	views *simplelru.LRU[string, *view] // the children last served, by parent
 	// forgotten parents cannot be compared, so they are announced at the next change of anything.
 	forgotten map[string]bool
-	pages     map[string]int // pages beyond the first that were asked for, by parent
-	epoch     int            // counts announcements from outside the cache
+	pages     map[string]int   // pages beyond the first that were asked for, by parent
+	pinned    map[string][]pin // rows that were found beyond those pages, by parent
+	epoch     int              // counts announcements from outside the cache
 }
 
 // A view is a parent's children, and what they were made from.
@@ -94,7 +95,7 @@ func stampOf(a mcpclient.Answer) stamp { return stamp{a.Revision, a.Outdated} }
 
 // New returns a tree. It reads nothing until it is asked for children.
 func New(o Options) *Tree {
-	t := &Tree{options: o, forgotten: map[string]bool{}, pages: map[string]int{}, loader: loader{client: o.Client}}
+	t := &Tree{options: o, forgotten: map[string]bool{}, pages: map[string]int{}, pinned: map[string][]pin{}, loader: loader{client: o.Client}}
 	t.views, _ = simplelru.NewLRU[string, *view](maxViews+1, nil) // fails only for a size of 0
 	if o.Client != nil {
 		o.Client.Cache().OnChange(t.recheck)

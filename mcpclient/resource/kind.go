@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
@@ -22,6 +23,8 @@ type Kind struct {
 	Icon  string // the id of a codicon that treeview lists
 	// Order places the branch in the tree. A kind with 0 has documents and no branch.
 	Order int
+	// Optional is set for a list that many projects lack. Its branch shows only where it has rows.
+	Optional bool
 
 	// IsData is set for a part of the project's data, which starts at Root.
 	IsData bool
@@ -33,6 +36,10 @@ type Kind struct {
 	RowIcon string
 	// RowDocuments is set if each row opens as a document.
 	RowDocuments bool
+	// WhyReadOnly says why such a document cannot be saved, where users would expect to.
+	WhyReadOnly string
+	// Parts are what a row expands to.
+	Parts []*Part
 
 	// Describe puts a record in words.
 	Describe func(mcpclient.Record) Row
@@ -106,6 +113,9 @@ func Named(name string) *Kind {
 	}
 	return nil
 }
+
+// Plural is the kind's noun for several rows.
+func (k *Kind) Plural() string { return english.PluralWord(2, k.Noun, "") }
 
 // Of returns the kind's branch in a project.
 func (k *Kind) Of(project mcpclient.ProjectID) Ref { return Ref{Project: project, Kind: k} }

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"slices"
 
 	"agentstack-sidecar/mcpclient"
 )
@@ -20,7 +21,8 @@ func (k *Kind) IsReadBy(q mcpclient.Query) bool {
 	if k.IsData {
 		return q.Action == mcpclient.ActionGetData || q.Action == mcpclient.ActionGetProject
 	}
-	return q.Action == k.Get || k.List != nil && q.Action == k.List.Action
+	return q.Action == k.Get || k.List != nil && q.Action == k.List.Action ||
+		slices.ContainsFunc(k.Parts, func(p *Part) bool { return q.Action == p.Action })
 }
 
 // Read returns the row or the single record at r, whole and afresh.

@@ -9,6 +9,9 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 )
 
+// ActionTestRule shows what a rule would do, with no side effects.
+var ActionTestRule = mcpclient.Declare("logic.dry_run", mcpclient.Reads, "logic_id", "event_data")
+
 var updateRule = mcpclient.Declare("logic.update", mcpclient.WritesDomain, "logic_id", "name", "enabled", "priority")
 
 // Rules are a project's logic.
@@ -27,7 +30,7 @@ var Rules = register(Kind{
 
 	IDParam: "logic_id",
 	Get:     mcpclient.Declare("logic.get", mcpclient.Reads, "logic_id"),
-	Create:  mcpclient.Declare("logic.create", mcpclient.WritesDomain, "name", "triggers", "space", "enabled"),
+	Create:  mcpclient.Declare("logic.create", mcpclient.WritesDomain, "name", "description", "triggers", "space", "enabled"),
 	Update:  updateRule,
 	Delete:  mcpclient.Declare("logic.delete", mcpclient.WritesDomain, "logic_id"),
 
@@ -46,3 +49,15 @@ var Rules = register(Kind{
 		return fields
 	},
 })
+
+// NewRule returns a rule to start from. It is disabled, so that its example does nothing.
+func NewRule(name string) mcpclient.Record {
+	type object = mcpclient.Params
+	return mcpclient.NewRecord("", object{
+		"name": name, "description": "", "enabled": false,
+		"triggers": []object{{"type": "command", "command": "event.example"}},
+		"space": []object{{
+			"processor": "field_operations_processor", "action": "set", "parameters": object{"field": "user.data.example", "value": true},
+		}},
+	})
+}

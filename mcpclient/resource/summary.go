@@ -39,5 +39,5 @@ func describeFigures(r mcpclient.Record) Row {
 
 // Figure returns how many of a kind's records a project's figures count, or 0 if they do not say.
 func (k *Kind) Figure(summary mcpclient.Record) int {
-	return int(summary.Field(k.Noun+"s", "total_"+k.Noun+"s").Int())
+	return int(summary.Field(k.Plural(), "total_"+k.Plural()).Int())
 }

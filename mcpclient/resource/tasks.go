@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,6 +33,7 @@ var Tasks = register(Kind{
 
 	ServerFields: []string{"status", "next_run", "last_run", "last_status", "last_result", "last_error", "run_count", "action_registered", "registered_scheduler_actions"},
 	Switch:       taskSwitch,
+	Fields:       map[string]Field{"schedule": scheduleField, "cron": scheduleField, "cron_expression": scheduleField},
 	UpdateCall: func(fields mcpclient.Params) (string, mcpclient.Params) {
 		// Only the pause action is documented to take a task out of the queue.
 		for _, name := range taskSwitch {
@@ -61,13 +63,23 @@ func TaskAction(task mcpclient.Record) string {
 	return task.Text("payload.action", "action", "command")
 }
 
+// IsPaused reports whether a task is out of the queue. The service has several words for that.
+func IsPaused(task mcpclient.Record) bool {
+	return task.Text(taskSwitch...) == "false" || slices.Contains(pausedStates, task.Text("status"))
+}
+
+var pausedStates = []string{"cancelled", "disabled", "paused"}
+
 // describeTask starts with the next run, which is what a narrow sidebar must still show.
 func describeTask(r mcpclient.Record) Row {
-	active := r.Text(taskSwitch...)
-	status := cmp.Or(r.Text("status"), when(active == "true", "active"), when(active == "false", "disabled"))
-	off := active == "false" || slices.Contains([]string{"cancelled", "disabled", "paused"}, status)
-	next := when(!off, shortMoment(r.Text("next_run")))
+	off, status := IsPaused(r), cmp.Or(r.Text("status"), when(r.Text(taskSwitch...) == "true", "active"))
+	if off && (status == "" || status == "active" || slices.Contains(pausedStates, status)) {
+		status = "paused"
+	}
+	runsNothing := r.Text("action_registered") == "false" || r.Field("payload").IsObject() && TaskAction(r) == ""
+	lastRun := strings.TrimSpace(after("last", shortMoment(r.Text("last_run"))) + " " + r.Text("last_status"))
 	return Row{cmp.Or(r.Name(), "Task "+r.ID), Join(
-		next, status, r.Text("schedule", "cron", "cron_expression"), after("once at", moment(r.Text("execute_at"))), after("last", shortMoment(r.Text("last_run"))),
+		when(!off, shortMoment(r.Text("next_run"))), status, when(runsNothing, "runs nothing"),
+		r.Text("schedule", "cron", "cron_expression"), after("once at", moment(r.Text("execute_at"))), lastRun,
 	), off}
 }

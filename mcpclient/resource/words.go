@@ -36,8 +36,8 @@ func ShortMoment(at time.Time) string {
 	return FormatMoment(at)
 }
 
-// money keeps the service's digits: the unit is not documented, so nothing is rounded.
-func money(r mcpclient.Record, field string) string {
+// Money returns an amount with its currency. It keeps the service's digits: the unit is not documented, so nothing is rounded.
+func Money(r mcpclient.Record, field string) string {
 	return strings.TrimSpace(r.Text(field) + " " + r.Text("currency"))
 }
 

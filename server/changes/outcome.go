@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -56,8 +57,10 @@ func (a *applier) outcome(err error) (Result, error) {
 	switch a.sandbox {
 	case inSandbox:
 		a.note("The service put this into a sandbox: production stays as it is until the sandbox is promoted")
+		a.leadToSandboxes()
 	case perhapsInSandbox:
 		a.note("Reads do not confirm it, so it may have gone into a sandbox")
+		a.leadToSandboxes()
 	default:
 	}
 	saved := a.plan.In(Saved)
@@ -83,6 +86,16 @@ func (a *applier) outcome(err error) (Result, error) {
 		result.Message = sentences(fmt.Sprintf("%s %s to %s: %s", verb, countOf(written), project, Summary(written)), result.Notes)
 	}
 	return result, nil
+}
+
+// leadToSandboxes makes the tree show a sandbox that the write may have started, and says where.
+func (a *applier) leadToSandboxes() {
+	a.request.Tree.Refresh(resource.Sandboxes.Of(a.project).NodeID())
+	if a.request.IsCLI {
+		a.note(fmt.Sprintf("To review it: agentstack-sidecar do showSandboxChanges --project %s%s", a.project, a.request.ProfileFlag()))
+	} else {
+		a.note("Review and promote it under Sandboxes in the tree")
+	}
 }
 
 func (a *applier) failure(err error) error {

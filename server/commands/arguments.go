@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,7 +50,7 @@ func (t JSONText) Parse(name string) (jsontext.Value, error) {
 
 func paramsOf(arguments reflect.Type) []wire.ParamInfo {
 	types := map[reflect.Type]string{
-		reflect.TypeFor[string](): "string", reflect.TypeFor[bool](): "boolean",
+		reflect.TypeFor[string](): "string", reflect.TypeFor[bool](): "boolean", reflect.TypeFor[*bool](): "boolean",
 		reflect.TypeFor[wire.ID](): "id", reflect.TypeFor[JSONText](): "json",
 	}
 	params := []wire.ParamInfo{}
@@ -105,8 +106,8 @@ func FromWords(words []string) (Arguments, error) {
 }
 
 // decode fills the common arguments and a new value of the command's own. A name
-// that neither has is refused: a mistyped projectId must not fall back to the
-// selected project.
+// that neither has is refused, and so is an empty value: a mistyped projectId or an
+// unset shell variable must not fall back to a default.
 func (c *Command) decode(arguments Arguments) (shared common, own any, err error) {
 	own = reflect.New(c.run.arguments).Interface()
 	var known []string
@@ -114,11 +115,16 @@ func (c *Command) decode(arguments Arguments) (shared common, own any, err error
 		for i, param := range paramsOf(target.Type()) {
 			known = append(known, param.Name)
 			raw := arguments[param.Name]
-			if param.Type == "boolean" && raw.Kind() == '"' {
-				raw = raw[1 : len(raw)-1]
-			}
 			if len(raw) == 0 || raw.Kind() == 'n' {
 				continue
+			}
+			if !c.mayBeEmpty(param.Name) && raw.Kind() == '"' {
+				text := gjson.ParseBytes(raw).Str
+				if isBlank(text) {
+					return shared, nil, mcpclient.Errorf(mcpclient.Invalid, "The argument %s of %s is empty. Give it a value, or leave it out.", param.Name, c.Name)
+				} else if param.Type == "boolean" && (text == "true" || text == "false") {
+					raw = jsontext.Value(text)
+				}
 			}
 			if json.Unmarshal(raw, target.Field(i).Addr().Interface()) != nil {
 				return shared, nil, mcpclient.Errorf(mcpclient.Invalid, "The argument %s of %s must be of type %s.", param.Name, c.Name, param.Type)
@@ -131,4 +137,14 @@ func (c *Command) decode(arguments Arguments) (shared common, own any, err error
 		}
 	}
 	return shared, own, nil
+}
+
+// mayBeEmpty is true of what an editor says about a buffer, which names no target, and of the root's id.
+func (c *Command) mayBeEmpty(argument string) bool {
+	return slices.Contains([]string{"text", "base", "version", "activeUri"}, argument) || argument == "node" && !c.Writes
+}
+
+// isBlank also counts the invisible characters that come along from spreadsheets and web pages.
+func isBlank(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsSpace(r) && !unicode.Is(unicode.Cf, r) })
 }

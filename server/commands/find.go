@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -23,13 +22,13 @@ const maxChoices = 500
 func findCommands() []Command {
 	return []Command{{
 		Name: "find", Title: "Find…", Icon: "search", Inline: true, On: append(listKinds(), treeview.KindProjects), run: with(find),
-		Doc: "Searches every page of a list, and opens the match.",
+		Doc: "Searches every page of a list, and opens and reveals the match.",
 	}}
 }
 
 type findArguments struct {
 	Section string `json:"section" doc:"projects, or a list of the project such as users or scheduler."`
-	Query   string `json:"query" doc:"Words that must all occur in a row's values, in any case. An exact id or name wins."`
+	Query   string `json:"query" doc:"Words that must all occur in a row's values or in what it shows, in any case. An exact id or name wins."`
 }
 
 func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
@@ -50,26 +49,31 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 	matches := found.matches
 	if len(matches) > 1 && len(matches) <= maxChoices && !c.IsCLI {
 		chosen, err := c.pick(ctx, "query", section, matches)
-		if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); err == nil {
+		if err == nil {
 			matches = []mcpclient.Record{chosen}
-		} else if !cannotAsk {
+		} else if !isMissing(err) {
 			return Result{}, err
 		}
 	}
 
+	var reveal string
 	if len(matches) == 1 {
 		match := matches[0]
 		message := "Found " + quote(section.Describe(match).Label) + "." + found.caveat
 		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == resource.Projects && !c.IsCLI {
 			return c.selectAndSay(treeview.Project{ID: id, Name: match.Name()}), nil
 		}
-		if section.RowDocuments && match.ID != "" {
-			return Result{Message: message, URI: section.Row(project, match.ID).URI()}, nil
+		if at := section.Row(project, match.ID); section != resource.Projects && match.ID != "" {
+			c.Client.Bookmark(found.pager, matches)
+			c.Tree.Pin(at)
+			if reveal = at.NodeID(); section.RowDocuments {
+				return Result{Message: message, URI: at.URI(), Reveal: reveal}, nil
+			}
 		}
 	}
 	found.matches = matches
 	rows, message := found.all(section)
-	return Result{Message: message, URI: c.resultDocument(ctx, project, section.Label+" found", rows)}, nil
+	return Result{Message: message, URI: c.resultDocument(ctx, project, section.Label+" found", rows), Reveal: reveal}, nil
 }
 
 func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Kind, error) {
@@ -97,7 +101,7 @@ func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Ki
 		}
 	}
 	at := slices.IndexFunc(sections, func(s *resource.Kind) bool {
-		return strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.Noun+"s")
+		return strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.Plural())
 	})
 	if at < 0 {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "There is no list %s. Choose from %s.", quote(name), strings.Join(names, ", "))
@@ -108,6 +112,7 @@ func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Ki
 type searchResult struct {
 	matches []mcpclient.Record // never empty
 	caveat  string             // a sentence, if the service held rows back
+	pager   *mcpclient.Pager
 }
 
 // search reads a whole list for rows that match query, which it asks for if it is empty.
@@ -131,10 +136,11 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 			if c.IsAgent { // a match on a secret would give it away, letter by letter
 				row.JSON = string(redact.JSON(jsontext.Value(row.JSON)))
 			}
-			if !holdsAll(row, words) {
+			shown := section.Describe(row)
+			if !holdsAll(row, shown, words) {
 				continue
 			}
-			if loose = append(loose, row); strings.EqualFold(section.Describe(row).Label, query) {
+			if loose = append(loose, row); strings.EqualFold(shown.Label, query) {
 				exact = append(exact, row)
 			}
 		}
@@ -148,7 +154,7 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 		return searchResult{}, err
 	}
 
-	found := searchResult{matches: loose}
+	found := searchResult{matches: loose, pager: pager}
 	if len(exact) > 0 {
 		found.matches = exact
 	}
@@ -165,9 +171,10 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 	return found, nil
 }
 
-// holdsAll reports whether each word occurs in some value of the row.
-func holdsAll(row mcpclient.Record, words []string) bool {
+// holdsAll reports whether each word occurs in some value of the row, or in what the tree shows of it.
+func holdsAll(row mcpclient.Record, shown resource.Row, words []string) bool {
 	var values strings.Builder
+	values.WriteString(shown.Label + "\n" + shown.Description + "\n")
 	var collect func(_, value gjson.Result) bool
 	collect = func(_, value gjson.Result) bool {
 		switch value.Type {
@@ -184,61 +191,4 @@ func holdsAll(row mcpclient.Record, words []string) bool {
 	collect(gjson.Result{}, gjson.Parse(row.JSON))
 	text := strings.ToLower(values.String())
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
-}
-
-func (c *Call) pick(ctx context.Context, name string, section *resource.Kind, rows []mcpclient.Record) (mcpclient.Record, error) {
-	id, err := c.Choose(ctx, name, wire.PickParams{Title: c.Command.Title + ": which " + section.Noun + "?", Items: session.PickItems(section, rows)})
-	if err != nil {
-		return mcpclient.Record{}, err
-	}
-	return rows[slices.IndexFunc(rows, func(row mcpclient.Record) bool { return row.ID == id })], nil
-}
-
-// givenRow returns the id of the row that an argument or the node names, or "".
-func (c *Call) givenRow(kind *resource.Kind, name string, given wire.ID) (string, error) {
-	id := strings.TrimSpace(string(given))
-	if c.At.Kind != kind || c.At.ID == "" {
-		return id, nil
-	}
-	if id != "" && id != c.At.ID {
-		return "", mcpclient.Errorf(mcpclient.Invalid, "The node is %s, but %s is %s.", quote(c.At.ID), name, quote(id))
-	}
-	return c.At.ID, nil
-}
-
-// row returns the project and the row that the command is about. If neither the
-// argument name nor the node gives the row, a short list is offered and a long one
-// searched. A row that was given has only its ID.
-func (c *Call) row(ctx context.Context, section *resource.Kind, name string, given wire.ID) (mcpclient.ProjectID, mcpclient.Record, error) {
-	id, err := c.givenRow(section, name, given)
-	if err != nil {
-		return 0, mcpclient.Record{}, err
-	}
-	project, err := c.project(ctx)
-	if err != nil || id != "" {
-		return project, mcpclient.Record{ID: id}, err
-	}
-	pager, err := c.Client.Walk(ctx, *section.List, project, func(p *mcpclient.Pager) bool { return len(p.Rows) < mcpclient.PageSize })
-	if err != nil {
-		return 0, mcpclient.Record{}, err
-	}
-	rows := pager.Rows
-	if len(rows) == 0 {
-		return 0, mcpclient.Record{}, mcpclient.Errorf(mcpclient.NotFound, "There is no %s in %s.", section.Noun, c.Named(ctx, project))
-	}
-	if !pager.Done {
-		query, err := c.text(ctx, name, "", wire.InputParams{Prompt: "Find the " + section.Noun + " by id, name or any other value"}, nil)
-		if err != nil {
-			return 0, mcpclient.Record{}, err
-		}
-		found, err := c.search(ctx, section, project, query)
-		if rows = found.matches; err != nil {
-			return 0, mcpclient.Record{}, err
-		}
-		if len(rows) > maxChoices {
-			return 0, mcpclient.Record{}, mcpclient.Errorf(mcpclient.Invalid, "%s match %s. Narrow the search.", treeview.Count(len(rows), section.Noun), quote(query))
-		}
-	}
-	chosen, err := c.pick(ctx, name, section, rows)
-	return project, chosen, err
 }

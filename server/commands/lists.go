@@ -5,7 +5,6 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
@@ -61,33 +60,4 @@ func showWalletBalance(ctx context.Context, c *Call) (Result, error) {
 		Message: "The balance of " + c.Named(ctx, project).String() + " is " + mcpclient.Line(resource.Wallet.Describe(wallet).Description, 80) + ".",
 		URI:     resource.Wallet.Of(project).URI(),
 	}, nil
-}
-
-type userArguments struct {
-	UserID wire.ID `json:"userId" doc:"The user. The default is to search for one."`
-}
-
-func userCommands() []Command {
-	return []Command{
-		{
-			Name: "showUserInEditor", Title: "Show User", On: on("user"), Doc: "Opens a user's record as a read-only document.",
-			run: with(func(ctx context.Context, c *Call, args userArguments) (Result, error) {
-				project, user, err := c.row(ctx, resource.Users, "userId", args.UserID)
-				if err != nil {
-					return Result{}, err
-				}
-				return Result{URI: resource.Users.Row(project, user.ID).URI()}, nil
-			}),
-		},
-		{
-			Name: "copyUserId", Title: "Copy User ID", On: on("user"), Doc: "Copies a user's id.",
-			run: with(func(ctx context.Context, c *Call, args userArguments) (Result, error) {
-				_, user, err := c.row(ctx, resource.Users, "userId", args.UserID)
-				if err != nil {
-					return Result{}, err
-				}
-				return c.copy(ctx, "user id", user.ID)
-			}),
-		},
-	}
 }

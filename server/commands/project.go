@@ -114,10 +114,19 @@ func renameProject(ctx context.Context, c *Call, args struct {
 	if err != nil {
 		return Result{}, err
 	}
-	if ctx, err = c.Approve(ctx, session.Change{Project: project, Summary: "Change the name to " + quote(name), Verb: "Rename"}); err != nil {
+	rename := write{
+		Change: session.Change{Project: project, Summary: "Change the name to " + quote(name), Verb: "Rename"},
+		action: mcpclient.ActionUpdateProject, params: mcpclient.Params{"name": name}, whyFinal: "the old name is not known",
+	}
+	if ctx, err = c.approve(ctx, rename); err != nil {
 		return Result{}, err
 	}
-	if _, err := c.Client.Call(ctx, project, mcpclient.ActionUpdateProject, mcpclient.Params{"name": name}); err != nil {
+	if before, err := c.Client.Project(ctx, project); err == nil && before.Text("name") != "" {
+		rename.undo = func(mcpclient.Record) *mcpclient.Step {
+			return &mcpclient.Step{Action: rename.action, Params: mcpclient.Params{"name": before.Text("name")}}
+		}
+	}
+	if _, err := c.send(ctx, rename); err != nil {
 		return Result{}, err
 	}
 	c.RememberName(ctx, treeview.Project{ID: project, Name: name})

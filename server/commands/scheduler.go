@@ -3,98 +3,149 @@ package commands
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
-const runsShown = 3
+// taskActions holds the registered actions that each origin has last named.
+var taskActions sync.Map
 
 func schedulerCommands() []Command {
+	isActive := func(task mcpclient.Record) bool { return !resource.IsPaused(task) }
 	return []Command{
 		listCommand("listSchedulerTasks", "List Scheduler Tasks", resource.Tasks),
 		{
 			Name: "createSchedulerTask", Title: "Create Scheduler Task", Writes: true, Icon: "add", Inline: true, On: on("scheduler"), run: with(createTask),
-			Doc: "Checks a cron expression, creates a task and shows its next three runs. It asks first if the task's action may write.",
+			Doc: "Creates a task, and shows its next three runs or says that it will do nothing. It asks first if the task's action may write.",
 		},
 		{
-			Name: "executeSchedulerTask", Title: "Run Task Now", Writes: true, Icon: "play", Inline: true, On: on("task"), run: with(executeTask),
+			Name: "executeSchedulerTask", Title: "Run Task Now", Writes: true, Icon: "play", Inline: true, On: on("task"), When: isActive, run: with(executeTask),
 			Doc: "Asks, runs a task, and reads it again.",
 		},
 		{
-			Name: "cancelSchedulerTask", Title: "Cancel Task", Writes: true, On: on("task"), run: with(cancelTask),
-			Doc: "Asks, and disables a task. Its row stays.",
+			Name: "cancelSchedulerTask", Title: "Pause Task", Writes: true, On: on("task"), When: isActive, run: with(pauseTask),
+			Doc: "Asks, takes a task out of the queue, and reads it back. Its row stays.",
+		},
+		{
+			Name: "resumeSchedulerTask", Title: "Resume Task", Writes: true, On: on("task"), When: resource.IsPaused, run: with(resumeTask),
+			Doc: "Puts a paused task back in the queue, and reads it back. It asks first if the task's action may write.",
 		},
 	}
 }
 
 type newTaskArguments struct {
 	Name    string   `json:"name" doc:"The task's name."`
-	Cron    string   `json:"cron" doc:"Five fields: minute, hour, day, month, weekday."`
-	Action  string   `json:"action" doc:"The action that the task runs. Optional."`
+	Cron    string   `json:"cron" doc:"Five fields, in UTC: minute, hour, day, month, weekday."`
+	Action  string   `json:"action" doc:"What it runs, which must be registered with the scheduler. A task without one does nothing."`
 	Payload JSONText `json:"payload" doc:"The action's parameters. Optional."`
 }
 
 func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, error) {
-	var task struct {
-		Name, Cron, Action string
-		Payload            jsontext.Value
-	}
-	task.Action = strings.TrimSpace(args.Action)
 	project, err := c.project(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	if strings.TrimSpace(string(args.Payload)) != "" {
-		if task.Payload, err = args.Payload.Parse("payload"); err != nil {
-			return Result{}, err
-		}
-	}
-	if task.Name, err = c.text(ctx, "name", args.Name, wire.InputParams{Prompt: "Name of the task"}, nil); err != nil {
+	payload, err := object("payload", cmp.Or(string(args.Payload), "{}"))
+	if err != nil {
 		return Result{}, err
 	}
-	var runs []time.Time
-	expression, err := c.text(ctx, "cron", args.Cron, wire.InputParams{Prompt: "Cron schedule: minute, hour, day, month, weekday", Value: "0 * * * *"},
+	inPayload := mcpclient.Record{JSON: string(payload)}.Text("action")
+	action := cmp.Or(strings.TrimSpace(args.Action), inPayload)
+	if inPayload != "" && inPayload != action {
+		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "action is %s, but the payload's action is %s.", quote(action), quote(inPayload))
+	}
+	name, err := c.text(ctx, "name", args.Name, wire.InputParams{Prompt: "Name of the task"}, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	var schedule resource.Schedule
+	_, err = c.text(ctx, "cron", args.Cron, wire.InputParams{Prompt: "Cron schedule, in UTC: minute, hour, day, month, weekday", Value: "0 * * * *"},
 		func(expression string) (err error) {
-			runs, err = nextRuns(expression, time.Now(), runsShown)
+			schedule, err = resource.ParseSchedule(expression)
 			return err
 		})
 	if err != nil {
 		return Result{}, err
 	}
-	task.Cron = plainCron(expression)
-	var moments []string
-	for _, run := range runs {
-		moments = append(moments, resource.FormatMoment(run))
+	tasks, _ := c.Client.All(ctx, *resource.Tasks.List, project) // a key may create tasks that it cannot list
+	if action == "" && (c.mayAskMore() || args.Name == "" || args.Cron == "") {
+		if action, err = c.askTaskAction(ctx, tasks); err != nil && !isMissing(err) {
+			return Result{}, err
+		}
 	}
-	next := "Next runs: " + strings.Join(moments, ", ") + "."
+	if action != "" {
+		payload = rawjson.Apply(payload, []rawjson.Change{{Path: rawjson.Path{"action"}, After: rawjson.Quote(action)}})
+	}
 
-	change := session.Change{Project: project, Summary: "Create the task " + quote(task.Name), Detail: next, Verb: "Create"}
-	if task.Action != "" && !mcpclient.IsKnownRead(task.Action) {
-		// Scheduling an action must not be a way round the question that running it asks.
-		change.Ask, change.Detail = true, "It will run "+quote(task.Action)+". "+next
+	var twin string
+	if slices.ContainsFunc(tasks, func(task mcpclient.Record) bool { return strings.EqualFold(strings.TrimSpace(task.Name()), name) }) {
+		twin = "Another task is already called " + quote(name) + ", and the service cannot delete either."
 	}
-	if ctx, err = c.Approve(ctx, change); err != nil {
+	next := schedule.NextRuns(time.Now())
+	task := mcpclient.NewRecord("", mcpclient.Params{"name": name, "task_type": "recurring", "cron": schedule.Cron, "payload": payload})
+	change, result, err := c.create(ctx, resource.Tasks, project, task, changes.Options{Ask: twin != "" && !c.IsCLI, Detail: sentences(twin, next)})
+	if err != nil {
 		return Result{}, err
 	}
-	params := mcpclient.Params{"name": task.Name, "task_type": "recurring", "cron": task.Cron}
-	if task.Action != "" {
-		task.Payload = rawjson.Apply(task.Payload, []rawjson.Change{{Path: rawjson.Path{"action"}, After: rawjson.Quote(task.Action)}})
+	result.Message = sentences(result.Message, c.idleReason(action, change.Reply), next, twin)
+	return result, nil
+}
+
+// registeredActions returns what the scheduler is known to run. Only the answers about tasks list that.
+func (c *Call) registeredActions(answers ...mcpclient.Record) (actions []string) {
+	for _, answer := range answers {
+		for _, action := range answer.Field("registered_scheduler_actions", "task.registered_scheduler_actions").Array() {
+			actions = append(actions, action.String())
+		}
+		if len(actions) > 0 {
+			taskActions.Store(c.Origin(), actions)
+			return actions
+		}
 	}
-	if task.Payload != nil {
-		params["payload"] = task.Payload
+	learned, _ := taskActions.Load(c.Origin())
+	actions, _ = learned.([]string)
+	return actions
+}
+
+func (c *Call) askTaskAction(ctx context.Context, tasks []mcpclient.Record) (string, error) {
+	actions, source := c.registeredActions(tasks...), "registered with the scheduler"
+	if len(actions) == 0 {
+		actions, source = []string{"payments.reconcile_pending", "storage.cleanup_temp"}, "registered, by the service's documentation"
 	}
-	if _, err := c.Client.Call(ctx, project, resource.Tasks.Create, params); err != nil {
-		return Result{}, err
+	var items []wire.PickItem
+	for _, action := range actions {
+		items = append(items, wire.PickItem{ID: action, Label: mcpclient.Line(action, 120), Description: source})
 	}
-	return Result{Message: "Created the task " + quote(task.Name) + " in " + c.Named(ctx, project).String() + ". " + next}, nil
+	items = append(items, wire.PickItem{ID: anotherAction, Label: "Another action…", Description: "does nothing unless it is registered"})
+	action, err := c.Choose(ctx, "action", wire.PickParams{Title: "What should the task run?", Items: items})
+	if err != nil || action != anotherAction {
+		return action, err
+	}
+	return c.text(ctx, "action", "", wire.InputParams{Prompt: "Action that the task runs"}, nil)
+}
+
+// idleReason says why a task that was just created will do nothing, or returns "".
+func (c *Call) idleReason(action string, reply mcpclient.Record) string {
+	var choices string
+	if actions := c.registeredActions(reply); len(actions) > 0 {
+		choices = " Set its payload.action to one of: " + mcpclient.Line(strings.Join(actions, ", "), 400) + "."
+	}
+	switch {
+	case action == "":
+		return "It will do nothing, since it has no action." + choices
+	case reply.Text("action_registered", "task.action_registered") == "false":
+		return "It will do nothing, since " + quote(action) + " is not registered with the scheduler." + choices
+	}
+	return ""
 }
 
 type taskArguments struct {
@@ -102,46 +153,64 @@ type taskArguments struct {
 }
 
 func executeTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	return c.changeTask(ctx, args.TaskID, "Run", "Started", resource.ActionExecuteTask)
-}
-
-func cancelTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	return c.changeTask(ctx, args.TaskID, "Disable", "Cancelled", resource.ActionPauseTask)
-}
-
-// changeTask asks, sends a change, and reports the task as it is afterwards.
-func (c *Call) changeTask(ctx context.Context, id wire.ID, verb, done, action string) (Result, error) {
-	project, task, err := c.row(ctx, resource.Tasks, "taskId", id)
+	project, task, err := c.row(ctx, resource.Tasks, "taskId", args.TaskID)
 	if err != nil {
 		return Result{}, err
 	}
-	name := task.Name()
-	if name == "" && !c.Confirmed {
-		name = c.taskName(ctx, project, task.ID)
+	at := resource.Tasks.Row(project, task.ID)
+	if c.rowName(at, task) == at.ID {
+		task, _ = at.Read(ctx, c.Client) // a key may run tasks that it cannot read
 	}
-	change := session.Change{Project: project, Summary: verb + " the task " + quote(cmp.Or(name, task.ID)), Verb: verb, Ask: true}
-	if ctx, err = c.Approve(ctx, change); err != nil {
-		return Result{}, err
-	}
-	if _, err := c.Client.Call(ctx, project, action, mcpclient.Params{"task_id": task.ID}); err != nil {
-		return Result{}, err
-	}
-	state := ""
-	// The change has landed, so a failure to read it back must not look like its own.
-	if after, err := resource.Tasks.Row(project, task.ID).Read(ctx, c.Client); err == nil {
-		name = cmp.Or(after.Name(), name)
-		if description := resource.Tasks.Describe(after).Description; description != "" {
-			state = " It is now: " + mcpclient.Line(description, 120) + "."
-		}
-	}
-	return Result{Message: done + " the task " + quote(cmp.Or(name, task.ID)) + " in " + c.Named(ctx, project).String() + "." + state}, nil
+	return c.actOnTask(ctx, at, task, resource.ActionExecuteTask, "Run", "Started", "what a task did cannot be taken back")
 }
 
-// taskName is "" if the name cannot be read: a key may run tasks that it cannot list.
-func (c *Call) taskName(ctx context.Context, project mcpclient.ProjectID, id string) string {
-	if row, known := c.Tree.KnownRow(resource.Tasks, project, id); known {
-		return row.Name()
+func (c *Call) actOnTask(ctx context.Context, at resource.Ref, task mcpclient.Record, action, verb, done, whyFinal string) (Result, error) {
+	what := " the task " + quote(c.rowName(at, task))
+	_, err := c.perform(ctx, write{
+		Change: session.Change{Project: at.Project, Summary: verb + what, Verb: verb, Ask: true},
+		action: action, params: mcpclient.Params{resource.Tasks.IDParam: at.ID}, whyFinal: whyFinal,
+	})
+	if err != nil {
+		return Result{}, err
 	}
-	task, _ := resource.Tasks.Row(project, id).Read(ctx, c.Client)
-	return task.Name()
+	// The change has landed, so a failure to read it back must not look like its own.
+	after, _ := at.Read(ctx, c.Client)
+	return Result{Message: sentences(done+what+c.in(ctx, at.Project), taskState(after))}, nil
+}
+
+func taskState(task mcpclient.Record) string {
+	if description := resource.Tasks.Describe(task).Description; description != "" {
+		return "It is now: " + mcpclient.Line(description, 120) + "."
+	}
+	return ""
+}
+
+func pauseTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
+	at, task, err := c.wholeRow(ctx, resource.Tasks, "taskId", args.TaskID)
+	// The service's own action needs neither a key that reads tasks, nor a record that says whether it is enabled.
+	if path, _ := resource.Tasks.SwitchOf(task); path == nil && (err == nil || at.ID != "" && mcpclient.KindOf(err) == mcpclient.Forbidden) {
+		return c.actOnTask(ctx, at, task, resource.ActionPauseTask, "Pause", "Paused", "the service did not say whether the task was enabled")
+	} else if err != nil {
+		return Result{}, err
+	}
+	return c.switchRow(ctx, at, task, false, changes.Options{Verb: "Pause", Ask: true})
+}
+
+func resumeTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
+	at, task, err := c.wholeRow(ctx, resource.Tasks, "taskId", args.TaskID)
+	if err != nil {
+		return Result{}, err
+	}
+	// Resuming starts what creating the task would, so it asks the same.
+	risk := resource.Tasks.Risk(mcpclient.Record{}, task)
+	result, err := c.switchRow(ctx, at, task, true, changes.Options{Verb: "Resume", Ask: risk != "", Detail: risk})
+	if err != nil {
+		return Result{}, err
+	}
+	after, err := at.Read(ctx, c.Client)
+	if err == nil && resource.IsPaused(after) {
+		return Result{}, mcpclient.Errorf(mcpclient.Service, "The task %s is enabled, but the service still reports it as %s, so it may not run.", quote(c.rowName(at, after)), quote(after.Text("status")))
+	}
+	result.Message = sentences(result.Message, taskState(after))
+	return result, nil
 }

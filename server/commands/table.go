@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -31,7 +32,10 @@ type Command struct {
 	Offline bool
 
 	// On lists the kinds of node that offer it.
-	On      []treeview.Kind
+	On []treeview.Kind
+	// When, if set, says which rows it applies to. Only those offer it, and only those are offered to it.
+	When func(row mcpclient.Record) bool
+
 	Icon    string
 	Hidden  bool
 	Inline  bool
@@ -49,7 +53,7 @@ type handler struct {
 	call      func(ctx context.Context, c *Call, arguments any) (Result, error)
 }
 
-// with makes a handler. Each field of A is an argument: a string, a bool, a
+// with makes a handler. Each field of A is an argument: a string, a bool or a pointer to one, a
 // [wire.ID] or a [JSONText], with a json tag for its name and a doc tag.
 func with[A any](run func(context.Context, *Call, A) (Result, error)) handler {
 	return handler{reflect.TypeFor[A](), func(ctx context.Context, c *Call, arguments any) (Result, error) {
@@ -71,11 +75,14 @@ func init() {
 		return slices.Concat(
 			group("Account", accountCommands(), demoCommands()),
 			group("Project", projectCommands(), findCommands()),
-			group("Documents", documentCommands(), userCommands()),
+			group("Documents", documentCommands()),
 			group("History", historyCommands()),
 			group("Lists", listCommands(), exportCommands()),
 			group("Scheduler", schedulerCommands()),
-			group("Changes", changeCommands()),
+			group("Users", userCommands(), buffCommands()),
+			group("Money", paymentCommands()),
+			group("Rules and assets", ruleCommands(), assetCommands()),
+			group("Sandboxes", sandboxCommands()),
 			group("Any action", actionCommands()),
 			group("Help", helpCommands(), diagnosticsCommands()),
 		)
@@ -118,12 +125,14 @@ func List() (list wire.CommandList) {
 	return list
 }
 
+func (c *Command) appliesTo(row mcpclient.Record) bool { return c.When == nil || c.When(row) }
+
 // nodeActions returns the menu of a node.
 func nodeActions(n treeview.Node) []treeview.Command {
 	var actions []treeview.Command
 	var arguments []map[string]string
 	for i, all := 0, All(); i < len(all); i++ {
-		if slices.Contains(all[i].On, n.Kind) {
+		if slices.Contains(all[i].On, n.Kind) && all[i].appliesTo(n.Record) {
 			if arguments == nil {
 				arguments = []map[string]string{{"node": n.ID}}
 			}

@@ -54,7 +54,7 @@ func assumptions() []assumption {
 		{"catalog", credential, (*probe).catalog},
 	}
 	for _, section := range resource.Branches() {
-		if _, readable := section.Query(1); readable {
+		if _, readable := section.Query(1); readable && !section.Optional {
 			all = append(all, assumption{"section/" + section.Name, aProject, func(p *probe, ctx context.Context) Check { return p.section(ctx, section) }})
 		}
 	}

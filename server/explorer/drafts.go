@@ -2,8 +2,8 @@ package explorer
 
 import (
 	"cmp"
-	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
@@ -18,21 +18,36 @@ func StepFor(command string, given map[string]string, at resource.Ref) (action s
 	case "renameProject":
 		return mcpclient.ActionUpdateProject, mcpclient.Params{"name": ""}
 	case "createSchedulerTask":
-		return resource.Tasks.Create, mcpclient.Params{"name": given["name"], "cron": cmp.Or(given["cron"], "0 * * * *")}
+		return resource.Tasks.Create, mcpclient.Params{
+			"name": given["name"], "task_type": "recurring", "cron": cmp.Or(given["cron"], "0 * * * *"), "payload": mcpclient.Params{"action": given["action"]},
+		}
 	case "createAsset":
-		return resource.Assets.Create, mcpclient.Params{"name": given["name"], "type": cmp.Or(given["type"], "item")}
+		return resource.Assets.Create, mcpclient.Params{"name": given["name"], "type": cmp.Or(given["type"], "item"), "price_usdt": cmp.Or(given["price"], "0.00")}
+	case "createRule":
+		return resource.Rules.Create, resource.Rules.CreateStep(jsontext.Value(resource.NewRule(given["name"]).JSON)).Params.(mcpclient.Params)
+	case "addUser":
+		return resource.ActionAddUser, mcpclient.Params{"email": given["email"], "role": cmp.Or(given["role"], "member")}
+	case "grantBuff":
+		return resource.ActionGrantBuff, withHolder(given, at, mcpclient.Params{"name": given["name"], "duration_days": 7, "effects": mcpclient.Params{}})
 	case "applyBuff":
-		params = mcpclient.Params{"buff_id": "", "entity_kind": "project", "entity_id": at.Project}
-		user := given["userId"]
-		if at.Kind == resource.Users && at.ID != "" {
-			user = at.ID
-		}
-		if id, err := strconv.ParseInt(user, 10, 64); err == nil {
-			params["entity_kind"], params["entity_id"] = "user", id
-		}
-		return resource.ActionApplyBuff, params
+		return resource.ActionApplyBuff, withHolder(given, at, mcpclient.Params{"buff_id": given["buffId"]})
+	case "extendBuff":
+		return resource.ActionExtendBuff, withHolder(given, at, mcpclient.Params{"buff_id": cmp.Or(given["buffId"], at.BuffID()), "additional_days": 7})
 	}
 	return "", nil
+}
+
+// withHolder adds who has a buff. Where nothing says, the id is left to be filled in: it never falls back to the project.
+func withHolder(given map[string]string, at resource.Ref, params mcpclient.Params) mcpclient.Params {
+	user := cmp.Or(given["user"], given["userId"])
+	if at.Kind == resource.Users {
+		user = cmp.Or(at.ID, user)
+	}
+	if user == "project" || user == "" && at.Kind == resource.Buffs {
+		return resource.HolderParams(at.Project, "", params)
+	}
+	params["entity_kind"], params["entity_id"] = "user", resource.IDValue(user)
+	return params
 }
 
 // Draft writes a runbook for the user to fill in. Once edited, it is kept until it has run.

@@ -58,6 +58,11 @@ export interface Command {
   arguments?: Record<string, string>[];
 }
 
+export interface Record {
+  : string;
+  : string;
+}
+
 export interface Status {
   state: "signedOut" | "signingIn" | "ready" | "offline" | "unauthorized" | "storeUnavailable";
   /** A request to the service is under way. */
@@ -353,8 +358,6 @@ export const commandSubjects: Record<string, CommandInfo["subject"]> = {
   "agentstack-mcp.saveProjectDataFromEditor": "document",
   "agentstack-mcp.saveProjectSettingsFromEditor": "document",
   "agentstack-mcp.showChanges": "document",
-  "agentstack-mcp.showUserInEditor": undefined,
-  "agentstack-mcp.copyUserId": undefined,
   "agentstack-mcp.undoSave": undefined,
   "agentstack-mcp.showHistoryEntry": undefined,
   "agentstack-mcp.listUsers": undefined,
@@ -369,9 +372,25 @@ export const commandSubjects: Record<string, CommandInfo["subject"]> = {
   "agentstack-mcp.createSchedulerTask": undefined,
   "agentstack-mcp.executeSchedulerTask": undefined,
   "agentstack-mcp.cancelSchedulerTask": undefined,
-  "agentstack-mcp.createAsset": undefined,
+  "agentstack-mcp.resumeSchedulerTask": undefined,
+  "agentstack-mcp.showUserInEditor": undefined,
+  "agentstack-mcp.copyUserId": undefined,
+  "agentstack-mcp.addUser": undefined,
+  "agentstack-mcp.setUserRole": undefined,
+  "agentstack-mcp.removeUser": undefined,
+  "agentstack-mcp.grantBuff": undefined,
+  "agentstack-mcp.extendBuff": undefined,
+  "agentstack-mcp.revertBuff": undefined,
   "agentstack-mcp.applyBuff": undefined,
+  "agentstack-mcp.refundPayment": undefined,
+  "agentstack-mcp.createRule": undefined,
+  "agentstack-mcp.testRule": undefined,
   "agentstack-mcp.toggleRule": undefined,
+  "agentstack-mcp.deleteRule": undefined,
+  "agentstack-mcp.createAsset": undefined,
+  "agentstack-mcp.deleteAsset": undefined,
+  "agentstack-mcp.showSandboxChanges": undefined,
+  "agentstack-mcp.promoteSandbox": undefined,
   "agentstack-mcp.runAction": undefined,
   "agentstack-mcp.runRunbook": "runbook",
   "agentstack-mcp.describeAction": undefined,

@@ -1,0 +1,65 @@
+package treeview
+
+import (
+	"slices"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
+)
+
+const maxPins = 10 // in one list
+
+// A pin keeps a row in its list without the pages before it, which an editor could not hold.
+type pin struct {
+	id   string
+	page mcpclient.Query
+}
+
+// Pin makes a row show in its list, however far down it is. The client must have bookmarked it.
+func (t *Tree) Pin(row resource.Ref) {
+	page, isMarked := t.options.Client.BookmarkedPage(*row.Kind.List, row.Project, row.ID)
+	if !isMarked {
+		return
+	}
+	list := row.Kind.Of(row.Project).NodeID()
+	t.mu.Lock()
+	pins := slices.DeleteFunc(slices.Clone(t.pinned[list]), func(p pin) bool { return p.id == row.ID })
+	t.pinned[list] = append(pins[max(len(pins)+1-maxPins, 0):], pin{row.ID, page})
+	t.mu.Unlock()
+	t.Announce(list)
+}
+
+// pinnedRows reads the pinned rows of a list from their pages, so that they stay as fresh as any other.
+func (r *renderer) pinnedRows(list resource.Ref) (rows []mcpclient.Record) {
+	r.mu.Lock()
+	pins := r.pinned[list.NodeID()]
+	r.mu.Unlock()
+	if r.mayWait {
+		pages := make([]mcpclient.Query, len(pins))
+		for i, p := range pins {
+			pages[i] = p.page
+		}
+		r.options.Client.Cache().Load(pages...)
+	}
+	for _, p := range pins {
+		if pager := list.Kind.List.Pager(list.Project); pager.Add(r.get(p.page).Value) == nil {
+			if i := indexOf(pager.Rows, p.id); i >= 0 {
+				rows = append(rows, pager.Rows[i])
+			}
+		}
+	}
+	return rows
+}
+
+func (r *renderer) withPinned(list resource.Ref, shown []mcpclient.Record) []mcpclient.Record {
+	for _, row := range r.pinnedRows(list) {
+		if indexOf(shown, row.ID) < 0 {
+			shown = append(slices.Clip(shown), row)
+		}
+	}
+	return shown
+}
+
+func indexOf(rows []mcpclient.Record, id string) int {
+	return slices.IndexFunc(rows, func(row mcpclient.Record) bool { return row.ID == id })
+}
