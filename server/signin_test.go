@@ -189,9 +189,9 @@ func TestRejectedTokenIsRenewedForTheNextWriteButNotForEver(t *testing.T) {
 	e := editortest.Start(t, m.daemon)
 	e.Run("signIn", nil)
 	service.ExpireTokens()
-	rename := args{"projectId": emulator.Harbor, "name": "Port"}
-	wantFailure(t, e.RunErr("renameProject", rename), "unauthorized")
-	e.Run("renameProject", rename)
+	apply := args{"projectId": emulator.Harbor, "buffId": emulator.PendingBuffID, "userId": 9013} // it reads nothing first
+	wantFailure(t, e.RunErr("applyBuff", apply), "unauthorized")
+	e.Run("applyBuff", apply)
 	wantEqual(t, "writes", service.WriteCount(), 1)
 
 	service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 401}, 100, func(r emulator.Request) bool { return !isPoll(r) })

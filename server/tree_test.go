@@ -190,7 +190,7 @@ func TestWriteAnnouncesOnlyWhatItTouched(t *testing.T) {
 		e.Children(id)
 	}
 	before := len(announced(e))
-	e.Run("createSchedulerTask", args{"name": "Digest", "cron": "0 9 * * *"})
+	e.Run("createSchedulerTask", args{"name": "Digest", "cron": "0 9 * * *", "action": "storage.cleanup_temp", "confirm": true})
 	wantEqual(t, "announced", slices.Compact(slices.Sorted(slices.Values(announced(e)[before:]))), []string{"project/4107", "project/4107/scheduler"})
 	wantEqual(t, "the new row", e.Children("project/4107/scheduler").Find("Digest").Kind, "task")
 }

@@ -50,6 +50,7 @@ func (a *app) treeCommand() *cobra.Command {
 				}
 				r.Tree.LoadAll(top)
 			}
+			ownRow := startRow(ctx, r, top)
 			// The first walk starts the reads whose figures the second one prints.
 			branches := grow(ctx, r.Tree, top, depth)
 			at, _ := treeview.ParseID(top)
@@ -67,6 +68,11 @@ func (a *app) treeCommand() *cobra.Command {
 			}
 			if len(branches) == 0 {
 				branches = leaf(ctx, r.Tree, top)
+			}
+			if ownRow != nil {
+				row := <-ownRow
+				row.Children = branches
+				branches = []branch{row}
 			}
 			for _, b := range branches {
 				err = cmp.Or(err, b.Err)
@@ -139,6 +145,22 @@ func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []bran
 		}
 	}
 	return branches
+}
+
+// startRow starts reading a row that expands, beside its children. It returns nil for any other node.
+func startRow(ctx context.Context, r *session.Request, id string) <-chan branch {
+	at, _ := treeview.ParseID(id)
+	if at.ID == "" || len(at.Path) > 0 || at.Kind.Parts == nil {
+		return nil
+	}
+	row := make(chan branch, 1)
+	go func() {
+		record, err := at.Read(ctx, r.Client)
+		node := r.Tree.RowNode(at.Kind.Of(at.Project), 0, record, true)
+		node.Err = err
+		row <- branch{Node: node}
+	}()
+	return row
 }
 
 // leaf finds a node that has no children among its siblings, so that its own row can be printed.

@@ -77,7 +77,7 @@ func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, er
 		return Result{}, err
 	}
 	tasks, _ := c.Client.All(ctx, *resource.Tasks.List, project) // a key may create tasks that it cannot list
-	if action == "" && (c.mayAskMore() || args.Name == "" || args.Cron == "") {
+	if action == "" && (!c.Confirmed || args.Name == "" || args.Cron == "") {
 		if action, err = c.askTaskAction(ctx, tasks); err != nil && !isMissing(err) {
 			return Result{}, err
 		}
