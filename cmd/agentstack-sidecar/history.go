@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -66,7 +68,7 @@ func (a *app) printEntry(history changes.History, id string) error {
 	if err != nil {
 		return err
 	}
-	return a.println(entry.Line() + "\n" + changes.Text(changed, 0))
+	return a.println(strings.TrimSuffix(entry.Line()+"\n"+changes.Text(changed, 0), "\n"))
 }
 
 func (a *app) undoCommand() *cobra.Command {
@@ -79,6 +81,9 @@ func (a *app) undoCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			arguments := commands.Arguments{"overwrite": jsontext.Value(fmt.Sprint(overwrite))}
 			if len(args) == 1 {
+				if strings.TrimSpace(args[0]) == "" { // as from a script's unset variable
+					return errors.New("the entry's ID is empty. To undo the latest, leave it out")
+				}
 				arguments["entryId"] = rawjson.Quote(args[0])
 			}
 			return a.do(command.Context(), "undoSave", arguments)

@@ -69,7 +69,8 @@ type applier struct {
 	refused       []string // the target and digest of each commit that met a conflict
 	accepted      []string // the risks that were asked about
 	facts         *digestFacts
-	divertsWrites bool // the project's settings say that some writes go into a sandbox
+	pagedReads    map[string]int // how often each large target was read whole
+	divertsWrites bool           // the project's settings say that some writes go into a sandbox
 	sandbox       sandboxState
 	notes         []string
 }
@@ -90,7 +91,7 @@ func (e *Engine) Apply(ctx context.Context, r *session.Request, plan *Plan, o Op
 
 func (e *Engine) newApplier(r *session.Request, plan *Plan, o Options) *applier {
 	o.Verb = cmp.Or(o.Verb, "Save")
-	return &applier{remote: remote{r.Client, plan.Project}, Options: o, engine: e, service: e.factsOf(r.Client), request: r, plan: plan}
+	return &applier{remote: remote{r.Client, plan.Project}, Options: o, engine: e, service: e.factsOf(r.Client), request: r, plan: plan, pagedReads: map[string]int{}}
 }
 
 // apply starts the history's entry from the one given.
@@ -105,7 +106,7 @@ func (a *applier) apply(ctx context.Context, entry Entry) (_ Result, err error) 
 		if ctx, err = a.approve(ctx); err != nil {
 			return Result{}, err
 		}
-		entry.Title = a.plan.Title
+		entry.Title = cmp.Or(entry.Title, a.plan.Title)
 		a.entry = a.engine.begin(a.request, a.project, entry)
 	}
 	if risk := a.plan.massDeletion(); risk != "" {
@@ -119,8 +120,8 @@ func (a *applier) apply(ctx context.Context, entry Entry) (_ Result, err error) 
 	}
 	if !a.DryRun {
 		a.noteNewIDs()
-		a.note(a.entry.finish(a.plan))
-		a.engine.noteSave(a.plan, a.entry.id(), a.request.Caller)
+		a.note(a.entry.finish(a.plan, a.sandbox != inProduction))
+		a.engine.noteSave(a.plan, a.entry.entry, a.request.Caller)
 		a.engine.announce(a.request.Connection, a.plan, a.Source)
 	}
 	return a.outcome(err)
@@ -154,10 +155,12 @@ func (a *applier) run(ctx context.Context) error {
 			}
 		case !errors.Is(err, errStale):
 			return err
+		case len(a.plan.In(Ignored, Altered)) > 0:
+			return errDidNotTake(a.plan.In(Ignored, Altered))
 		case len(a.plan.In(Ready)) == 0:
 			return nil
 		case a.retries == maxRetries:
-			return mcpclient.Errorf(mcpclient.Service, "Others keep changing the values beside %s. Try again in a moment.", pathList(a.plan.In(Ready)))
+			return errBusy(a.plan.In(Ready))
 		default:
 			// Writers that wait for different times stop colliding.
 			select {
@@ -167,6 +170,14 @@ func (a *applier) run(ctx context.Context) error {
 			a.retries++
 		}
 	}
+}
+
+func errBusy(changes []*Change) error {
+	advice := "Try again in a moment"
+	if len(changes) > 1 {
+		advice += ", or save one change at a time"
+	}
+	return mcpclient.Errorf(mcpclient.Service, "Others keep changing the values beside %s. %s.", pathList(changes), advice)
 }
 
 // attempt checks what is not settled yet and commits it, unless it returns a risk to ask about first.
@@ -189,6 +200,9 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 		return "", cmp.Or(a.conflicts(), err)
 	}
 	records, err := a.checkRecords(ctx, others)
+	if a.facts != nil && a.facts.err != nil {
+		return "", a.facts.err
+	}
 	if err = cmp.Or(a.conflicts(), err); err != nil {
 		return "", err
 	}
@@ -292,7 +306,9 @@ func (a *applier) confirm(ctx context.Context, risk string) error {
 
 func (a *applier) conflicts() error {
 	overwriting := matching(a.plan.In(Ready), func(c *Change) bool { return c.overwrites })
-	if len(a.Conflicts) > 0 && slices.ContainsFunc(Paths(overwriting), func(path string) bool { return !slices.Contains(a.Conflicts, path) }) {
+	agreed := slices.Sorted(slices.Values(a.Conflicts))
+	isNew := func(path string) bool { _, found := slices.BinarySearch(agreed, path); return !found }
+	if len(agreed) > 0 && slices.ContainsFunc(Paths(overwriting), isNew) {
 		for _, c := range overwriting {
 			c.State = Conflict // all of them, so that the next Overwrite can name them all
 		}
@@ -310,7 +326,7 @@ func (a *applier) reconcile(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	// Part of a write that is all or nothing can only be someone else's doing.
+	// A write lands whole or not at all. If only some of its values show, someone else has set those.
 	incomplete := map[int]bool{}
 	for i, c := range lost {
 		incomplete[c.write] = incomplete[c.write] || !seen[i].shows(c)
@@ -320,10 +336,10 @@ func (a *applier) reconcile(ctx context.Context) bool {
 }
 
 // takeBack reverses what a failed plan has saved, under the same conditions as any
-// write. Where an outcome is unknown it leaves all as it is, since either way may be half.
+// write. It does nothing while an outcome is unknown, since that write may still complete the plan.
 func (a *applier) takeBack(ctx context.Context) {
 	standing := a.plan.In(Saved, Altered)
-	// A record that the service has respelled, or kept a field of, was saved as far as it can be.
+	// A record that reads back differently is no reason to take the rest back: the service may normalize records.
 	unfinished := len(a.plan.In(Ready, Conflict)) > 0 || slices.ContainsFunc(a.plan.In(Ignored, Altered), a.byPath)
 	if len(standing) == 0 || !unfinished || len(a.plan.In(Unknown)) > 0 {
 		return
@@ -341,7 +357,7 @@ func (a *applier) takeBack(ctx context.Context) {
 		}
 		back := a.engine.newApplier(a.request, inverse, Options{})
 		back.restores, back.takingBack = true, true
-		_ = back.run(ctx) // the states tell
+		_ = back.run(ctx) // what failed stays Saved, and is reported so
 		for i, c := range inverse.Changes {
 			switch c.State {
 			case Saved, Unneeded:

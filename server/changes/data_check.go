@@ -14,8 +14,12 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 )
 
-// maxRounds bounds the dry runs of one write: one for each form, and some for a value that keeps changing.
-const maxRounds = 7
+const (
+	// maxRounds bounds the dry runs of one write: one for each form, and some for a value that keeps changing.
+	maxRounds = 7
+	// maxPagedReads bounds how often one plan reads a large value whole, which takes many steps of the quota.
+	maxPagedReads = 3
+)
 
 // checkData judges changes to the data, and returns a write for each top-level key.
 // One round trip does it when each digest is that of a known value, before and after.
@@ -25,7 +29,7 @@ func (a *applier) checkData(ctx context.Context, changes []*Change) ([]*write, e
 		if err := refuseReferences(group, WithMine(nil, 0, group)); err != nil {
 			return nil, err
 		}
-		// A busy parent must not hold up a single change, which is atomic anyway.
+		// If others keep writing to the parent, a single change goes by its own path.
 		writes = append(writes, newWrite(group, a.retries < 2 || len(group) > 1))
 	}
 	var misread error
@@ -53,7 +57,7 @@ func (a *applier) checkData(ctx context.Context, changes []*Change) ([]*write, e
 	return writes, misread
 }
 
-// prepare spells each write as if the base still held.
+// prepare builds each patch as if the base still held.
 func (a *applier) prepare(writes []*write) []*write {
 	root := a.plan.document.Root()
 	inDocument := matching(writes, func(w *write) bool {
@@ -143,10 +147,21 @@ func (a *applier) identify(ctx context.Context, w *write, read remoteValue, know
 			return nil
 		}
 	}
-	// A large parent is not worth reading for a single change that has a path of its own.
-	if read.cutShort && w.refusal == nil && (len(w.changes) > 1 || w.split() == nil) {
-		w.seen, err = a.complete(ctx, w.target, known)
-		w.whole = err == nil && !w.seen.cutShort && a.explains(ctx, w.seen.value, w.preview.Before)
+	if !read.cutShort || w.refusal != nil {
+		return nil
+	}
+	// A large target that can be split is checked by its parts instead. One change needs no more, and ops stay atomic that way.
+	reads, canSplit := a.pagedReads[w.target.String()], w.split() != nil
+	switch {
+	case canSplit && (len(w.changes) == 1 || w.form == asOps && reads > 0 || reads == maxPagedReads):
+		return nil
+	case reads == maxPagedReads:
+		return errBusy(w.changes)
+	}
+	a.pagedReads[w.target.String()]++
+	w.seen, err = a.complete(ctx, w.target, known)
+	if w.whole = err == nil && !w.seen.cutShort && a.explains(ctx, w.seen.value, w.preview.Before); w.whole {
+		w.base = w.seen.value // so that the next round need not read it again
 	}
 	return err
 }
@@ -173,6 +188,10 @@ func (a *applier) review(ctx context.Context, w *write) (again bool, err error) 
 	a.judgeWrite(ctx, w)
 	if len(inState(w.changes, Conflict)) > 0 || len(inState(w.changes, Ready)) == 0 {
 		return false, nil
+	}
+	// The dry run found nothing where the read found a value, so the two mean different places.
+	if old := w.seen.value; !w.whole && !isNothing(old) && !a.divertsWrites && w.preview.Before != "" && a.explains(ctx, nil, w.preview.Before) && !LooksMasked(old) {
+		return false, errMisread(w.changes)
 	}
 	if patch := w.build(w.seen.value); !patch.Equal(w.patch) {
 		w.patch = patch
@@ -235,7 +254,7 @@ func (w *write) tryAnotherWay(failure error) (again bool, err error) {
 }
 
 func (a *applier) judgeWrite(ctx context.Context, w *write) {
-	// The digest belies the read: it was masked, or lags behind someone's write.
+	// A digest that contradicts the read means that the read was masked, or lags behind someone's write.
 	belied := !w.whole && w.preview.Before != "" && a.digests(ctx).areKnown
 	for i, seen := range w.seen.within(pathsBelow(w.changes, len(w.target))) {
 		c := w.changes[i]
@@ -270,8 +289,8 @@ func (a *applier) dataRisks(writes []*write) (risks []string) {
 	return risks
 }
 
-// mayDestroyUnseen reports whether the write does more than put a value of the
-// user's own in the place of one that they saw.
+// mayDestroyUnseen reports whether the write could destroy something that reads did not show.
+// Typing a new value over a plain mask does not: the user knows what they replace.
 func (w *write) mayDestroyUnseen() bool {
 	c, old := w.changes[0], w.seen.value
 	switch {

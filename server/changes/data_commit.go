@@ -37,6 +37,7 @@ func (a *applier) commitData(ctx context.Context, writes []*write) error {
 				known[view.String()] = result
 			}
 		}
+		a.readBeyondOutlines(ctx, batch, known)
 		for i, w := range batch {
 			if err = worse(err, a.settle(ctx, w, results[i], known)); mcpclient.KindOf(results[i].Err) == mcpclient.Conflict {
 				a.refused = append(a.refused, w.target.String()+" "+w.preview.Before)
@@ -53,9 +54,22 @@ func (a *applier) commitData(ctx context.Context, writes []*write) error {
 	return nil
 }
 
-func (a *applier) mustReadBack(w *write) bool {
-	return !w.proved || !w.trustsPath() || a.divertsWrites
+// readBeyondOutlines reads, all at once, the targets whose parent has turned out too large to show them.
+func (a *applier) readBeyondOutlines(ctx context.Context, writes []*write, known answers) {
+	open := pendingReads{}
+	for _, w := range writes {
+		if parent, err := known.at(w.view()); err == nil && parent.CutShort {
+			open.add(w.target, 0)
+		}
+	}
+	_ = a.fetch(ctx, open, known) // what is missing is read again by itself
 }
+
+func (a *applier) mustReadBack(w *write) bool {
+	return !w.isProvedInFull() || !w.trustsPath() || a.divertsWrites
+}
+
+func (w *write) isProvedInFull() bool { return w.proved && !sharesDigest(w.patch.Value) }
 
 // view is the path whose value shows whether the write went where it should.
 func (w *write) view() rawjson.Path {
@@ -83,12 +97,12 @@ func (a *applier) settle(ctx context.Context, w *write, result mcpclient.Result,
 		a.sandbox = inSandbox
 		return nil
 	}
-	stored := w.proved && answer.After == w.preview.After && !answer.Withheld
+	stored := w.isProvedInFull() && answer.After == w.preview.After && !answer.Withheld
 	if stored && !a.mustReadBack(w) {
 		return nil
 	}
 
-	sent = matching(sent, func(c *Change) bool { return !c.masked }) // the others read the same whatever was stored
+	sent = matching(sent, func(c *Change) bool { return !c.masked }) // a masked value reads the same whatever was stored
 	seen, err := a.readBack(ctx, w, sent, known)
 	if err != nil {
 		if a.divertsWrites {
@@ -112,13 +126,14 @@ func (a *applier) settle(ctx context.Context, w *write, result mcpclient.Result,
 			c.State, c.Stored = Altered, c.Mine // so that it is taken back by the same path
 		}
 		return mcpclient.Errorf(mcpclient.Invalid, "The service reads the path of %s in another way, and put the value somewhere else.", pathList(missed))
-	case a.divertsWrites && !answer.Withheld && (unchanged || stored):
+	case a.divertsWrites && !answer.Withheld && (unchanged || stored && w.readDiffered):
 		a.sandbox = inSandbox
 	case stored && unchanged:
 		a.sandbox = max(a.sandbox, perhapsInSandbox)
 	case !stored && (answer.Withheld || !a.changedSince(ctx, w, answer)):
 		return errDidNotTake(missed)
 	}
+	// The write landed, in a sandbox or just before someone else's.
 	for _, c := range missed {
 		c.State, c.Stored = Saved, nil
 	}
@@ -140,12 +155,12 @@ func (a *applier) readBack(ctx context.Context, w *write, changes []*Change, kno
 	case err == nil && len(view) < len(w.target) && len(data.Keys) > 0 && !data.MoreKeys && !slices.Contains(data.Keys, w.target[len(view)]):
 		return make([]remoteValue, len(changes)), nil
 	}
-	return a.readPaths(ctx, pathsBelow(changes, 0))
+	return a.readPaths(ctx, pathsBelow(changes, 0), known)
 }
 
 // wentElsewhere reports whether the write's own path shows its values while the parent does not.
 func (a *applier) wentElsewhere(ctx context.Context, w *write, changes []*Change) bool {
-	own, err := a.readPaths(ctx, pathsBelow(changes, 0))
+	own, err := a.readPaths(ctx, pathsBelow(changes, 0), answers{})
 	if err != nil || !own[0].shows(changes[0]) {
 		return false
 	}

@@ -55,8 +55,8 @@ const (
 	asReplace             // the target's new value, whole
 )
 
-// newWrite targets the changes' common ancestor. With viaParent it goes higher where the
-// last keys are new or unusual: only a parent's digest shows that the service read a key as meant.
+// newWrite targets the changes' common ancestor. With viaParent it goes higher where only the
+// parent's digest can prove the write: for a new or unusual key, and for a text that spells JSON.
 func newWrite(changes []*Change, viaParent bool) *write {
 	target := rawjson.Path(mcpclient.AddressablePrefix(changes[0].Path))
 	for _, c := range changes[1:] {
@@ -67,7 +67,7 @@ func newWrite(changes []*Change, viaParent bool) *write {
 		target = target[:shared]
 	}
 	if viaParent {
-		if c := changes[0]; len(c.Path) == len(target) && c.Base == nil {
+		if c := changes[0]; len(c.Path) == len(target) && (c.Base == nil || sharesDigest(c.Mine)) {
 			target = target[:max(len(target)-1, 1)]
 		}
 		if unusual := slices.IndexFunc(target, isUnusual); unusual >= 0 {

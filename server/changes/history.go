@@ -44,6 +44,8 @@ type Entry struct {
 	Status  Status `json:"status"`
 	// NotReversible says why it cannot be undone.
 	NotReversible string `json:"notReversible,omitzero"`
+	// Sandboxed is set if it went into a sandbox, or seemed to.
+	Sandboxed bool `json:"sandboxed,omitzero"`
 	// Undoes is the entry that this one reverses.
 	Undoes string `json:"undoes,omitzero"`
 	// Inverse reverses an action that has no changes.
@@ -84,6 +86,17 @@ type storedChange struct {
 	Masked bool           `json:"masked,omitzero"` // Before is not the true value
 	Secret bool           `json:"secret,omitzero"`
 	Unsure bool           `json:"unsure,omitzero"`
+}
+
+// isValid reports whether a plan could have made the change. The file may have been damaged.
+func (s storedChange) isValid(kind *resource.Kind) bool {
+	switch {
+	case kind == nil || !kind.IsData && kind.Update == "":
+		return false
+	case kind.IsData:
+		return len(mcpclient.AddressablePrefix(s.Path)) > 0
+	}
+	return len(s.Path) > 0 || s.Before == nil && s.After.Kind() == '{' || s.Before.Kind() == '{' && s.After == nil
 }
 
 var verbatim = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
@@ -213,7 +226,7 @@ func (h History) Changes(entry Entry) ([]*Change, error) {
 	changes := make([]*Change, len(stored))
 	for i, s := range stored {
 		kind := resource.Named(s.Kind)
-		if kind == nil || kind.IsData && len(mcpclient.AddressablePrefix(s.Path)) == 0 {
+		if !s.isValid(kind) {
 			err = errors.New("it names a place that cannot be written")
 			break
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 )
@@ -64,6 +66,8 @@ func (e *Engine) migrate(conn *session.Connection, h History) {
 			if old.Changes[i].Kind, old.Changes[i].ID = ref.Kind.Name, ref.ID; ref.IsData() {
 				old.Changes[i].Kind = resource.Data.Name
 			}
+			// Format 1 did not note which values belong to a pair that names a secret.
+			old.Changes[i].Secret = slices.ContainsFunc(c.Path, redact.IsPairValue) && redact.NewDocument(c.Path).HasSecret(nil, rawjson.Quote("x"))
 			changes = append(changes, &Change{Ref: ref, Path: c.Path, Base: c.Before, Mine: c.After})
 		}
 		entry.Summary = Summary(changes)

@@ -69,12 +69,13 @@ func (d *draft) putChanges(changes []*Change) error {
 }
 
 // finish cuts the entry down to what may have landed. It returns a sentence if that cannot be undone.
-func (d *draft) finish(plan *Plan) (warning string) {
+func (d *draft) finish(plan *Plan, sandboxed bool) (warning string) {
 	<-d.begun
+	d.entry.Sandboxed = sandboxed
 	standing := plan.In(Saved, Unknown, Altered)
 	if len(standing) == 0 {
 		if d.entry.Status = NotSent; d.entry.ID != "" {
-			_ = d.history.drop(d.entry.ID) // one that stays is found to have changed nothing
+			_ = d.history.drop(d.entry.ID) // if it stays, Undo finds that it changed nothing
 		}
 		return ""
 	}
@@ -91,6 +92,9 @@ func (d *draft) finish(plan *Plan) (warning string) {
 		d.err = d.history.put(d.entry)
 	}
 	if d.err != nil {
+		if d.entry.NotReversible = "the history could not be written"; d.entry.ID != "" {
+			_ = d.history.put(d.entry) // it is small, and may fit where the changes did not
+		}
 		return "It cannot be undone, because the history cannot be written: " + mcpclient.Line(d.err.Error(), 200)
 	}
 	d.history.prune()

@@ -23,6 +23,8 @@ func (e Entry) Note() string {
 		return "may not have landed"
 	case e.NotReversible != "":
 		return "not reversible"
+	case e.Sandboxed:
+		return "may be in a sandbox"
 	}
 	return ""
 }

@@ -2,12 +2,14 @@ package changes
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
@@ -18,6 +20,8 @@ type digestFacts struct {
 	absent, null string
 	// areKnown is set if rawjson computes the same ones, so that a mismatch means another value.
 	areKnown bool
+	// err is set if the service could not be asked. Nothing is sent then, since nothing could be proved.
+	err error
 }
 
 // echoStep previews storing value under a key that cannot exist. Its digest shows
@@ -29,14 +33,25 @@ func echoStep(value jsontext.Value) mcpclient.Step {
 // digests asks the service once, and only when a digest has failed to match.
 func (a *applier) digests(ctx context.Context) digestFacts {
 	if a.facts == nil {
-		a.facts = &digestFacts{}
 		sample := jsontext.Value(`{"b":[1,"x"],"a":true}`)
-		if results, err := a.probe(ctx, []mcpclient.Step{echoStep(jsontext.Value("null")), echoStep(sample)}); err == nil {
-			ofNull, ofSample := mcpclient.ParsePatched(results[0].Value), mcpclient.ParsePatched(results[1].Value)
-			a.facts = &digestFacts{ofNull.Before, ofNull.After, rawjson.HasDigest(sample, ofSample.After)}
-		}
+		results, err := a.probe(ctx, []mcpclient.Step{echoStep(jsontext.Value("null")), echoStep(sample)})
+		ofNull, ofSample := mcpclient.ParsePatched(results[0].Value), mcpclient.ParsePatched(results[1].Value)
+		a.facts = &digestFacts{ofNull.Before, ofNull.After, rawjson.HasDigest(sample, ofSample.After), outage(cmp.Or(err, results[0].Err, results[1].Err))}
 	}
 	return *a.facts
+}
+
+// outage returns the failure of an [echoStep], unless the service simply does not allow one, as for a key that may only edit records.
+func outage(err error) error {
+	if mcpclient.IsUnknownAction(err) || isRefusal(err, mcpclient.Forbidden, mcpclient.Invalid, mcpclient.NotFound, mcpclient.Service) {
+		return nil
+	}
+	return err
+}
+
+// sharesDigest reports whether value is a text such as "5", whose digest is also that of the JSON it spells.
+func sharesDigest(value jsontext.Value) bool {
+	return value.Kind() == '"' && gjson.Valid(gjson.ParseBytes(value).Str)
 }
 
 // explains reports whether digest is that of value. It cannot tell null from absent.

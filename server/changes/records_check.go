@@ -2,6 +2,7 @@ package changes
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -74,13 +75,15 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 // proveRecords checks that the service leaves sent as it is. A record's write has no
 // dry run, but what rewrites parameters does so for every action.
 func (a *applier) proveRecords(ctx context.Context, records []*record, sent, expected jsontext.Value, echoed []mcpclient.Result) error {
-	if !bytes.Equal(sent, expected) {
-		if echoed = nil; a.client.APIVersion() != mcpclient.Classic {
-			echoed, _ = a.probe(ctx, []mcpclient.Step{echoStep(sent)}) // a key may edit records and not data
-		}
-	}
 	var digest string
-	if len(echoed) > 0 {
+	if a.client.APIVersion() != mcpclient.Classic {
+		var err error
+		if !bytes.Equal(sent, expected) {
+			echoed, err = a.probe(ctx, []mcpclient.Step{echoStep(sent)})
+		}
+		if err = outage(cmp.Or(err, echoed[0].Err)); err != nil {
+			return err
+		}
 		digest = mcpclient.ParsePatched(echoed[0].Value).After
 	}
 	if rawjson.HasDigest(sent, digest) {

@@ -41,7 +41,11 @@ func (a *applier) commitRecords(ctx context.Context, records []*record) (err err
 			break
 		}
 	}
-	return worse(err, a.verifyRecords(context.WithoutCancel(ctx), unread))
+	// The read-back outlasts a cancellation by a moment, so that the message can say what stands.
+	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(reconcileTimeout, stop) })()
+	return worse(err, a.verifyRecords(reading, unread))
 }
 
 // acknowledge records the answer to a record's write, and reports whether it is to be read back.

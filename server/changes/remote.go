@@ -85,7 +85,7 @@ func (r remote) byPath(c *Change) bool {
 func (r remote) read(ctx context.Context, changes []*Change) ([]remoteValue, error) {
 	found := make(map[*Change]remoteValue, len(changes))
 	if data := matching(changes, r.byPath); len(data) > 0 {
-		seen, err := r.readPaths(ctx, pathsBelow(data, 0))
+		seen, err := r.readPaths(ctx, pathsBelow(data, 0), answers{})
 		if err != nil && r.byPath(data[0]) {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (r remote) read(ctx context.Context, changes []*Change) ([]remoteValue, err
 }
 
 // readPaths reads paths of the data whole. One that the service cannot address is read through its parent.
-func (r remote) readPaths(ctx context.Context, paths []rawjson.Path) ([]remoteValue, error) {
+func (r remote) readPaths(ctx context.Context, paths []rawjson.Path, known answers) ([]remoteValue, error) {
 	var targets []rawjson.Path
 	below := map[string][]int{}
 	for i, path := range paths {
@@ -120,7 +120,6 @@ func (r remote) readPaths(ctx context.Context, paths []rawjson.Path) ([]remoteVa
 		}
 		below[target.String()] = append(below[target.String()], i)
 	}
-	known := answers{}
 	atTargets, err := r.resolve(ctx, targets, known)
 	if err != nil {
 		return nil, err
@@ -171,7 +170,7 @@ func (v remoteValue) within(paths []rawjson.Path) []remoteValue {
 	return seen
 }
 
-// comparable leaves out of a whole record what the service sets, which is nobody's change.
+// comparable drops the fields that the service sets from a whole record, so that they cause no conflict.
 func (v remoteValue) comparable(c *Change) remoteValue {
 	if len(c.Path) == 0 && v.value != nil && !c.Ref.IsData() {
 		v.value = c.Ref.Kind.OwnFields(v.value)
@@ -275,8 +274,8 @@ func (r remote) fetch(ctx context.Context, open pendingReads, known answers) err
 		}
 	}
 	results, err := r.probe(ctx, steps)
-	for i, name := range names {
-		known[name] = results[i]
+	for i := 0; i < len(names) && err == nil; i++ {
+		known[names[i]] = results[i]
 	}
 	return err
 }

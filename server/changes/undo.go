@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,14 +23,18 @@ const (
 	InFlight = 5 * time.Minute
 )
 
-// lastSave is the entry that this window made last, and the document that it saved.
-type lastSave struct{ uri, id string }
+// lastSave is the document that this window saved last, and the time of its entry. An id
+// would not do: each service counts its own, and a save that could not be recorded has none.
+type lastSave struct {
+	uri  string
+	time int64
+}
 
-func (e *Engine) noteSave(plan *Plan, id string, by session.Caller) {
-	if id != "" && plan.base != nil && !by.IsAgent && !by.IsCLI {
+func (e *Engine) noteSave(plan *Plan, entry Entry, by session.Caller) {
+	if entry.Status != NotSent && plan.base != nil && !by.IsAgent && !by.IsCLI {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.lastSave = lastSave{plan.document.URI(), id}
+		e.lastSave = lastSave{plan.document.URI(), entry.Time.UnixNano()}
 	}
 }
 
@@ -117,9 +122,9 @@ type UndoOptions struct {
 func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o UndoOptions) (string, error) {
 	h := e.History(r.Connection, entry.Project)
 	defer r.Tree.AnnounceHistory(entry.Project)
-	switch {
-	case entry.Status == Undone || entry.Status == NotSent:
-		return "", mcpclient.Errorf(mcpclient.NotFound, "Nothing of %s is left to undo.", entry)
+	switch err := h.checkStands(entry); {
+	case err != nil:
+		return "", err
 	case entry.NotReversible != "":
 		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was undone: %s is not reversible, because %s.", entry, mcpclient.Line(entry.NotReversible, 200))
 	case len(entry.Inverse) > 0:
@@ -135,6 +140,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	entries, _ := h.Entries() // the entry itself has been read
 	h.followNewIDs(entries, done)
 	plan, u := &Plan{Project: entry.Project, Title: "Undo " + entry.String()}, undoing{entry: entry}
+	u.wasTried = slices.ContainsFunc(entries, func(other Entry) bool { return other.Undoes == entry.ID && other.Status == Unsure })
 	if err := u.plan(ctx, e.newApplier(r, plan, Options{DryRun: true, Overwrite: o.Overwrite}), done); err != nil {
 		return "", err
 	}
@@ -143,9 +149,14 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	}
 
 	e.mu.Lock()
-	isOwn := e.lastSave == lastSave{o.URI, entry.ID} && entry.Status == Landed && time.Since(entry.Time) < justNow
+	isOwn := e.lastSave == lastSave{o.URI, entry.Time.UnixNano()} && entry.Status == Landed && time.Since(entry.Time) < justNow
 	e.mu.Unlock()
-	a := e.newApplier(r, plan, Options{Verb: "Undo", Ask: !isOwn, Overwrite: o.Overwrite, Detail: u.caveats()})
+	// Only the values that the question shows may be overwritten.
+	shown := Paths(matching(plan.Changes, func(c *Change) bool { return c.overwrites }))
+	a := e.newApplier(r, plan, Options{
+		Verb: "Undo", Ask: !isOwn, Overwrite: len(shown) > 0, Conflicts: shown, Detail: u.caveats(plan),
+		BeforeSend: func(context.Context) error { return h.checkStands(entry) },
+	})
 	a.restores = true
 	if len(plan.In(Conflict)) > 0 {
 		return "", a.undoFailure(plan.ConflictError())
@@ -153,7 +164,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	if r.Confirmed && r.IsCLI {
 		r.UI.Tell(plan.Title + ":\n" + plan.Text(linesInMessage))
 	}
-	result, err := a.apply(ctx, Entry{Undoes: entry.ID})
+	result, err := a.apply(ctx, entry.undoEntry())
 	// Some services cannot delete a key, and a save that added one must not stay in the way.
 	kept := matching(plan.In(Ignored, Altered), func(c *Change) bool { return c.Mine == nil })
 	if err != nil && (len(kept) == 0 || len(kept)+len(plan.In(Saved, Unneeded)) < len(plan.Changes)) {
@@ -175,6 +186,19 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	), nil
 }
 
+// undoEntry starts the entry of e's undoing. Its title is stored, so it does not say how long ago e was made.
+func (e Entry) undoEntry() Entry {
+	return Entry{Title: fmt.Sprintf("Undo entry %s (%s)", e.ID, e.Title), Undoes: e.ID}
+}
+
+// checkStands reads the entry again, since another window may have undone it while a question was open.
+func (h History) checkStands(entry Entry) error {
+	if now, _ := h.Entry(entry.ID); now.Status == Undone || now.Status == NotSent {
+		return mcpclient.Errorf(mcpclient.NotFound, "Nothing of %s is left to undo.", entry)
+	}
+	return nil
+}
+
 // undoFailure names the entry, since the user may have meant another.
 func (a *applier) undoFailure(err error) error {
 	if _, isExplained := errors.AsType[*Failure](err); !isExplained {
@@ -193,6 +217,8 @@ type undoing struct {
 	masked, missing []*Change
 	// unnamed are new records whose ids never arrived.
 	unnamed []*Change
+	// wasTried is set if an earlier undo of the entry has an unknown outcome.
+	wasTried bool
 }
 
 // plan fills in the changes that reverse done, and checks them by a dry run.
@@ -211,28 +237,28 @@ func (u *undoing) plan(ctx context.Context, check *applier, done []*Change) erro
 	if err := check.run(ctx); err != nil && len(plan.In(Conflict)) == 0 {
 		return check.undoFailure(err)
 	}
-	// A deletion that may not have landed is looked for, or its undoing would make a twin.
+	// A deleted record must not be created twice. Its deletion may not have landed, or an undo that failed later brought it back.
 	var deleted []*Change
-	for back, c := range of {
-		if c.unsure && back.formerID != "" {
-			deleted = append(deleted, c)
-		}
+	for _, back := range matching(plan.Changes, func(c *Change) bool { return c.formerID != "" }) {
+		deleted = append(deleted, of[back])
 	}
 	seen, err := check.read(ctx, deleted)
-	absent := map[int]bool{}
+	exists := map[*Change]bool{}
 	for i := range seen {
-		absent[deleted[i].write] = seen[i].value != nil
+		exists[deleted[i]] = seen[i].value != nil
 	}
-	// If a part of an unsure write is as it was before, the rest can only be someone else's doing.
+	// A write lands whole or not at all, so one value that is as before shows that it has not landed.
+	notLanded := map[int]bool{}
 	for back, c := range of {
-		absent[c.write] = absent[c.write] || c.unsure && back.State == Unneeded
+		notLanded[c.write] = notLanded[c.write] || c.unsure && (back.State == Unneeded || exists[c])
 	}
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(back *Change) bool {
-		if c := of[back]; c.unsure && absent[c.write] {
+		c := of[back]
+		if c.unsure && notLanded[c.write] {
 			u.missing = append(u.missing, c)
 			return true
 		}
-		return false
+		return exists[c]
 	})
 	return err
 }
@@ -244,15 +270,21 @@ func (u *undoing) lost() string {
 		about(u.unnamed, "If %s was created, remove it yourself: its id never arrived"))
 }
 
-func (u *undoing) caveats() string {
+func (u *undoing) caveats(plan *Plan) string {
+	var unconfirmed, twice string
 	if u.entry.Status == Unsure {
-		return sentences("That save was never confirmed, so someone else may have set these values", u.lost())
+		unconfirmed = "That save was never confirmed, so someone else may have set these values"
 	}
-	return u.lost()
+	if u.wasTried {
+		twice = about(matching(plan.Changes, func(c *Change) bool { return c.formerID != "" }), "An earlier undo may have brought back %s already, and this would make a second copy")
+	}
+	return sentences(unconfirmed, twice, u.lost())
 }
 
 func (u *undoing) nothingToWrite(h History) (string, error) {
 	switch {
+	case u.entry.Sandboxed:
+		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was undone: production does not show %s, which may still be in a sandbox. Discard that sandbox, or undo once it is promoted.", u.entry)
 	case u.mayYetLand():
 		return "", mcpclient.Errorf(mcpclient.OutcomeUnknown, "Nothing was undone: %s has not landed, but it may still be on its way. Try again in a few minutes.", u.entry)
 	case len(u.missing) > 0:
@@ -265,13 +297,19 @@ func (u *undoing) nothingToWrite(h History) (string, error) {
 	return "Nothing to write: " + u.entry.String() + " was undone already.", h.setStatus(u.entry, Undone)
 }
 
-// setStatus also lets an entry stand again whose undoing has been undone.
+// setStatus also updates what the entry undid: undoing an undo makes that entry stand again, and so on down the chain.
 func (h History) setStatus(entry Entry, status Status) error {
 	entry.Status = status
 	err := h.put(entry)
-	if redone, missing := h.Entry(entry.Undoes); err == nil && missing == nil && status == Undone {
-		redone.Status = Landed
-		err = h.put(redone)
+	for left := MaxEntries; err == nil && status != NotSent && left > 0; left-- {
+		earlier, missing := h.Entry(entry.Undoes)
+		if missing != nil || earlier.Version != historyFormat {
+			break
+		}
+		if earlier.Status = Undone; entry.Status == Undone {
+			earlier.Status = Landed
+		}
+		entry, err = earlier, h.put(earlier)
 	}
 	if err != nil {
 		return mcpclient.Errorf(mcpclient.Invalid, "The history cannot be written, so it does not show that: %w.", err)
@@ -287,10 +325,12 @@ func (e *Engine) undoAction(ctx context.Context, r *session.Request, h History, 
 		detail += "\n" + mcpclient.Line(step.Action+" "+string(step.Params), 200)
 	}
 	ctx, err := r.Approve(ctx, session.Change{Project: entry.Project, Summary: "Undo " + entry.String(), Detail: detail, Verb: "Undo", Ask: true})
-	if err != nil {
+	if err = cmp.Or(err, h.checkStands(entry)); err != nil {
 		return "", err
 	}
-	done := e.record(r, entry.Project, Entry{Title: "Undo " + entry.String(), Undoes: entry.ID, NotReversible: "it undid an action: run that again instead"})
+	undo := entry.undoEntry()
+	undo.NotReversible = "it undid an action: run that again instead"
+	done := e.record(r, entry.Project, undo)
 	results, err := r.Client.Run(ctx, batch)
 	for _, result := range results {
 		err = worse(err, result.Err)

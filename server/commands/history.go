@@ -135,11 +135,11 @@ func (c *Call) afterFailedUndo(ctx context.Context, failure error, entry, earlie
 	kind := mcpclient.KindOf(failure)
 	if kind == mcpclient.Conflict && !overwrote {
 		items = append(items, wire.PickItem{ID: "overwrite", Label: "Overwrite", Description: "restore the old values over theirs"})
-		advice = append(advice, fmt.Sprintf("To restore the old values over theirs: agentstack-sidecar undo %s --overwrite --project %s", entry.ID, entry.Project))
+		advice = append(advice, fmt.Sprintf("To restore the old values over theirs: agentstack-sidecar undo %s --overwrite --project %s%s", entry.ID, entry.Project, c.ProfileFlag()))
 	}
 	if earlier.ID != "" && (kind == mcpclient.Conflict || kind == mcpclient.Invalid || kind == mcpclient.OutcomeUnknown) {
 		items = append(items, wire.PickItem{ID: "skip", Label: "Skip", Description: "go on to " + earlier.String()})
-		advice = append(advice, fmt.Sprintf("To skip it and undo %s: agentstack-sidecar undo %s --project %s", earlier, earlier.ID, entry.Project))
+		advice = append(advice, fmt.Sprintf("To skip it and undo %s: agentstack-sidecar undo %s --project %s%s", earlier, earlier.ID, entry.Project, c.ProfileFlag()))
 	}
 	if len(items) == 0 {
 		return false, failure

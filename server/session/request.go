@@ -117,7 +117,11 @@ func (r *Request) Confirm(ctx context.Context, question, verb string) error {
 		if r.IsCLI {
 			how = "--yes"
 		}
-		return mcpclient.Errorf(mcpclient.ConfirmationRequired, "Nothing was sent, since this could not be asked: %s To go ahead, give %s.", question, how)
+		gap := " "
+		if strings.Contains(question, "\n") { // its last line is a value or a row, not a sentence
+			gap = "\n"
+		}
+		return mcpclient.Errorf(mcpclient.ConfirmationRequired, "Nothing was sent, since this could not be asked: %s%sTo go ahead, give %s.", question, gap, how)
 	} else if err != nil {
 		return err
 	}
