@@ -12,6 +12,7 @@ import (
 
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/server/jsonlang"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -169,10 +170,15 @@ func documentFixes(b *documents.Buffer, shown buffer, within protocol.Range) (ac
 		return nil
 	}
 	if view := viewOf(b, shown); view.File != nil {
-		for _, fix := range view.File.Fixes(view.Env, within) {
-			edit := &protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{shown.URI: fix.Edits}}
-			actions = append(actions, protocol.CodeAction{Title: fix.Title, Kind: new(protocol.CodeActionKindQuickFix), Edit: edit})
-		}
+		actions = quickFixes(shown, view.File.Fixes(view.Env, within))
+	}
+	return actions
+}
+
+func quickFixes(shown buffer, fixes []jsonlang.Fix) (actions []protocol.CodeAction) {
+	for _, fix := range fixes {
+		edit := &protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{shown.URI: fix.Edits}}
+		actions = append(actions, protocol.CodeAction{Title: fix.Title, Kind: new(protocol.CodeActionKindQuickFix), Edit: edit})
 	}
 	return actions
 }

@@ -44,7 +44,7 @@ func (s *server) initialize(_ context.Context, raw jsontext.Value) (protocol.Ini
 		TreeChanged:   func(ids []string) { s.conn.Notify(wire.MethodTreeChanged, wire.TreeChange{IDs: ids}) },
 		StatusChanged: func(status wire.Status) { s.conn.Notify(wire.MethodStatusChanged, status) },
 	})
-	s.languages = []language{s.documentLanguage(), s.runbookLanguage(), s.explorerLanguage()}
+	s.languages = []language{s.documentLanguage(), s.runbookLanguage(), s.explorerLanguage(), s.projectFileLanguage()}
 	if pid := int(params.Get("processId").Int()); pid > 0 {
 		s.watchEditor(pid)
 	}
@@ -87,6 +87,7 @@ func workspace(params gjson.Result) string {
 
 func (s *server) initialized(none) {
 	s.background.Go(func() { s.session.Wake(s.ctx) })
+	s.background.Go(s.watchProjectFolders)
 }
 
 func (s *server) didChangeConfiguration(raw jsontext.Value) {

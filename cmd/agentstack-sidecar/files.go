@@ -40,7 +40,7 @@ func (a *app) pullCommand() *cobra.Command {
 			} else if a.json {
 				return a.printJSON(pulled)
 			}
-			return a.println(strings.Join(append([]string{pulled.Message}, pulled.Notes...), "\n"))
+			return a.println(pulled.String())
 		},
 	}
 }

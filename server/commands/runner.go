@@ -25,6 +25,8 @@ type Runner struct {
 	Buffers *documents.Buffers
 	// Runbooks is nil on the command line.
 	Runbooks OpenRunbooks
+	// FolderUsed, if set, is told each project's folder that a command has read or changed.
+	FolderUsed func(folder string)
 }
 
 // NewRunner returns a runner with a new session.

@@ -83,6 +83,7 @@ func init() {
 			group("Money", paymentCommands()),
 			group("Rules and assets", ruleCommands(), assetCommands()),
 			group("Sandboxes", sandboxCommands()),
+			group("Files", fileCommands()),
 			group("Any action", actionCommands()),
 			group("Help", helpCommands(), diagnosticsCommands()),
 		)

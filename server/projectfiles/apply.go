@@ -24,13 +24,25 @@ type Applied struct {
 	EntryID string `json:"entryId,omitzero"`
 }
 
+// OverwriteConflicts makes yours of the conflicts, as [Options.Overwrite] would have.
+func (p *Plan) OverwriteConflicts() error {
+	p.Overwrite = true
+	return p.relabel()
+}
+
+// PruneToo makes yours of the deletions, as [Options.Prune] would have.
+func (p *Plan) PruneToo() error {
+	p.Prune = true
+	return p.relabel()
+}
+
 // Apply asks, sends yours as one entry of the history, and moves the bases on. Whatever
 // stops it, applying again does the rest. With shown set, the user has the plan before them.
 func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
-	if conflicts := p.sections()[0]; len(conflicts.files) > 0 {
+	if conflicts := p.ListConflicts(); conflicts != "" {
 		lines := []string{"Nothing was applied, because of " + count(p.Counts().Conflicts, "conflict") + "."}
 		if !shown {
-			lines = append(lines, plain(conflicts.lines(maxLinesInMessage))...)
+			lines = append(lines, conflicts)
 		}
 		return Applied{}, mcpclient.Errorf(mcpclient.Conflict, "%s\n%s", strings.Join(lines, "\n"), conflictAdvice)
 	}
@@ -88,7 +100,7 @@ func (p *Plan) listing(shown bool) string {
 	if shown {
 		return ""
 	}
-	return strings.Join(append(plain(p.sections()[1].lines(maxLinesInMessage)), p.notes[:min(len(p.notes), 3)]...), "\n")
+	return strings.Join(append([]string{p.list(yours)}, p.notes[:min(len(p.notes), 3)]...), "\n")
 }
 
 func (p *Plan) leftAlone() string {

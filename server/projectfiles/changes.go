@@ -26,6 +26,9 @@ func (d *document) makeChanges() error {
 	if err != nil {
 		return err
 	}
+	if err := d.checkFields(next); err != nil {
+		return err
+	}
 	if d.record == nil && !d.ref.IsData() {
 		d.sent = []*changes.Change{changes.Create(d.ref.Kind, d.ref.Project, next)}
 		d.sent[0].Secret = secret.touches(nil)
@@ -47,6 +50,26 @@ func (d *document) makeChanges() error {
 	d.sent = plan.Changes
 	for _, c := range d.sent {
 		c.Secret = c.Secret || secret.touches(c.Path[len(d.ref.Root()):])
+	}
+	return nil
+}
+
+// checkFields passes over a field that stays as it is, which the service has accepted.
+func (d *document) checkFields(next jsontext.Value) error {
+	yours, variables := newPathSet(d.yours), newPathSet(d.source.mine.paths(func(s *slot) bool { return !s.keep }))
+	for name, value := range rawjson.Members(next) {
+		at, check := rawjson.Path{name}, d.ref.Kind.Fields[name].Check
+		switch {
+		case d.ref.IsData() || !yours.touches(at):
+		case slices.Contains(changes.CallParameters, name):
+			return d.source.blame(at, "The field %q cannot be sent: the service would take it for an option of the call.", name)
+		case check != nil:
+			if err := check(value); err != nil && variables.touches(at) {
+				return d.source.blame(at, "The variable does not hold a valid %s.", name)
+			} else if err != nil {
+				return d.source.blame(at, "%s", err)
+			}
+		}
 	}
 	return nil
 }

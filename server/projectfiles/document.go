@@ -103,6 +103,7 @@ func (d *document) label(o *Options) {
 	yours, drift, paths := d.differences()
 	mine, held := rawjson.GetAll(d.mine, paths), rawjson.GetAll(d.held, paths)
 	var agreed []rawjson.Path
+	d.yours, d.drift, d.conflicts, d.unpruned = nil, nil, nil, nil
 	for i, path := range paths {
 		switch isYours := yours.touches(path); {
 		case rawjson.StoredAs(mine[i], held[i]):

@@ -31,7 +31,7 @@ type Options struct {
 	Prune bool
 	// Overwrite settles each conflict in favour of the files.
 	Overwrite bool
-	// Only is the one file to show, by its name without ".json". It is not for an apply.
+	// Only is the one file to show, by its name from the folder. It is not for an apply.
 	Only string
 	// Pulling is set for [Plan.Pull]. The folder may then be new, and no variable is read.
 	Pulling bool
@@ -94,13 +94,26 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 	for _, d := range p.documents {
 		d.makeViews(&o)
 		d.rewind(undone)
-		if d.label(&o); !o.Pulling {
+	}
+	if p.Only != "" && !slices.ContainsFunc(p.documents, p.shows) {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is not a managed file of %s.", show(p.Only), show(p.Folder))
+	}
+	err = p.relabel()
+	p.notes = slices.Concat(p.folder.notes, p.notes, p.remarks(others))
+	return p, err
+}
+
+func (p *Plan) relabel() error {
+	var found problems
+	for _, d := range p.documents {
+		if d.label(&p.Options); !p.Pulling {
 			found.add(d.makeChanges())
 		}
 	}
-	p.notes = slices.Concat(p.folder.notes, p.notes, p.remarks(others))
-	return p, found.err()
+	return found.err()
 }
+
+func (p *Plan) shows(d *document) bool { return p.Only == "" || d.key == keyOf(p.Only) }
 
 // Close lets go of the folder.
 func (p *Plan) Close() { _ = p.folder.root.Close() } // it was only a handle

@@ -1,7 +1,6 @@
 package projectfiles
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +21,9 @@ type Pulled struct {
 	Notes   []string `json:"notes"`
 }
 
+// String is the message and its notes, a line each.
+func (p Pulled) String() string { return strings.Join(append([]string{p.Message}, p.Notes...), "\n") }
+
 // Pull writes the drift into the files, and leaves every edit that has not been applied.
 // A conflict is an error, which comes after all else has been pulled.
 func (p *Plan) Pull() (Pulled, error) {
@@ -36,11 +38,7 @@ func (p *Plan) Pull() (Pulled, error) {
 		if len(d.drift) == 0 {
 			continue
 		}
-		// A secret that the file spelled out is not the service's to hand back.
-		theirs := jsontext.Value(bytes.ReplaceAll(d.theirs, (&slot{}).marker(), keepMarker))
-		if d.theirs == nil {
-			theirs = nil
-		}
+		theirs := writable(d.theirs)
 		d.base, d.stored = copyAt(d.base, theirs, d.drift), copyAt(d.stored, theirs, d.drift)
 		if d.source == nil {
 			writes, secrets = append(writes, write{&file{name: d.fileName()}, theirs}), append(secrets, d.leftOut()...)
@@ -89,8 +87,8 @@ func (p *Plan) Pull() (Pulled, error) {
 		return Pulled{}, err
 	}
 	p.describePull(&pulled, secrets)
-	if conflicts := p.sections()[0]; len(conflicts.files) > 0 {
-		return pulled, mcpclient.Errorf(mcpclient.Conflict, "%s\n%s\n%s", pulled.Message, strings.Join(plain(conflicts.lines(maxLinesInMessage)), "\n"), conflictAdvice)
+	if conflicts := p.ListConflicts(); conflicts != "" {
+		return Pulled{}, mcpclient.Errorf(mcpclient.Conflict, "%s These are in conflict, and keep your values:\n%s\n%s", pulled.Message, conflicts, conflictAdvice)
 	}
 	return pulled, nil
 }

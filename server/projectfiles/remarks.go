@@ -28,7 +28,7 @@ func (p *Plan) remarks(others []*synced) (notes []string) {
 		delete(owners, d.ref.ID)
 	}
 	for _, d := range p.documents {
-		if d.source == nil {
+		if d.source == nil || !p.shows(d) {
 			continue
 		}
 		for _, path := range d.dropped {

@@ -13,11 +13,10 @@ import (
 	"agentstack-sidecar/server/changes"
 )
 
-const (
-	parallelReads = 8
-	// settlingPause is how long a create that was left unanswered gets to show up in its list.
-	settlingPause = 500 * time.Millisecond
-)
+const parallelReads = 8
+
+// settlingPause is how long a create that was left unanswered gets to show up in its list.
+var settlingPause = 500 * time.Millisecond
 
 // A reading is what the service holds of one managed part, whole.
 type reading struct {

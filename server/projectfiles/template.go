@@ -182,6 +182,19 @@ func (t *template) paths(pass func(*slot) bool) (paths []rawjson.Path) {
 	return paths
 }
 
+// writable returns a view as a file may hold it. A secret that was spelled out there is not known any more.
+func writable(view jsontext.Value) jsontext.Value {
+	if !strings.Contains(string(view), envKey) {
+		return view
+	}
+	return parseTemplate(view).fill(func(s *slot) jsontext.Value {
+		if s.variable == "" {
+			return keepMarker
+		}
+		return s.marker()
+	})
+}
+
 // readable returns a view with its markers as words, for a plan.
 func readable(view jsontext.Value) jsontext.Value {
 	if !strings.Contains(string(view), `"$`) {

@@ -24,6 +24,10 @@ for name, command in pairs(plugs) do
   vim.keymap.set("n", ("<Plug>(agentstack-%s)"):format(name), ("<Cmd>AgentStack %s<CR>"):format(command))
 end
 
+local function attach_in_project(event) ---@param event { buf: integer }
+  if vim.fs.root(event.buf, "agentstack-project.json") then require("agentstack.daemon").attach(event.buf) end
+end
+
 local group = vim.api.nvim_create_augroup("agentstack", {})
 for _, hook in ipairs({
   { "BufReadCmd", "agentstack://tree", lazily("tree", "attach") },
@@ -31,6 +35,7 @@ for _, hook in ipairs({
   { "BufWriteCmd", "agentstack:/[^/]*", lazily("document", "write") },
   { "SessionLoadPost", "agentstack:/*", function() vim.cmd("silent! edit") end }, -- a session restores only the name
   { { "BufReadPost", "BufNewFile", "BufFilePost" }, "*.agentstack.json", lazily("runbook", "attach") },
+  { { "BufReadPost", "BufNewFile" }, "*.json", attach_in_project },
 }) do
   vim.api.nvim_create_autocmd(hook[1], { group = group, pattern = hook[2], callback = hook[3], nested = true })
 end

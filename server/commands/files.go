@@ -1,0 +1,143 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/projectfiles"
+	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/wire"
+	"agentstack-sidecar/treeview"
+)
+
+// suggestedFolder is offered for the first pull.
+const suggestedFolder = "agentstack"
+
+func fileCommands() []Command {
+	return []Command{
+		{
+			Name: "pullProject", Title: "Pull Project Files", On: on(treeview.KindProject), run: with(pullProject),
+			Doc: "Writes or updates the project's settings, rules, assets and tasks as files in a folder.",
+		},
+		{
+			Name: "planProject", Title: "Plan Project Files", On: on(treeview.KindProject), run: with(planProject),
+			Doc: "Shows what applying a folder's saved files would do, and what has changed on the service.",
+		},
+		{
+			Name: "applyProject", Title: "Apply Project Files", Writes: true, On: on(treeview.KindProject), run: with(applyProject),
+			Doc: "Shows the plan of a folder's saved files, asks, and applies it as one entry of History.",
+		},
+	}
+}
+
+type pullArguments struct {
+	Folder string `json:"folder" doc:"The project's folder, from the workspace folder. The default is the only one there."`
+}
+
+type planArguments struct {
+	Folder string `json:"folder" doc:"The project's folder, from the workspace folder. The default is the only one there."`
+	File   string `json:"file" doc:"Shows only this file, such as rules/welcome-bonus.json."`
+	Prune  bool   `json:"prune" doc:"Plans to delete what was taken out of the files."`
+}
+
+type applyArguments struct {
+	Folder    string `json:"folder" doc:"The project's folder, from the workspace folder. The default is the only one there."`
+	Prune     bool   `json:"prune" doc:"Deletes what was taken out of the files."`
+	Overwrite bool   `json:"overwrite" doc:"Settles each conflict in favour of the files."`
+}
+
+func pullProject(ctx context.Context, c *Call, args pullArguments) (Result, error) {
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Pulling: true})
+	if err != nil {
+		return Result{}, err
+	}
+	defer c.closeFiles(plan)
+	pulled, err := plan.Pull()
+	return Result{Message: pulled.String()}, err
+}
+
+func planProject(ctx context.Context, c *Call, args planArguments) (Result, error) {
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Only: args.File, Prune: args.Prune})
+	if err != nil {
+		return Result{}, err
+	}
+	defer c.closeFiles(plan)
+	result := Result{Message: plan.Title() + ": " + plan.Counts().String()}
+	if !plan.IsBlank() {
+		result.URI = c.Runner.Documents.AddResult(plan.Title(), plan.Review())
+	}
+	return result, nil
+}
+
+func applyProject(ctx context.Context, c *Call, args applyArguments) (Result, error) {
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Prune: args.Prune, Overwrite: args.Overwrite})
+	if err != nil {
+		return Result{}, err
+	}
+	defer c.closeFiles(plan)
+	// An editor has no flags, so it is asked. A confirmation given beforehand answers neither question.
+	if conflicts := plan.ListConflicts(); conflicts != "" && !c.Confirmed {
+		question := "Someone has changed the same values in " + c.Named(ctx, plan.Project).String() + ".\n" + conflicts
+		if err := c.offer(ctx, question, "Stop", "Overwrite Theirs", plan.OverwriteConflicts); err != nil {
+			return Result{}, err
+		}
+	}
+	if unpruned := plan.ListUnpruned(); unpruned != "" && !c.Confirmed && plan.Counts().Conflicts == 0 {
+		question := "These are gone from the files. Delete them in " + c.Named(ctx, plan.Project).String() + " too?\n" + unpruned
+		if err := c.offer(ctx, question, "Keep Them", "Delete Them", plan.PruneToo); err != nil {
+			return Result{}, err
+		}
+	}
+	applied, err := plan.Apply(ctx, false)
+	return Result{Message: applied.Message}, err
+}
+
+// offer calls accept if the user takes the second choice. A question that cannot be shown means the first.
+func (c *Call) offer(ctx context.Context, question, safe, bold string, accept func() error) error {
+	answer, err := c.Choose(ctx, "", wire.PickParams{Title: question, Items: []wire.PickItem{{ID: safe, Label: safe}, {ID: bold, Label: bold}}})
+	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
+		return nil
+	} else if err == nil && answer == bold {
+		return accept()
+	}
+	return err
+}
+
+func (c *Call) compareFiles(ctx context.Context, o projectfiles.Options) (_ *projectfiles.Plan, err error) {
+	if o.Project, err = c.project(ctx); err != nil {
+		return nil, err
+	}
+	if o.Folder, err = c.chooseFolder(ctx, o.Folder); err != nil {
+		return nil, err
+	}
+	o.Folder = c.localPath(o.Folder)
+	return projectfiles.Compare(ctx, c.Runner.Changes, c.Request, o)
+}
+
+func (c *Call) closeFiles(plan *projectfiles.Plan) {
+	if plan.Close(); c.Runner.FolderUsed != nil {
+		c.Runner.FolderUsed(plan.Folder)
+	}
+}
+
+func (c *Call) chooseFolder(ctx context.Context, given string) (string, error) {
+	if strings.TrimSpace(given) != "" {
+		return given, nil
+	}
+	switch found := projectfiles.Find(c.Session.Workspace); len(found) {
+	case 0:
+		return c.text(ctx, "folder", "", wire.InputParams{Prompt: "Folder of the project's files", Value: suggestedFolder}, nil)
+	case 1:
+		return found[0], nil
+	default:
+		question := wire.PickParams{Title: "Folder of the project's files"}
+		for _, folder := range found {
+			name, _ := filepath.Rel(c.Session.Workspace, folder) // it was found there
+			question.Items = append(question.Items, wire.PickItem{ID: folder, Label: mcpclient.Line(name, 200)})
+		}
+		return c.Choose(ctx, "folder", question)
+	}
+}
