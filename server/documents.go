@@ -84,7 +84,6 @@ func (s *server) readDocument(ctx context.Context, params wire.DocumentParams) (
 	b := s.runner.Buffers.Of(params.URI)
 	document, err := s.read(ctx, params.URI, b)
 	s.checkTab(b, false) // the editor has the text, and knows whether to load it
-	rpc.Reclaim(len(document.Text))
 	return documentReply(document.Document), err
 }
 
@@ -112,7 +111,6 @@ func (d documentReply) AppendJSON(response []byte) []byte {
 }
 
 func (s *server) writeDocument(ctx context.Context, params wire.WriteParams) (wire.WriteResult, error) {
-	rpc.Reclaim(len(params.Text))
 	request, err := s.session.Begin(ctx, s.caller())
 	if err != nil {
 		return wire.WriteResult{}, err

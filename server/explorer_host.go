@@ -10,7 +10,6 @@ import (
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/explorer"
-	"agentstack-sidecar/server/rpc"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
@@ -52,7 +51,6 @@ func (h explorerHost) Read(ctx context.Context, document string, into *documents
 	read, err := h.read(ctx, document, into)
 	// A copy can outlast read-only mode, so that is left for the push to enforce.
 	read.ReadOnly = read.Incomplete != "" || !documents.IsWritable(document)
-	rpc.Reclaim(len(read.Text))
 	return read.Document, err
 }
 
@@ -61,8 +59,6 @@ func (h explorerHost) Save(ctx context.Context, ui session.UI, from *documents.B
 	if err != nil {
 		return documents.Saved{}, err
 	}
-	rpc.Reclaim(len(edit.Text))
-	defer rpc.Reclaim(len(edit.Text))
 	return from.Save(ctx, request, edit)
 }
 

@@ -138,16 +138,12 @@ type syncParams struct {
 }
 
 func (s *server) didOpen(params syncParams) {
-	rpc.Reclaim(len(params.TextDocument.Text))
 	s.changed(params.TextDocument)
 }
 
 func (s *server) didChange(params syncParams) {
 	if b, isOpen := s.buffers.get(params.TextDocument.URI); isOpen {
 		s.changed(buffer{b.URI, position.Apply(b.Text, params.ContentChanges), params.TextDocument.Version})
-	}
-	for _, change := range params.ContentChanges {
-		rpc.Reclaim(len(change.Text))
 	}
 }
 

@@ -120,7 +120,6 @@ func (r *frameReader) body(length int) ([]byte, error) {
 			return nil, err
 		}
 		body = grown
-		Reclaim(len(body))
 	}
 	return body, nil
 }

@@ -64,16 +64,13 @@ func (w *frameWriter) run() error {
 		w.mu.Unlock()
 
 		// A bufio.Writer keeps its first error for Flush.
-		largest := 0
 		for _, message := range messages {
 			_, _ = fmt.Fprintf(out, "Content-Length: %d\r\n\r\n", len(message))
 			_, _ = out.Write(message)
-			largest = max(largest, len(message))
 		}
 		if err := out.Flush(); err != nil {
 			return fmt.Errorf("writing to the editor: %w", err)
 		}
-		Reclaim(largest)
 	}
 	return nil
 }
