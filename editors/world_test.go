@@ -36,7 +36,7 @@ func newWorld(t *testing.T, programs ...string) *world {
 			editortest.SkipUnlessCI(t, program+" is not installed")
 		}
 	}
-	service, url := emulatortest.Start(t, emulator.Options{})
+	service, url := emulatortest.Start(t, emulator.Options{SilentFeed: true})
 	w := &world{T: t, service: service, home: t.TempDir(), workspace: t.TempDir()}
 	w.env = append(editortest.Environment(t),
 		"PATH="+filepath.Dir(editortest.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"),

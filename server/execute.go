@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
@@ -67,7 +68,13 @@ func (s *server) run(ctx context.Context, params executeParams) (wire.CommandRes
 	if !s.editor.features.Prompts {
 		return s.runWithoutPrompts(ctx, command, params.Arguments)
 	}
-	return s.runner.Run(ctx, s.caller(), command, command.FromLSP(params.Arguments))
+	arguments := command.FromLSP(params.Arguments)
+	if given := params.Arguments; len(given) == 2 && given[0].Kind() == '{' && given[1].Kind() == '"' {
+		if err := arguments.AddTyped(gjson.ParseBytes(given[1]).Str); err != nil {
+			return wire.CommandResult{}, err
+		}
+	}
+	return s.runner.Run(ctx, s.caller(), command, arguments)
 }
 
 // wireError gives a failure the form that plugins rely on.

@@ -171,3 +171,31 @@ func TestExplorerKeepsAllOfAPushThatMeetsAConflictAtItsCommit(t *testing.T) {
 	wantEqual(t, "the banner", e.service.Data(emulator.Harbor, "config.banner"), `"Welcome aboard"`)
 	wantEqual(t, "the title", e.push(doc).Title, "Push 2 changes to Harbor (4107)")
 }
+
+func TestExplorerFollowsMergesAndRemembersAcrossARestart(t *testing.T) {
+	e := explore(t)
+	e.service.Configure(func(o *emulator.Options) { o.SilentFeed = true })
+	doc := e.goTo("Settings")
+	old := e.Buffer(doc)
+	e.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"config.banner","value":"Ahoy"}`, "confirm": true})
+	e.see(doc, "Ahoy")
+
+	e.Replace(doc, "dark", "mine")
+	wantText(t, e.Hover(doc, "mine"), `Saved value: "dark"`)
+	e.service.SetData(emulator.Harbor, "config.theme", `"theirs"`)
+	e.service.SetData(emulator.Harbor, "config.max_players", "99")
+	wantFailure(t, e.ClickErr(e.push(doc)), "conflict")
+	e.see(doc, "99")
+	e.Click(e.CodeAction(doc, "{", "Overwrite their config.theme, and push 1 change"))
+
+	e.Replace(doc, "mine", "kept")
+	e.AwaitDiagnostic(doc, "Not pushed")
+	e.Quit()
+	e = e.another(nil)
+	doc = e.goTo("Settings · Harbor")
+	e.ChangeBuffer(doc, strings.Replace(old, "dark", "undone", 1))
+	e.Click(e.push(doc))
+	wantText(t, e.AwaitDiagnostic(doc, "would take back").Message, "config.banner", "config.max_players")
+	e.Click(e.CodeAction(doc, "{", "Keep Theirs"))
+	wantEqual(t, "the settings", e.setting("theme")+e.setting("banner")+e.setting("max_players"), `"undone""Ahoy"99`)
+}

@@ -172,9 +172,6 @@ func (b *Buffer) Restore(state State, readAt time.Time) {
 		}
 	}
 	b.incoming, b.shown, b.loadedAt, b.isOpen = slices.Clone(state.Incoming), nil, b.tick(), true
-	for i := range b.incoming {
-		b.incoming[i].rewound = true // nobody saw how the text came to differ there, if it does
-	}
 	b.move(state.Version, b.latest)
 	b.mu.Unlock()
 	b.Focused()

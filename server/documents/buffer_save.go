@@ -163,7 +163,7 @@ func (b *Buffer) settle(mine jsontext.Value, keepMine bool) {
 }
 
 func (b *Buffer) askToTakeBack(ctx context.Context, r *session.Request, reversals string) (bool, error) {
-	question := fmt.Sprintf("This save would take back changes that were made elsewhere in %s, as it does after undoing a reload.\n%s",
+	question := fmt.Sprintf("This save would take back changes that were made elsewhere.\nIn %s, it would write:\n%s",
 		r.Named(ctx, b.Ref.Project), reversals)
 	answer, err := r.Choose(ctx, "answer", wire.PickParams{Title: question, Items: []wire.PickItem{
 		{ID: "keep", Label: "Keep Theirs"}, {ID: "reverse", Label: "Take Them Back"},

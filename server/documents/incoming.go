@@ -18,9 +18,9 @@ type Incoming struct {
 	Path rawjson.Path `json:"path"`
 	// Earlier holds the fingerprints of the values that the buffer had there before.
 	Earlier []string `json:"earlier"`
-	// rewound is set once the text has gone back to one of those, until it has the base's value again.
+	// Rewound is set once the text has gone back to one of those, until it has the base's value again.
 	// Whatever is typed there meanwhile starts from the old value, and last is its fingerprint.
-	rewound bool
+	Rewound bool `json:"rewound,omitzero"`
 	last    *string
 }
 
@@ -72,15 +72,17 @@ func (b *Buffer) takenBack(mine jsontext.Value) (paths []rawjson.Path) {
 	all := b.incomingPaths()
 	saved := rawjson.GetAll(base, all)
 	for i, value := range rawjson.GetAll(mine, all) {
-		in := &b.incoming[i]
+		in, wasRewound := &b.incoming[i], b.incoming[i].Rewound
 		if rawjson.Equal(value, saved[i]) {
 			if in.last != nil { // undo can return to that too
 				in.add(*in.last)
-				b.revision++
 			}
-			in.rewound, in.last = false, nil
-		} else if now := fingerprint(value); in.rewound || slices.Contains(in.Earlier, now) {
-			in.rewound, in.last, paths = true, &now, append(paths, in.Path)
+			in.Rewound, in.last = false, nil
+		} else if now := fingerprint(value); in.Rewound || slices.Contains(in.Earlier, now) {
+			in.Rewound, in.last, paths = true, &now, append(paths, in.Path)
+		}
+		if in.Rewound != wasRewound {
+			b.revision++
 		}
 	}
 	return paths
@@ -100,7 +102,8 @@ func (b *Buffer) allow(paths *pathSet, mine jsontext.Value) {
 		if in := &b.incoming[i]; paths.touches(in.Path) {
 			allowed := fingerprint(value)
 			in.Earlier = slices.DeleteFunc(slices.Clone(in.Earlier), func(earlier string) bool { return earlier == allowed })
-			in.rewound, in.last = false, nil
+			in.Rewound, in.last = false, nil
+			b.revision++
 		}
 	}
 }

@@ -14,10 +14,10 @@ export function messageOf(error: unknown): string {
   return asText(error instanceof Error ? error.message : String(error));
 }
 
-/** A notification would run the lines of a message together, so several make a dialog with the first as its heading. */
+/** A notification would run lines together, so several make a dialog. That cuts off a heading of over two lines. */
 export function laidOut(message: string, modal = message.includes("\n")): [string, vscode.MessageOptions] {
-  const [heading = "", ...lines] = message.split("\n");
-  return [heading, { modal, detail: lines.join("\n") }];
+  const [, heading = message, detail] = (modal && /^(.{1,80}?[.?:])\s([^]*)/.exec(message)) || [];
+  return [heading, { modal, detail }];
 }
 
 export function showResult(message: string): void {

@@ -1,6 +1,6 @@
 // One user's journey through the packaged extension in real VS Code. Each step starts where the last one ended.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually, missing, Stage } from "./stage.mjs";
@@ -9,14 +9,14 @@ import { Workbench } from "./workbench.mjs";
 const stage = new Stage();
 const userSettings = { "files.autoSave": "afterDelay", "files.autoSaveDelay": 100 };
 const oddName = "$(bug) [click](command:workbench.action.openSettings) <b>x</b>";
-let page, editor, otherService;
+let page, editor, second, old, otherService;
 
 const control = (...request) => stage.emulator.control(...request);
 const writes = async () => (await control("GET", "writes")).total;
 const config = (key) => control("GET", `data/4107?path=config.${key}`);
 const colleagueSets = (key, value) => control("PUT", `data/4107?path=config.${key}`, value);
 const isRunning = ({ pid }) => stage.daemons().some((daemon) => daemon.pid === pid);
-const storedBases = () => readdirSync(join(stage.folder, "data"), { recursive: true }).filter((path) => /agentstack-sidecar.[0-9a-f]{32}\.json$/.test(path));
+const storedBases = () => readdirSync(join(stage.folder, "data"), { recursive: true }).filter((path) => /agentstack-sidecar.[0-9a-f]{64}\.state$/.test(path));
 
 async function start() {
   await stage.start(userSettings);
@@ -27,11 +27,21 @@ async function start() {
     "agentstack-mcp.programPath": join(stage.folder, "harbor/no-such-program"),
   });
   stage.write("harbor/notes.json", { note: "draft" });
-  stage.write("harbor/stats.agentstack.json", { steps: [{ id: "stats", action: "projects.get_stats", params: {} }] });
+  writeFileSync(join(stage.folder, "harbor/stats.agentstack.json"), '{"steps": [{"id": "stats", "action": "projects.get_stats",},],}');
   const positional = { command: "agentstack-mcp.executeSchedulerTask", args: [4107, "task_nightly_report"] };
-  stage.write("data/User/keybindings.json", [{ key: "f7", command: "runCommands", args: { commands: [positional] } }]);
+  const raw = { action: "projects.patch_data", params: '{"path":"config.banner","value":"Ahoy"}', confirm: true };
+  stage.write("data/User/keybindings.json", [
+    { key: "f7", command: "runCommands", args: { commands: [positional] } },
+    { key: "f8", command: "agentstack-mcp.runAction", args: raw },
+  ]);
   page = await stage.open();
   editor = new Workbench(page);
+}
+
+/** Waits for something to show. With SCREENSHOTS set to a folder, it also saves a picture there. */
+async function shot(name, shown) {
+  await shown?.waitFor();
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
 }
 
 async function saveAndSee(theme) {
@@ -78,7 +88,7 @@ const steps = {
   async "a click on a task opens it, and it runs only after a confirmation"() {
     await editor.row("Scheduler").click();
     await editor.row("Nightly report").click();
-    await editor.text.getByText("task_nightly_report").waitFor();
+    await editor.tab.getByText("Nightly report · Harbor (4107)").waitFor();
     await page.keyboard.press("F7");
     await editor.dialog.getByText('Run the task "Nightly report" in Harbor (4107)?').waitFor();
     await editor.answer("Cancel");
@@ -107,45 +117,64 @@ const steps = {
     await editor.row("Settings").click();
     await editor.tab.getByText("Settings · Harbor (4107)").waitFor();
     await editor.retype("dark", "light");
+    await editor.text.locator("..").locator(".squiggly-info").first().waitFor();
     await colleagueSets("max_players", 99);
     await saveAndSee("light");
-    assert.equal(await config("max_players"), 99);
+    await editor.text.getByText("99").waitFor();
   },
 
-  async "a conflict is compared, and mine is kept"() {
+  async "a conflict is compared, the rest is merged, and a third value saves"() {
     await colleagueSets("theme", "sepia");
+    await colleagueSets("max_players", 88);
     await editor.retype("light", "ocean");
     await editor.save();
+    await shot("conflict", editor.dialog);
     await editor.answer("Compare");
     await page.locator(".editor.original").getByText("sepia").waitFor();
-    assert.equal(await config("theme"), "sepia");
-
-    await editor.save();
-    await editor.answer("Keep Mine");
-    await editor.awaitUnsaved(false);
-    assert.equal(await config("theme"), "ocean");
-    // Comparing read this value, and the buffer never showed it.
-    assert.equal(await config("max_players"), 99);
+    await editor.text.getByText("88").waitFor();
+    await editor.awaitUnsaved(true);
+    assert.equal(await editor.notification("Failed to save").count(), 0);
+    await shot("compare");
+    await editor.retype("ocean", "lagoon");
+    await saveAndSee("lagoon");
     await editor.command("View: Close Editor");
-    await editor.tab.getByText("Settings · Harbor (4107)", { exact: true }).waitFor();
+    await editor.tab.getByText(/^Settings · Harbor \(4107\) · 127[\d.:]+$/).waitFor();
   },
 
-  async "a conflict is resolved by reloading"() {
+  async "a reload on closing can be undone, and that takes nothing back unasked"() {
     await colleagueSets("theme", "forest");
-    await editor.retype("ocean", "desert");
-    await editor.save();
+    await colleagueSets("support_email", "help@example.com");
+    await editor.retype("lagoon", "desert");
+    await editor.command("View: Close Editor");
+    await editor.dialog.getByRole("button", { name: "Save", exact: true }).click();
     await editor.answer("Reload");
-    await editor.retype("forest", "meadow");
-    await saveAndSee("meadow");
+    await editor.text.getByText("help@example.com").waitFor();
+    await editor.awaitUnsaved(false);
+    await page.keyboard.press("ControlOrMeta+z");
+    await editor.text.getByText("desert").waitFor();
+    await editor.save();
+    await editor.dialog.getByText("config.support_email").waitFor();
+    await shot("take-back");
+    await editor.answer("Keep Theirs");
+    await editor.text.getByText("help@example.com").waitFor();
+    assert.deepEqual([await config("theme"), await config("support_email")], ["desert", "help@example.com"]);
   },
 
-  async "an undo reaches the open buffer"() {
-    await editor.command("AgentStack: Undo Last Save");
+  async "an undo and a raw action reach the open buffer"() {
+    await editor.command("AgentStack: Undo Change");
     await editor.text.getByText("forest").waitFor();
+    await page.keyboard.press("F8");
+    await page.locator(".tab", { hasText: "projects.patch_data" }).waitFor();
+    await page.locator(".tab", { hasText: "Settings · Harbor" }).click();
+    await editor.text.getByText("Ahoy").waitFor();
+    assert.equal(await page.locator(".tab .italic", { hasText: "projects.patch_data" }).count(), 0);
   },
 
   async "auto-save sends nothing, and the edit stays marked"() {
     await control("POST", "reset");
+    [old] = stage.daemons();
+    second = new Workbench(await stage.openWindow());
+    await second.status.getByText("Harbor (4107)").waitFor();
     await editor.retype("forest", "winter");
     // A file that is edited later and saved by itself shows that auto-save has had its turn.
     await editor.openFile("notes.json");
@@ -156,20 +185,22 @@ const steps = {
     assert.equal(await editor.notification("Failed to save").count(), 0);
   },
 
-  async "the unsent edit, its base and the key survive a reload, and the old daemon does not"() {
-    const [old] = stage.daemons();
+  async "the unsent edit, its base and the key survive a reload and a second window, and the old daemon does not"() {
     assert.equal(storedBases().length, 1);
     await colleagueSets("max_players", 77);
+    await second.command("AgentStack: Edit Project Settings");
+    await second.text.getByText("77").waitFor();
+    await second.page.close({ runBeforeUnload: true });
     await editor.reload();
     await editor.text.getByText("winter").waitFor();
     await editor.awaitUnsaved(true);
     await editor.status.getByText("Harbor (4107)").waitFor();
     assert.equal(await writes(), 0);
     await editor.text.click();
+    await shot("restored", page.locator(".squiggly-info").nth(1));
     await saveAndSee("winter");
     assert.equal(await config("max_players"), 77);
-    assert.deepEqual(storedBases(), []);
-    await eventually(() => assert.ok(!isRunning(old)));
+    await eventually(() => assert.deepEqual([storedBases(), isRunning(old), stage.daemons().length], [[], false, 1]));
   },
 
   async "the workspace's own URL and key were never used"() {
@@ -189,7 +220,9 @@ const steps = {
     const [killed] = stage.daemons();
     process.kill(killed.pid, "SIGKILL");
     await eventually(() => assert.ok(stage.daemons().some(({ pid }) => pid !== killed.pid)));
+    await colleagueSets("theme", "spring");
     await editor.command("AgentStack: Save Project Settings");
+    await editor.answer("Keep Mine");
     await editor.awaitUnsaved(false);
     assert.equal(await config("theme"), "autumn");
     assert.equal(await writes(), 1);
@@ -200,13 +233,15 @@ const steps = {
     await editor.retype("autumn", "summer");
     await editor.openFile("stats.agentstack.json");
     await editor.command("File: Save All Files");
-    await editor.dialog.getByText("Send your edits to Settings · Harbor (4107)?").waitFor();
+    await editor.dialog.getByText("Send your edits to Settings · Harbor (4107)").waitFor();
     assert.equal(await config("theme"), "autumn");
     await editor.answer("Send");
     await eventually(async () => assert.equal(await config("theme"), "summer"));
   },
 
   async "a runbook runs from its lens"() {
+    await shot("runbook", page.locator(".codelens-decoration a").first());
+    assert.equal(await page.locator(".squiggly-warning, .squiggly-error").count(), 0);
     await page.locator(".codelens-decoration a", { hasText: "Harbor" }).first().click();
     await editor.text.getByText("128430").waitFor();
   },
@@ -250,6 +285,11 @@ const steps = {
     await editor.sidebar.getByText("was not found").waitFor();
     stage.write("data/Machine/settings.json", {});
     await editor.row("Summary").waitFor();
+  },
+
+  async "signing out closes the documents"() {
+    await editor.command("AgentStack: Sign Out");
+    await page.locator(".tab", { hasText: "(4107)" }).first().waitFor({ state: "detached" });
   },
 
   async "no daemon outlives an editor that is killed"() {

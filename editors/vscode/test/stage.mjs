@@ -14,7 +14,7 @@ const run = promisify(execFile);
 const extension = dirname(import.meta.dirname);
 const repository = join(extension, "../..");
 
-export const patience = 90_000;
+export const patience = 25_000;
 
 function onPath(...names) {
   return names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name))).find(fs.existsSync);
@@ -65,7 +65,8 @@ export class Stage {
 
   async start(userSettings = {}) {
     await run("go", ["build", "-o", this.program, "./cmd/agentstack-sidecar"], { cwd: repository });
-    this.emulator = await this.startEmulator();
+    // With a silent feed, a colleague's change arrives only when a step asks for it.
+    this.emulator = await this.startEmulator({ silentFeed: true });
     this.env = {
       PATH: process.env.PATH,
       HOME: this.folder,
@@ -125,15 +126,20 @@ export class Stage {
   async open() {
     const off = ["telemetry", "update-check", "workspace-trust", "getting-started-override", "proxy"].map((name) => `--disable-${name}`);
     this.server = this.spawn(this.codeServer("--bind-addr", "127.0.0.1:0", "--auth", "none", ...off), this.env);
-    const url = await lineMatching(this.server, /http:\/\/127\.0\.0\.1:\d+/);
+    this.url = await lineMatching(this.server, /http:\/\/127\.0\.0\.1:\d+/);
     this.browser = await chromium.launch({
       executablePath: browser,
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     });
-    const page = await this.browser.newPage({ viewport: { width: 1280, height: 720 } });
+    this.profile = await this.browser.newContext({ viewport: { width: 1280, height: 720 } });
+    return this.openWindow();
+  }
+
+  async openWindow() {
+    const page = await this.profile.newPage();
     page.setDefaultTimeout(patience);
     page.on("dialog", (dialog) => dialog.accept());
-    await page.goto(`${url}/?folder=${join(this.folder, "harbor")}`);
+    await page.goto(`${this.url}/?folder=${join(this.folder, "harbor")}`);
     return page;
   }
 

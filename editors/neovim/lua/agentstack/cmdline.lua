@@ -10,31 +10,17 @@ for _, info in ipairs(require("agentstack.generated").commands) do
   declared[info.name], listed[#listed + 1] = info, not info.hidden and info or nil
 end
 
--- A value runs up to the next ` name=` outside quotes, so JSON and cron expressions need no quoting.
-local grammar = vim.re.compile([[
-  arguments <- {| (%s* {| {name} "=" {(quoted / !(%s+ name "=") .)*} |})* |} !.
-  name      <- %a+
-  quoted    <- '"' ("\" . / [^"])* '"'
-]])
-
 ---@param name string
----@param text string
-local function execute(name, text)
-  local pairs_typed, arguments = grammar:match(text), vim.empty_dict()
-  for _, pair in ipairs(pairs_typed or {}) do
-    pairs_typed = not arguments[pair[1]] and pairs_typed
-    arguments[pair[1]] = pair[2]:match('^"([^"]*)"$') or pair[2]:match("^'([^']*)'$") or pair[2]
-  end
-  if not pairs_typed then return ui.notify("Write each argument once, as name=value.", vim.log.levels.ERROR) end
-  local subject, filled, on_reply = not arguments.uri and declared[name] and declared[name].subject, nil, nil
+---@param typed string Its arguments, which the daemon reads.
+local function execute(name, typed)
+  local subject, filled, on_reply = not typed:find("%f[%a]uri=") and declared[name] and declared[name].subject, nil, nil
   if subject == "document" then
     filled, on_reply = require("agentstack.document").snapshot(vim.api.nvim_get_current_buf())
   elseif subject == "runbook" and vim.bo.buftype == "" and vim.fn.bufname() ~= "" then
     filled = { uri = vim.uri_from_bufnr(0) }
   end
-  local active = vim.api.nvim_buf_get_name(0):match("^agentstack:/[^/].*")
-  arguments = vim.tbl_extend("keep", arguments, filled or {}, { activeUri = active })
-  daemon.execute({ title = name, command = "agentstack-mcp." .. name, arguments = { arguments } }, on_reply)
+  filled = filled or { activeUri = vim.api.nvim_buf_get_name(0):match("^agentstack:/[^/].*") or "" }
+  daemon.execute({ title = name, command = "agentstack-mcp." .. name, arguments = { filled, typed } }, on_reply)
 end
 
 ---@type table<string, function>

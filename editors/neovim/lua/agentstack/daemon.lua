@@ -7,7 +7,6 @@ local ui = require("agentstack.ui")
 local M = {
   status = {}, ---@type { state?: string, text?: string, busy?: boolean, demo?: boolean, project?: { id: string } }
   progress = nil, ---@type string?
-  exits = 0,
 }
 
 local client ---@type vim.lsp.Client?
@@ -72,7 +71,7 @@ end
 local function on_exit(code, signal, id)
   if not client or client.id ~= id or vim.v.exiting ~= vim.NIL then return end
   local orphans, crashed = vim.tbl_keys(unanswered), code ~= 0 or signal ~= 0
-  client, waiting, M.progress, M.exits = nil, {}, nil, M.exits + 1
+  client, waiting, M.progress = nil, {}, nil
   show_status({ text = "stopped", demo = M.status.demo, project = M.status.project })
   for _, reply in ipairs(orphans) do
     reply({ code = 0, message = "The daemon stopped before it answered. A change may or may not have been made." })
@@ -112,10 +111,9 @@ end
 function M.notify(method, params) return client and client.initialized and client.rpc.notify(method, params) end
 
 function M.sync_settings()
-  local changed = not vim.deep_equal(settings(), sent_settings) and { ["agentstack-mcp"] = settings() }
-  if changed and M.notify("workspace/didChangeConfiguration", { settings = changed }) then
-    sent_settings = settings()
-  end
+  if not client or not client.initialized or vim.deep_equal(settings(), sent_settings) then return end
+  sent_settings = settings()
+  M.notify("workspace/didChangeConfiguration", { settings = { ["agentstack-mcp"] = sent_settings } })
 end
 
 ---Calls `on_reply` even if the daemon cannot start, or dies.
@@ -155,9 +153,7 @@ function M.report(err, result)
   -- A timer lets a waiting `:write` or `:edit` end first, which would show it as a fault of an autocommand.
   vim.defer_fn(function()
     if result and result.reveal then require("agentstack.tree").reveal(result.reveal, not result.uri) end
-    if remedy then
-      return ui.select(message, { remedy }, function(chosen) M.execute(chosen) end)
-    end
+    if remedy then return ui.select(message, { remedy }, M.execute) end
     if message then ui.notify(message, err and vim.log.levels.ERROR) end
   end, 0)
 end
@@ -171,13 +167,9 @@ function M.attach(buf)
 end
 
 ---@param buf integer
----@param uri string
-function M.detach(buf, uri)
-  if client and buffers[buf] and vim.api.nvim_buf_get_name(buf) ~= uri then
-    vim.lsp.buf_detach_client(buf, client.id)
-  end
+function M.detach(buf)
+  if client and buffers[buf] then vim.lsp.buf_detach_client(buf, client.id) end
   buffers[buf] = nil
-  M.notify("textDocument/didClose", { textDocument = { uri = uri } }) -- Neovim says so only of an attached buffer
 end
 
 ---Cancels the work that is reporting progress.

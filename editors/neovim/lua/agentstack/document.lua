@@ -3,6 +3,7 @@ local autosave = require("agentstack.autosave")
 local daemon = require("agentstack.daemon")
 local private = require("agentstack.private")
 local ui = require("agentstack.ui")
+require("agentstack.runbook") -- for completion
 
 ---@alias agentstack.Document { uri: string, loaded?: boolean, saving?: boolean } Each read makes a new one.
 
@@ -12,8 +13,6 @@ local M = {}
 local largest_checked = 2e6
 
 local documents = {} ---@type table<integer, agentstack.Document>
-local group = vim.api.nvim_create_augroup("agentstack.document", {})
-
 local is_marking = false
 
 ---@param buf integer
@@ -149,14 +148,14 @@ function M.write(event)
   end
 end
 
-local events = { "BufWinEnter", "BufEnter", "FocusGained", "BufUnload", "BufFilePost" }
-vim.api.nvim_create_autocmd(events, {
-  group = group,
+vim.api.nvim_create_autocmd({ "BufWinEnter", "BufEnter", "FocusGained", "BufUnload", "BufFilePost" }, {
+  group = vim.api.nvim_create_augroup("agentstack.document", {}),
   callback = function(event)
     local buf, document = event.buf, documents[event.buf]
     if document and (event.event == "BufUnload" or vim.api.nvim_buf_get_name(buf) ~= document.uri) then
-      daemon.detach(buf, document.uri)
       documents[buf] = nil
+      daemon.detach(buf)
+      daemon.notify("textDocument/didClose", { textDocument = { uri = document.uri } }) -- attached or not
       if event.event ~= "BufUnload" then vim.cmd("setlocal buftype= winbar= modifiable | unlet b:agentstack_title") end
     elseif vim.b[buf].agentstack_title then
       vim.wo[0][0].winbar = " %{b:agentstack_title}%#DiagnosticWarn#%{&modified ? '  ● not sent' : ''}"
@@ -172,17 +171,18 @@ local on = {
   keep = function(buf, params) vim.b[buf].agentstack_state = params.state end,
   start = function(buf) notify(buf, "restore", { state = vim.b[buf].agentstack_state or "" }) end,
   closeAll = function(buf, params)
-    local function close(_, choice) return choice == 2 and vim.api.nvim_buf_delete(buf, { force = true }) end
-    if not vim.bo[buf].modified then return close(nil, 2) end
+    local discard = { title = "Discard them" }
+    local function close(choice) return choice == discard and vim.api.nvim_buf_delete(buf, { force = true }) end
+    if not vim.bo[buf].modified then return close(discard) end
     local question = vim.b[buf].agentstack_title .. " has edits that were not sent."
-    if params.edited then ui.select(question, { { title = "Keep them" }, { title = "Discard them" } }, close) end
+    if params.edited then ui.select(question, { { title = "Keep them" }, discard }, close) end
   end,
 }
 
 ---@param name string
 ---@param params table
 function M.receive(name, params)
-  for buf, document in pairs(vim.tbl_extend("keep", documents, {})) do
+  for buf, document in pairs(documents) do
     if (params.uri or document.uri) == document.uri then on[name](buf, params) end
   end
 end

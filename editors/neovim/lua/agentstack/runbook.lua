@@ -1,3 +1,4 @@
+---Attaches runbooks, and fits Neovim's completion and lenses to the daemon's.
 local M = {}
 
 ---@param event vim.api.keyset.create_autocmd.callback_args
@@ -9,7 +10,7 @@ end
 ---@param events string|string[]
 ---@param callback function
 local function on(events, callback)
-  vim.api.nvim_create_autocmd(events, { pattern = "*.agentstack.json", callback = callback })
+  vim.api.nvim_create_autocmd(events, { pattern = { "*.agentstack.json", "agentstack:/*" }, callback = callback })
 end
 
 on("LspAttach", function(event)

@@ -109,7 +109,7 @@ end
 function act.menu(row)
   local items = vim.list_extend({ row.node.open }, row.node.actions or {})
   if #items == 0 then return ui.notify("This row has no actions.") end
-  ui.select(row.node.label, items, function(action) daemon.execute(action) end, "action")
+  ui.select(row.node.label, items, daemon.execute, "action")
 end
 
 function act.details(row) float(vim.split(row.node.tooltip or row.node.description or row.node.label, "\n")) end

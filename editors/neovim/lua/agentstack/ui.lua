@@ -12,14 +12,14 @@ end
 
 ---@param question string
 ---@param items table[]
----@param on_choice fun(item: any, index: integer?): any
+---@param on_choice fun(item: any): any
 ---@param kind? "action"|"command"|"item" The default is "question".
 function M.select(question, items, on_choice, kind)
   -- The built-in picker shows a question whole. One in a window takes a line, and cuts that short.
   local is_cut = not debug.getinfo(vim.ui.select, "S").source:find("vim/ui")
   local prompt = is_cut and question:gsub("%s+", " ") or question
   local options = { prompt = prompt, format_item = format_item, kind = "agentstack." .. (kind or "question") }
-  vim.ui.select(items, options, on_choice)
+  vim.ui.select(items, options, function(item) on_choice(item) end)
   if is_cut and #question > 50 then M.notify(question, vim.log.levels.WARN) end
 end
 
