@@ -74,7 +74,7 @@ func TestEmacs(t *testing.T) {
 	e.choose("Push", "C-c", "C-c")
 	e.told("Someone else has changed config.theme")
 	e.press("M-x", "flymake-show-buffer-diagnostics", "Enter")
-	e.see("Conflict: someone else has changed config.theme.")
+	e.see("Conflict: someone else has changed config.theme to")
 	w.wantSetting("theme", `"theirs"`)
 
 	e.press("C-x", "1", "C-x", "C-f", "C-a", "C-k", filepath.Join(w.workspace, "balance.agentstack.json"), "Enter")

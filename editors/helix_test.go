@@ -52,7 +52,7 @@ func TestHelix(t *testing.T) {
 	hx.see("id: " + emulator.TaskID)
 
 	hx.find("Nightly")
-	hx.choose(2, "Run Task Now")
+	hx.choose(3, "Run Task Now")
 	hx.see(`Run the task "Nightly report" in Harbor (4107)? Answer with a code action.`)
 	if w.service.WriteCount() != 0 {
 		t.Fatal("the task ran before the question was answered")

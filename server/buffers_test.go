@@ -2,10 +2,12 @@ package server_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/emulator/emulatortest"
 	"agentstack-sidecar/server/editortest"
 )
 
@@ -96,6 +98,46 @@ func TestAConflictMergesWhatDoesNotClash(t *testing.T) {
 	service.SetData(emulator.Harbor, "config.max_players", `64`)
 	mustSave(t, tab)
 	wantText(t, service.Data(emulator.Harbor, "config"), `"ocean"`, `"max_players":64`)
+}
+
+func TestUndoingAMergeBackToTheSavedTextReloads(t *testing.T) {
+	tab, service := openTab(t, "settings")
+	saved := tab.Text()
+	tab.Replace(tab.URI, "dark", "light")
+	service.SetData(emulator.Harbor, "config.theme", `"sepia"`)
+	service.SetData(emulator.Harbor, "config.max_players", `99`)
+	tab.Answer(editortest.Dismiss())
+	wantEqual(t, "choice", tab.Save().Data.Choice, "cancel")
+	wantText(t, tab.Text(), "99")
+	tab.ChangeBuffer(tab.URI, saved)
+	awaitText(tab, "sepia")
+}
+
+func TestAnOpenBufferKeepsItsBaseHoweverMuchIsRead(t *testing.T) {
+	tab, service := openTab(t, "settings")
+	tab.Replace(tab.URI, "dark", "light")
+	for i := range 520 {
+		service.SetData(emulator.Harbor, "config.max_players", strconv.Itoa(i))
+		tab.ReadDocument(tab.URI)
+	}
+	mustSave(t, tab)
+	wantText(t, service.Data(emulator.Harbor, "config"), `"light"`, "519")
+}
+
+func TestAStateOfFormat1IsRestored(t *testing.T) {
+	service, url := emulatortest.Start(t, emulator.Options{SilentFeed: true})
+	service.SetData(emulator.Harbor, "config", `{"a":2,"b":1}`)
+	uri := harborURI("settings")
+	version := editortest.Start(t, newMachine(t).daemon, signedIn(url)).ReadDocument(uri).Version
+	service.SetData(emulator.Harbor, "config.c", "1")
+
+	e := editortest.Start(t, newMachine(t).daemon, signedIn(url), editortest.WithBuffers())
+	e.Notify("agentstack/document/restore", args{
+		"uri": uri, "state": `{"format":1,"version":"` + version + `","base":{"a":2,"b":1},"incoming":[{"path":["a"],"earlier":[""],"rewound":true}]}`,
+	})
+	e.Answer(editortest.Pick("Keep Theirs"))
+	e.Call("agentstack/document/write", args{"uri": uri, "text": `{"a":1,"b":2}`})
+	wantEqual(t, "settings", service.Data(emulator.Harbor, "config"), `{"a":2,"b":2,"c":1}`)
 }
 
 func TestACleanBufferFollowsEveryWrite(t *testing.T) {

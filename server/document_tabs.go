@@ -107,7 +107,8 @@ func (s *server) checkTab(b *documents.Buffer, mayReload bool) {
 		if s.sendState(b, t); t.URI != "" {
 			s.publishDiagnostics(t.buffer, diagnostics)
 		}
-		if view.Behind && mayReload {
+		// To undo a merge can bring a buffer back to what the editor takes for the saved text.
+		if mayReload && (view.Behind || view.Rewound && s.editor.features.Buffers) {
 			s.announceDocument(t.uri)
 		}
 	}

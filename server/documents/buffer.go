@@ -211,6 +211,8 @@ type View struct {
 	Env  jsonlang.Env
 	// Behind is set if the buffer has no edits and the service holds something else.
 	Behind bool
+	// Rewound is set if the last edit has left the text as it was before a change that came from the service.
+	Rewound bool
 	// Gone says why the document is no longer on the service, or is nil.
 	Gone error
 }
@@ -243,7 +245,7 @@ func (b *Buffer) Check() View {
 	b.mu.Lock()
 	if view.File != nil && view.File.Syntax == nil && loadedAt == b.loadedAt {
 		b.converge(b.theirs, view.File.Value)
-		b.takenBack(view.File.Value)
+		view.Rewound = len(b.takenBack(view.File.Value)) > 0 && isNew
 	}
 	view.Env.Base, view.Gone, view.Behind = b.base().value, b.gone, b.latest != "" && b.latest != b.version && b.version != "" && b.saves == 0
 	view.Env.Theirs = slices.DeleteFunc(slices.Clone(b.theirs), func(c rawjson.Change) bool { return b.isServerField(c.Path) })

@@ -53,9 +53,7 @@ export class Commands {
   private async runOn(document: vscode.TextDocument | undefined, id: string, first: unknown): Promise<CommandResult | null> {
     const named = typeof first === "object" && first !== null ? first : { projectId: first };
     // Without a document, the daemon says what it needs.
-    if ("uri" in named || !document) {
-      return this.execute(id, [named]);
-    }
+    if ("uri" in named || !document) return this.execute(id, [named]);
     const [sent, text] = [document.version, commandSubjects[id] === "document" && document.uri.scheme === scheme ? document.getText() : undefined];
     const result = await this.execute(id, [{ ...named, uri: document.uri.toString(), text }]);
     if (result?.version && document.isDirty && document.version === sent) {

@@ -36,7 +36,8 @@ export class Documents implements vscode.FileSystemProvider {
       vscode.window.onDidChangeActiveTextEditor((editor) => this.focus(editor?.document.uri)),
       vscode.window.onDidChangeWindowState(({ focused }) => focused && this.focus(vscode.window.activeTextEditor?.document.uri)),
     );
-    // A buffer outlives a restart of the extensions, and is then known only by being read again.
+    // A restored result's daemon is gone. A buffer outlives a restart of the extensions, and must then be read again.
+    closeTabs(isResult);
     vscode.workspace.textDocuments.forEach(({ uri }) => uri.scheme === scheme && this.reload(uri));
     daemon.listen("agentstack/document/closeAll", ({ edited }) => {
       this.known.clear();
@@ -46,9 +47,7 @@ export class Documents implements vscode.FileSystemProvider {
     daemon.middleware.window = {
       showDocument: async (params, token, next) => {
         const uri = vscode.Uri.parse(params.uri);
-        if (uri.scheme !== scheme) {
-          return next(params, token);
-        }
+        if (uri.scheme !== scheme) return next(params, token);
         // The daemon would not wait for a slow read.
         this.show(uri).catch(showFailure);
         return { success: true };
@@ -57,9 +56,7 @@ export class Documents implements vscode.FileSystemProvider {
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    if (!uri.path.endsWith(".json")) {
-      return { type: vscode.FileType.Directory, ctime: 0, mtime: 0, size: 0 };
-    }
+    if (!uri.path.endsWith(".json")) return { type: vscode.FileType.Directory, ctime: 0, mtime: 0, size: 0 };
     const { readOnly } = this.known.get(uri.toString()) ?? (await this.read(uri));
     // A size that never changes keeps VS Code's own conflict check out of the way. The daemon's is exact.
     const mtime = this.known.get(uri.toString())?.mtime ?? 0;
@@ -129,9 +126,7 @@ export class Documents implements vscode.FileSystemProvider {
   private read(uri: vscode.Uri): Promise<Document> {
     const key = uri.toString();
     const shared = this.reads.get(key);
-    if (shared) {
-      return shared;
-    }
+    if (shared) return shared;
     const forget = (): boolean => this.reads.get(key) === read && this.reads.delete(key);
     const read = this.daemon.request("agentstack/document/read", { uri: key }).then(
       (document) => {
@@ -142,12 +137,10 @@ export class Documents implements vscode.FileSystemProvider {
       (error: Error) => {
         forget();
         // A restored tab would say only that there was an unexpected error.
-        if (isResult(uri) || errorData(error)?.kind === "unauthorized") {
+        if (errorData(error)?.kind === "unauthorized") {
           closeTabs((shown, tab) => shown.toString() === key && !tab.isDirty);
         }
-        if (isInActiveTab(uri)) {
-          void showFailure(error);
-        }
+        if (isInActiveTab(uri)) void showFailure(error);
         throw Object.assign(error, { message: messageOf(error) });
       },
     );
@@ -155,9 +148,7 @@ export class Documents implements vscode.FileSystemProvider {
     return read;
   }
 
-  private title(uri: vscode.Uri): string {
-    return this.known.get(uri.toString())?.title ?? uri.path;
-  }
+  private readonly title = (uri: vscode.Uri): string => this.known.get(uri.toString())?.title ?? uri.path;
 
   watch = (): vscode.Disposable => vscode.Disposable.from();
   readDirectory = (): [] => [];

@@ -27,9 +27,7 @@ export function showResult(message: string): void {
 
 /** Shows a failure, with the daemon's remedy as a button. */
 export async function showFailure(error: unknown): Promise<void> {
-  if (error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled) {
-    return;
-  }
+  if (error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled) return;
   const remedy = errorData(error)?.command;
   const chosen = await vscode.window.showErrorMessage(...laidOut(messageOf(error)), ...(remedy ? [remedy.title] : []));
   if (remedy && chosen) {

@@ -42,9 +42,7 @@ export class Tree implements vscode.TreeDataProvider<Node> {
     if (parent) this.parents.set(parent.id, parent);
     // Only a daemon that is down fails this request, and then the welcome view says so.
     const { nodes } = await this.daemon.request("agentstack/tree/children", { id: parent?.id }).catch(() => ({ nodes: [] }));
-    if (parent) {
-      return nodes;
-    }
+    if (parent) return nodes;
     // The welcome view has the same ways in as buttons, but no room for an error.
     const welcome = nodes[0]?.kind === "command";
     setContext("welcome", welcome);

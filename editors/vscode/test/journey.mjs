@@ -195,6 +195,8 @@ const steps = {
     await editor.text.getByText("winter").waitFor();
     await editor.awaitUnsaved(true);
     await editor.status.getByText("Harbor (4107)").waitFor();
+    await editor.openView();
+    await page.locator(".tab", { hasText: "projects.patch_data" }).waitFor({ state: "detached" });
     assert.equal(await writes(), 0);
     await editor.text.click();
     await shot("restored", page.locator(".squiggly-info").nth(1));

@@ -14,7 +14,9 @@ export class Workbench {
   }
 
   async openView() {
-    await this.page.locator('.activitybar a.action-label[aria-label^="AgentStack"]').click();
+    // A click on the view that is open would close it.
+    const icon = this.page.locator(".activitybar .action-item", { has: this.page.locator('a[aria-label^="AgentStack"]') });
+    if ((await icon.getAttribute("aria-expanded")) !== "true") await icon.click();
   }
 
   row(label) {

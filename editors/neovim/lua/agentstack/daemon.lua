@@ -22,23 +22,17 @@ local function settings()
   return in_demo and vim.tbl_extend("force", current, { demo = true, projectId = "" }) or current
 end
 
----@param name string
----@param data any
-local function emit(name, data)
-  vim.api.nvim_exec_autocmds("User", { pattern = "AgentStack" .. name, data = data, modeline = false })
-end
-
 ---@param status? table
 local function show_status(status)
   M.status = status or M.status
   in_demo = in_demo and M.status.demo ~= false
-  emit("Status", M.status)
+  vim.api.nvim_exec_autocmds("User", { pattern = "AgentStackStatus", data = M.status, modeline = false })
   vim.cmd("redrawstatus!")
 end
 
 local handlers = vim.tbl_extend("error", ui.handlers, {
   ["agentstack/didChangeStatus"] = function(_, status) show_status(status) end,
-  ["agentstack/tree/didChange"] = function(_, change) emit("Tree", change) end,
+  ["agentstack/tree/didChange"] = function(_, change) require("agentstack.tree").changed(change.ids) end,
   ["$/progress"] = function(err, params, context)
     M.progress = params.value.kind ~= "end" and (params.value.message or params.value.title) or nil
     vim.lsp.handlers["$/progress"](err, params, context)
@@ -60,7 +54,7 @@ local function on_init(started)
     buffers[buf] = vim.api.nvim_buf_is_loaded(buf) and vim.lsp.buf_attach_client(buf, started.id) or nil
   end
   require("agentstack.document").receive("start", {})
-  emit("Tree", {})
+  require("agentstack.tree").changed()
   while #waiting > 0 do
     table.remove(waiting, 1)()
   end
@@ -106,9 +100,9 @@ function M.start(demo)
 end
 
 ---A daemon that is down gets the settings and the buffers afresh when it starts.
----@param method string
+---@param method any
 ---@param params table
-function M.notify(method, params) return client and client.initialized and client.rpc.notify(method, params) end
+function M.notify(method, params) return client and client.initialized and client:notify(method, params) end
 
 function M.sync_settings()
   if not client or not client.initialized or vim.deep_equal(settings(), sent_settings) then return end
@@ -164,12 +158,6 @@ function M.attach(buf)
   local problem = M.start()
   if not client then return ui.notify(problem or "", vim.log.levels.WARN) end
   vim.lsp.buf_attach_client(buf, client.id)
-end
-
----@param buf integer
-function M.detach(buf)
-  if client and buffers[buf] then vim.lsp.buf_detach_client(buf, client.id) end
-  buffers[buf] = nil
 end
 
 ---Cancels the work that is reporting progress.

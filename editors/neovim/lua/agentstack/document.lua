@@ -154,7 +154,6 @@ vim.api.nvim_create_autocmd({ "BufWinEnter", "BufEnter", "FocusGained", "BufUnlo
     local buf, document = event.buf, documents[event.buf]
     if document and (event.event == "BufUnload" or vim.api.nvim_buf_get_name(buf) ~= document.uri) then
       documents[buf] = nil
-      daemon.detach(buf)
       daemon.notify("textDocument/didClose", { textDocument = { uri = document.uri } }) -- attached or not
       if event.event ~= "BufUnload" then vim.cmd("setlocal buftype= winbar= modifiable | unlet b:agentstack_title") end
     elseif vim.b[buf].agentstack_title then

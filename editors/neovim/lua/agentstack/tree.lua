@@ -68,6 +68,14 @@ function draw()
   end)
 end
 
+---@param ids? string[] The parents whose children have changed. The default is all.
+function M.changed(ids)
+  for _, id in ipairs(ids or vim.tbl_keys(asked)) do
+    asked[id] = nil
+  end
+  redraw()
+end
+
 ---@param row agentstack.Row
 local function toggle(row)
   -- Asking again lets the daemon check that what it has is fresh.
@@ -115,9 +123,8 @@ end
 function act.details(row) float(vim.split(row.node.tooltip or row.node.description or row.node.label, "\n")) end
 
 function act.refresh()
-  asked = {}
   vim.cmd.AgentStack("refreshEcosystem")
-  redraw()
+  M.changed()
 end
 
 ---@type [string, string, any][]
@@ -203,16 +210,6 @@ vim.api.nvim_create_autocmd("BufWinEnter", {
     end
     vim.w.agentstack_tree, vim.wo.winfixwidth = nil, false
   end),
-})
-vim.api.nvim_create_autocmd("User", {
-  group = group,
-  pattern = "AgentStackTree",
-  callback = function(event)
-    for _, id in ipairs(event.data.ids or vim.tbl_keys(asked)) do
-      asked[id] = nil
-    end
-    redraw()
-  end,
 })
 
 return M
