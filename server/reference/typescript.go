@@ -32,7 +32,9 @@ func (d *declared) interfaces() []typeScriptInterface {
 		case t.Kind() == reflect.Struct:
 			found = append(found, t)
 			for field := range t.Fields() {
-				visit(field.Type)
+				if field.IsExported() && field.Tag.Get("json") != "-" {
+					visit(field.Type)
+				}
 			}
 		}
 	}

@@ -58,11 +58,6 @@ export interface Command {
   arguments?: Record<string, string>[];
 }
 
-export interface Record {
-  : string;
-  : string;
-}
-
 export interface Status {
   state: "signedOut" | "signingIn" | "ready" | "offline" | "unauthorized" | "storeUnavailable";
   /** A request to the service is under way. */

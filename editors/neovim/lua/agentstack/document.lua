@@ -12,8 +12,7 @@ local M = {}
 -- Neovim goes through every line of an attached buffer at each edit, so a larger one is checked only when saved.
 local largest_checked = 2e6
 
-local documents = {} ---@type table<integer, agentstack.Document>
-local is_marking = false
+local documents, is_marking = {}, false ---@type table<integer, agentstack.Document>, boolean
 
 ---@param buf integer
 ---@param name string
