@@ -2,9 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"hash/maphash"
-	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -144,56 +141,23 @@ func (d *differ) pairMembers(a, b node, visit func(key []byte, a, b node) bool) 
 		return true
 	}
 
-	table := memberTable{index: d.before, members: make([]member, 0, d.before.size(a))}
-	for ; hasOld; old, hasOld = before.nextMember() {
-		table.members = append(table.members, old)
+	unpaired := make(map[string]node, d.before.size(a))
+	for m, more, rest := old, hasOld, before; more; m, more = rest.nextMember() {
+		unpaired[string(d.before.key(m))] = m.value
 	}
-	paired := make([]bool, len(table.members))
 	for ; hasCurrent; current, hasCurrent = after.nextMember() {
-		key, value := d.after.key(current), node{}
-		if i := table.find(key); i >= 0 {
-			value, paired[i] = table.members[i].value, true
-		}
-		if !visit(key, value, current.value) {
+		key := d.after.key(current)
+		if !visit(key, unpaired[string(key)], current.value) {
 			return false
 		}
+		delete(unpaired, string(key))
 	}
-	for i, deleted := range table.members {
-		if !paired[i] && !visit(d.before.key(deleted), deleted.value, node{}) {
+	for ; hasOld && len(unpaired) > 0; old, hasOld = before.nextMember() {
+		key := d.before.key(old)
+		if _, isDeleted := unpaired[string(key)]; isDeleted && !visit(key, old.value, node{}) {
 			return false
 		}
+		delete(unpaired, string(key))
 	}
 	return true
-}
-
-// memberTable finds members by key. A Go map of the two million keys that fit
-// in 20 MB would by itself take five times the document's size.
-type memberTable struct {
-	*index
-	members []member
-	seed    maphash.Seed
-	slots   []uint32 // open addressing; a place in members plus one
-}
-
-func (t *memberTable) find(key []byte) int {
-	const worthHashing = 8
-	if len(t.members) < worthHashing {
-		return slices.IndexFunc(t.members, func(m member) bool { return bytes.Equal(t.key(m), key) })
-	}
-	if t.slots == nil {
-		t.seed, t.slots = maphash.MakeSeed(), make([]uint32, 2<<bits.Len(uint(len(t.members))))
-		for i, m := range t.members {
-			*t.slot(t.key(m)) = uint32(i + 1)
-		}
-	}
-	return int(*t.slot(key)) - 1
-}
-
-func (t *memberTable) slot(key []byte) *uint32 {
-	for i := maphash.Bytes(t.seed, key); ; i++ {
-		slot := &t.slots[i&uint64(len(t.slots)-1)]
-		if *slot == 0 || bytes.Equal(t.key(t.members[*slot-1]), key) {
-			return slot
-		}
-	}
 }
