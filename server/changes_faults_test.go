@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -172,4 +173,14 @@ func FuzzHistoryFiles(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestADocumentThatStaysCutShortSaysWhy(t *testing.T) {
+	service, url := emulatortest.Start(t, emulator.Options{DataBudget: 100, PagesWithoutValues: true})
+	service.SetData(emulator.Harbor, "w", wideObject(600))
+	var output strings.Builder
+	set := exec.CommandContext(t.Context(), editortest.Binary(t), "set", "w", "1", "--project", "4107", "--base-url", url)
+	set.Env, set.Stderr = append(editortest.Environment(t), "AGENTSTACK_API_KEY="+emulator.Key), &output
+	wantEqual(t, "it failed", set.Run() != nil, true)
+	wantText(t, output.String(), "too large")
 }

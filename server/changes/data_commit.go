@@ -195,5 +195,9 @@ func (c *Change) verify(now remoteValue) {
 }
 
 func errDidNotTake(missed []*Change) error {
-	return mcpclient.Errorf(mcpclient.Service, "The service accepted the save, but %s did not take: it reads back differently.", pathList(missed))
+	how := "it reads back differently"
+	if len(withOp(missed, Delete)) == len(missed) {
+		how = "what was deleted is still there"
+	}
+	return mcpclient.Errorf(mcpclient.Service, "The service accepted the save, but %s did not take: %s.", pathList(missed), how)
 }

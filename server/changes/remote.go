@@ -38,14 +38,8 @@ type remoteValue struct {
 }
 
 // Read returns the value of a document that can be saved, or nil if there is none.
-// If whole is false, the service would send only a part of it.
-func Read(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (value jsontext.Value, whole bool, err error) {
-	value, incomplete, err := ReadExplained(ctx, client, ref)
-	return value, incomplete == "" && err == nil, err
-}
-
-// ReadExplained is [Read] with sentences that say why value is only a part, or "".
-func ReadExplained(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (value jsontext.Value, incomplete string, err error) {
+// If the service would send only a part of it, incomplete says so and why.
+func Read(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (value jsontext.Value, incomplete string, err error) {
 	seen, err := remote{client, ref.Project}.read(ctx, []*Change{{Ref: ref, Path: ref.Root()}})
 	if err != nil {
 		return nil, "", err
@@ -56,13 +50,18 @@ func ReadExplained(ctx context.Context, client *mcpclient.Client, ref resource.R
 	return seen[0].value, incomplete, nil
 }
 
-// Probe reports whether the data has a value at ref, and whether that is an object, without reading all of it.
-func Probe(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (exists, isObject bool, err error) {
-	seen, err := remote{client, ref.Project}.read(ctx, []*Change{{Ref: ref, Path: append(ref.Root(), "absent_"+rand.Text())}})
-	if err != nil {
-		return false, false, err
+// Reach returns how many keys of a path of the data lead to objects, and whether the
+// next holds some other value. It reads no large value whole.
+func Reach(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (depth int, obstructed bool, err error) {
+	var probes []*Change
+	for i := range ref.Root() {
+		probes = append(probes, &Change{Ref: ref, Path: append(ref.Root()[:i+1:i+1], "absent_"+rand.Text())})
 	}
-	return !seen[0].orphan || seen[0].obstructed, !seen[0].orphan, nil
+	seen, err := remote{client, ref.Project}.read(ctx, probes)
+	if depth = slices.IndexFunc(seen, func(v remoteValue) bool { return v.orphan }); depth >= 0 {
+		return depth, seen[depth].obstructed, nil
+	}
+	return len(seen), false, err
 }
 
 // Compare reads what the service holds at each change's path, and finds the

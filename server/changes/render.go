@@ -80,25 +80,9 @@ func (c *Change) narrow(lines []Line, path string, before, after jsontext.Value)
 			lines = c.narrow(lines, strings.TrimPrefix(path+"."+pathName(d.Path), "."), d.Before, d.After)
 		}
 	case before.Kind() == '[' && after.Kind() == '[':
-		old, now := items(before), items(after)
-		start := 0
-		for ; start < min(len(old), len(now)) && rawjson.Equal(old[start], now[start]); start++ {
-		}
-		for len(old) > start && len(now) > start && rawjson.Equal(old[len(old)-1], now[len(now)-1]) {
-			old, now = old[:len(old)-1], now[:len(now)-1]
-		}
-		for i := start; i < max(len(old), len(now)); i++ {
-			var was, is jsontext.Value
-			if i < len(old) {
-				was = old[i]
-			}
-			if i < len(now) {
-				is = now[i]
-			}
-			if !rawjson.Equal(was, is) {
-				lines = c.narrow(lines, path+"["+strconv.Itoa(i)+"]", was, is)
-			}
-		}
+		align(items(before), items(after), func(index int, was, is jsontext.Value) {
+			lines = c.narrow(lines, path+"["+strconv.Itoa(index)+"]", was, is)
+		})
 	}
 	if len(lines) > count {
 		return lines
@@ -106,6 +90,50 @@ func (c *Change) narrow(lines []Line, path string, before, after jsontext.Value)
 	line := Line{Change: c, Op: (&Change{Base: before, Mine: after}).Op(), Path: path}
 	line.Old, line.New = excerpts(before, after)
 	return append(lines, line)
+}
+
+// align calls differ for each item that was added, changed or deleted, so that one new item does not
+// show as a change of all that follow. It takes linear time, and so may report more than the fewest.
+func align(old, now []jsontext.Value, differ func(index int, was, is jsontext.Value)) {
+	for len(old) > 0 && len(now) > 0 && rawjson.Equal(old[len(old)-1], now[len(now)-1]) {
+		old, now = old[:len(old)-1], now[:len(now)-1]
+	}
+	i := 0
+	for i < min(len(old), len(now)) && rawjson.Equal(old[i], now[i]) {
+		i++
+	}
+	lastPlaces := func(all []jsontext.Value) map[string]int {
+		places := map[string]int{}
+		for k := i; k < len(all); k++ {
+			places[string(all[k])] = k + 1 // so that 0 means none
+		}
+		return places
+	}
+	inOld, inNow := lastPlaces(old), lastPlaces(now)
+	for j := i; i < len(old) || j < len(now); {
+		hasBoth := i < len(old) && j < len(now)
+		oldStays, newIsKnown := hasBoth && inNow[string(old[i])] > j, hasBoth && inOld[string(now[j])] > i
+		switch {
+		case hasBoth && rawjson.Equal(old[i], now[j]):
+			i, j = i+1, j+1
+		case hasBoth && (!oldStays && !newIsKnown || len(old)-i == len(now)-j && rawjson.Equal(next(old, i), next(now, j))):
+			differ(j, old[i], now[j])
+			i, j = i+1, j+1
+		case j == len(now) || newIsKnown && (!oldStays || len(old)-i >= len(now)-j):
+			differ(i, old[i], nil)
+			i++
+		default:
+			differ(j, nil, now[j])
+			j++
+		}
+	}
+}
+
+func next(all []jsontext.Value, i int) jsontext.Value {
+	if i+1 == len(all) {
+		return nil
+	}
+	return all[i+1]
 }
 
 func items(array jsontext.Value) (all []jsontext.Value) {

@@ -121,7 +121,7 @@ func (r remote) editable(ctx context.Context) (value jsontext.Value, incomplete 
 
 // read returns the value of a document that can be saved, or nil if there is none.
 func (r remote) read(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
-	value, incomplete, err = changes.ReadExplained(ctx, r.client, r.Ref)
+	value, incomplete, err = changes.Read(ctx, r.client, r.Ref)
 	// A new project has no data and no settings yet, and either can be started.
 	if root := r.Root(); r.IsData() && (len(root) == 0 || slices.Equal(root, resource.Settings.Root)) && err == nil && incomplete == "" && (value == nil || value.Kind() == 'n') {
 		return jsontext.Value("{}"), "", nil

@@ -22,24 +22,27 @@ func (st *Store) Set(ctx context.Context, r *session.Request, ref resource.Ref, 
 		return Saved{}, fmt.Errorf("%w Text needs double quotes around it.", err)
 	}
 	mine, ref = rawjson.Compact(mine), resource.Ref{Project: ref.Project, Kind: resource.Data, Path: ref.Root()}
-	base, whole, err := changes.Read(ctx, r.Client, ref)
-	// The change is the first key that is missing.
-	for err == nil && base == nil && len(ref.Path) > 1 {
-		last := len(ref.Path) - 1
-		parent := resource.Ref{Project: ref.Project, Kind: resource.Data, Path: ref.Path[:last]}
-		var isObject, exists bool
-		if exists, isObject, err = changes.Probe(ctx, r.Client, parent); exists && !isObject {
-			return Saved{}, mcpclient.Errorf(mcpclient.Invalid, "Nothing was saved: %s is not an object, so it has no keys. An array is set whole.", mcpclient.Line(parent.Path.String(), 120))
-		} else if exists {
-			break
+	base, incomplete, err := changes.Read(ctx, r.Client, ref)
+	if path := ref.Path; err == nil && base == nil && len(path) > 1 {
+		depth, obstructed, failure := changes.Reach(ctx, r.Client, resource.Ref{Project: ref.Project, Kind: resource.Data, Path: path[:len(path)-1]})
+		if failure != nil {
+			return Saved{}, failure
 		}
-		ref, mine = parent, rawjson.Object(rawjson.Member{Key: ref.Path[last], Value: mine})
-		base, whole, err = changes.Read(ctx, r.Client, ref) // it may be null
+		// The change is the first key that is missing or null.
+		if ref.Path = path[:depth+1]; obstructed {
+			return Saved{}, mcpclient.Errorf(mcpclient.Invalid, "Nothing was saved: %s is not an object, so it has no keys. An array is set whole.", mcpclient.Line(ref.Path.String(), 120))
+		} else if len(ref.Path) < len(path) {
+			mine = rawjson.Apply(nil, []rawjson.Change{{Path: path[depth+1:], After: mine}})
+			// Only null is replaced. Anything else has come since, and is a conflict.
+			if base, _, err = changes.Read(ctx, r.Client, ref); base.Kind() != 'n' {
+				base = nil
+			}
+		}
 	}
 	if err != nil {
 		return Saved{}, err
-	} else if !whole {
-		return Saved{}, changes.ErrCutShort()
+	} else if incomplete != "" {
+		return Saved{}, mcpclient.Errorf(mcpclient.ReadOnly, "%s", incomplete)
 	}
 	plan, err := changes.Diff(ref, base, mine)
 	if err != nil {

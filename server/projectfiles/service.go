@@ -50,8 +50,8 @@ func (r *reading) read(ctx context.Context, client *mcpclient.Client) {
 		}
 		return
 	}
-	var whole bool
-	if r.value, whole, r.err = changes.Read(ctx, client, r.ref); r.err == nil && !whole {
+	var incomplete string
+	if r.value, incomplete, r.err = changes.Read(ctx, client, r.ref); incomplete != "" {
 		r.err = mcpclient.Errorf(mcpclient.Service, "The service sends only a part of it. Manage smaller keys, such as data/KEY.INNER.")
 	}
 	if mustBeObject(r.ref) && (r.value == nil || r.value.Kind() == 'n') {
