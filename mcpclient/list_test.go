@@ -116,17 +116,19 @@ func TestAListOfOnePageTakesOneRequest(t *testing.T) {
 	}
 }
 
-func TestAFullPageThatOnlyRepeatsIsIncomplete(t *testing.T) {
-	client, _ := inProcess(t, emulator.Options{PageCap: 10, IgnoreOffset: true})
-	_, err := client.All(t.Context(), *resource.Transactions.List, harbor)
-	wantError(t, err, mcpclient.Service, "The service sends the same 10 rows for every page")
+func TestAPageThatOnlyRepeatsIsIncomplete(t *testing.T) {
+	for _, pageCap := range []int{2, 7, 10} {
+		client, _ := inProcess(t, emulator.Options{PageCap: pageCap, IgnoreOffset: true})
+		_, err := client.All(t.Context(), *resource.Transactions.List, harbor)
+		wantError(t, err, mcpclient.Service, fmt.Sprintf("The service sends the same %d rows for every page", pageCap))
+	}
 }
 
 func TestRecordsAreWhole(t *testing.T) {
 	for _, form := range emulatortest.Forms() {
 		client, service := inProcess(t, form.Options)
 		rules, err := client.Records(t.Context(), *resource.Rules.List, harbor)
-		if len(rules) != 3 || !rules[0].Field("triggers").IsArray() || (service.RequestCount() > 1 && form.Options.PageCap == 0 && !form.Options.ToolsOnly) {
+		if len(rules) != 3 || !rules[0].Field("triggers").IsArray() || (service.RequestCount() > 1 && form.Options.PageCap == 0 && !form.Options.ToolsOnly && !form.Options.IgnoreOffset) {
 			t.Errorf("%s: got %v in %d requests: %v", form.Name, rules, service.RequestCount(), err)
 		}
 	}

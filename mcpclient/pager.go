@@ -31,7 +31,7 @@ type Pager struct {
 	fullRows    bool // ask for records, not summaries
 	hasMore     bool // the last page said so
 	totalIsPage bool // what the service calls a total has turned out to count the page
-	// stuck is set if the service sends the same rows at every offset, and no sign of whether they are all.
+	// stuck is set if the service sends the same rows at every offset, and neither a total nor a marker.
 	stuck bool
 }
 

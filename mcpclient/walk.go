@@ -39,8 +39,8 @@ func (c *Client) walk(ctx context.Context, p *Pager, wantsAll bool, visit func(*
 		case len(probed) > 0 && p.list.holdOtherRows(probed[0], probed[1]):
 			return nil, tooManyRows()
 		}
-		if p.stuck && p.list.Counted != nil {
-			c.countRows(ctx, p)
+		if p.stuck {
+			c.judgeStuck(ctx, p)
 		}
 		if wantsAll && p.Total > MaxRows {
 			return nil, tooManyRows()
@@ -77,12 +77,20 @@ func (l List) holdOtherRows(a, b Result) bool {
 	return ids[0] != "" && ids[1] != "" && ids[0] != ids[1]
 }
 
-// countRows takes the total that the list does not give from the project's figures, if they have it.
-func (c *Client) countRows(ctx context.Context, p *Pager) {
-	payload, _ := c.Call(ctx, p.project, ActionGetStats, nil) // without them the pager's own verdict stands
-	stats, _ := Shape{Wrappers: []string{"stats"}}.Parse(payload)
-	if total := int(stats.Field(p.list.Counted...).Int()); total >= len(p.Rows) {
-		p.Total, p.CutShort = total, total > len(p.Rows)
+// judgeStuck decides whether a list that ignores offset has sent all its rows. The project's
+// figures may say. Otherwise only an action that ignores limit too, and so has no pages, is believed.
+func (c *Client) judgeStuck(ctx context.Context, p *Pager) {
+	if p.list.Counted != nil {
+		payload, _ := c.Call(ctx, p.project, ActionGetStats, nil) // a failure gives no figure
+		stats, _ := Shape{Wrappers: []string{"stats"}}.Parse(payload)
+		if total := int(stats.Field(p.list.Counted...).Int()); total >= len(p.Rows) {
+			p.Total, p.CutShort = total, total > len(p.Rows)
+			return
+		}
+	}
+	if !p.CutShort && len(p.Rows) > 1 {
+		_, rows := p.list.findRows(gjson.ParseBytes(c.Read(ctx, p.at(0, 1))[0].Value))
+		p.CutShort = len(rows.Array()) < len(p.Rows)
 	}
 }
 
