@@ -1,13 +1,18 @@
 package server_test
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/emulator/emulatortest"
 	"agentstack-sidecar/server/editortest"
 )
 
@@ -115,4 +120,44 @@ func TestAModelCannotUncoverOrChangeThePairOfASecret(t *testing.T) {
 	wantEqual(t, "writes", service.WriteCount(), 0)
 	wantText(t, text+m.call("read_document", `{"uri":"`+env+`.motd.value.json"}`), "DB_PASSWORD", "hello")
 	wantText(t, m.call("execute", `{"action":"projects.get_data","params":{"path":"env.motd.value"}}`), "hello")
+}
+
+// A shell prints the documents that it is asked for. All else that it prints may end up in a CI log.
+func TestAPlantedSecretShowsInNoPlanErrorOrLogOfTheShell(t *testing.T) {
+	service, url := emulatortest.Start(t, emulator.Options{})
+	env := append(editortest.Environment(t), "AGENTSTACK_BASE_URL="+url, "AGENTSTACK_API_KEY="+emulator.Key, "AGENTSTACK_PROJECT_ID=4107", "AGENTSTACK_LOG_LEVEL=debug")
+	base := filepath.Join(t.TempDir(), "base.json")
+	shell := func(input, want string, args ...string) {
+		for _, form := range []string{"--json=false", "--json"} {
+			command := exec.Command(editortest.Binary(t), append(args, form)...)
+			command.Env, command.Stdin = env, strings.NewReader(input)
+			output, _ := command.CombinedOutput() // many are meant to fail
+			if at := strings.Index(string(output), planted[4:]); at >= 0 {
+				t.Errorf("%s %s shows the secret: %.400s", args, form, output[max(at-200, 0):])
+			} else if form != "--json" {
+				wantText(t, string(output), want)
+			}
+		}
+	}
+	var members []string
+	for i, secret := range plantedSecrets() {
+		members = append(members, fmt.Sprintf(`"s%d":%s`, i, secret.object))
+	}
+	all := `{` + strings.Join(members, ",") + `,"list":[{` + strings.Join(members, ",") + `}]}`
+	// s1 is a pair, and s17 a pair whose value is an object.
+	for i, path := range []string{"", "s0.password", "s1", "s1.value", "s16.secrets", "s17.Value", "s17.Value.main", "s18.note"} {
+		name, old := strings.TrimSuffix("data/env."+path, "."), gjson.Get(all, cmp.Or(path, "@this")).Raw
+		mine := strings.ReplaceAll(old, planted, planted+"M")
+		if err := os.WriteFile(base, []byte(old), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		service.SetData(emulator.Harbor, "env", strings.ReplaceAll(all, planted, planted+"T"))
+		shell(mine, "[redacted]", "put", name, "-", "--base", base) // a conflict
+		shell(mine+"x", "JSON", "put", name, "-", "--base", base)
+		service.SetData(emulator.Harbor, "env", all)
+		shell(mine, "[redacted]", "put", name, "-", "--base", base, "--dry-run")
+		shell(mine, "Saved", "put", name, "-", "--base", base, "--yes")
+		shell("", "[redacted]", "history", fmt.Sprint(i+1))
+		shell("", "[redacted]", "undo") // it cannot ask, and shows the question
+	}
 }

@@ -43,7 +43,7 @@ func TestTextThatOnlyMentionsASecretIsKept(t *testing.T) {
 	for _, text := range []string{
 		"Invalid token: expired. The password: 'is too short'",
 		"npm_package_version_2 ASIA_PACIFIC_REGION_1 hf_model_for_2027-01-04 A3-landscape-poster-for-the-2027-summer-event v1.0-beta2 SG.marina_bay_sands",
-		"ask_before_deleting_items sk-circle-fade-dot-of-the-spinner",
+		"ask_before_deleting_items sk-circle-fade-dot-of-the-spinner s.readEverythingFromTheFile s.player_level_2_reward_a1",
 		"AGENTSTACK_SECRET_STORE=keyring max_tokens=1000000 token=null TOKEN=$FROM_THE_SHELL",
 		`fetch("/a?token=" + token + "&b", {credentials: "include", "Authorization": "Bearer " + token})`,
 		`token=readToken(); if (password==="") {} {"api_key": "{{secrets.key}}", "secret": ""}`,
@@ -98,7 +98,8 @@ func TestTokensOfOtherServicesAreHidden(t *testing.T) {
 		"ghp_" + random, "github_pat_11" + random, "glpat-" + random[:20], "AKIA" + strings.ToUpper(random[:16]), "ASIA" + strings.ToUpper(random[:16]),
 		"xoxb-" + "1234567890-1234567890-" + random[:24], "whsec_" + random, "rk_live_" + random, "AIza" + random[:35], "SG." + random[:22] + "." + random,
 		"npm_" + random, "hf_" + random[:34], "1234567890:A" + random[:34], "https://hooks.slack.com/services/T01/B02/" + random[:24],
-		"https://discord.com/api/webhooks/1234/" + random,
+		"https://discord.com/api/webhooks/1234/" + random, "4b1d" + random + "xY", "s." + random[:24], "oy2" + strings.ToLower(random+random[:7]),
+		`<add key="ClearTextPassword" value="` + random[:16] + `" />`,
 	} {
 		for _, text := range []string{token, "see " + token + ".", "https://a.example/?t=" + token + "&b=1", `{"note":"` + token + `"}`} {
 			if got := redact.Text(text); strings.Contains(strings.ToUpper(got), strings.ToUpper(random[4:14])) {

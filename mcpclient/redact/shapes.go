@@ -18,7 +18,7 @@ const tokenPrefixes = `
 	NRAK- NRII- PMAK- SG. ZXlK api_org_ bedrock-api-key- cmVmd doo_v1_ dop_v1_ dor_v1_ dp.pt. dp.st. dt0c01. duffel_live_ duffel_test_
 	eyJrIjoi fio-u- fm1a_ fm1r_ fm2_ fo1_ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glagent- glc_ glcbt- gldt- glffct- glft- glimt- gloas-
 	glpat- glptt- glrt- glsa_ glsoat- gsk_ hf_ hvb. hvs. lin_api_ npm_ ntn_ ops_eyJ p8e- pnu_ pplx- pscale_oauth_ pscale_pw_ pscale_tkn_
-	pul- pypi-AgE rdme_ rk_live_ rk_prod_ rk_test_ rubygems_ s-s4t2 sb_secret_ sbp_ sgp_ sha256~ shippo_live_ shippo_test_ shpat_ shpca_
+	pul- pypi-AgE rdme_ rk_live_ rk_prod_ rk_test_ rubygems_ s. s-s4t2 sb_secret_ sbp_ sgp_ sha256~ shippo_live_ shippo_test_ shpat_ shpca_
 	shppa_ shpss_ sm_aat_ sm_pat_ sm_sat_ sntrys_ sntryu_ sq0atp- sq0csp- tfp_ tk-us- v1.0- whsec_ xai- xapp- xkeysib-
 	xoxa- xoxb- xoxe- xoxe. xoxo- xoxp- xoxr- xoxs- ya29.`
 
@@ -62,6 +62,8 @@ func startsToken(text string, inData bool) bool {
 		case !ok || inData && isAlnum(prefix[len(prefix)-1]):
 		case prefix == "A3-" || prefix == "v1.0-": // also a paper size and a version
 			return len(rest) >= 36 && strings.Count(rest, "-") <= 5 && (len(rest) > 160 || rest == strings.ToUpper(rest))
+		case prefix == "s.": // Vault's older tokens, but also a member in source code
+			return len(rest) == 24 && !strings.ContainsAny(rest, "_-+/=.~") && strings.ContainsAny(rest, "0123456789") && looksRandom(rest)
 		case len(rest) >= shortestToken && looksRandom(rest):
 			return true
 		}
@@ -139,6 +141,9 @@ var shapes = sync.OnceValue(func() (all []shape) {
 	add(`\b(pat[[:alnum:]]{14}\.[[:xdigit:]]{64})`, "pat")                     // Airtable
 	add(`\b([ps]at\.[\w-]{22}\.\w{24}\.\w{20})`, "at.")                        // Harness
 	add(`\b([a-z]+_\w+\.\w{4,6}\.acc[_-][\w-]+\.[\w+/=-]{30,})`, ".acc")       // Authress
+	add(`\b(4b1d[[:alnum:]]{38})\b`, "4b1d")                                   // ClickHouse
+	add(`\b(oy2[a-z\d]{43})\b`, "oy2")                                         // NuGet
+	add(`(?i)<add +key="\w*(?:password|apikey)" +value="([^"]+)`, "<add ")     // nuget.config
 	return all
 })
 
