@@ -24,16 +24,26 @@ func (a *app) getCommand() *cobra.Command {
 			if err := shape.prepare(a); err != nil {
 				return err
 			}
+			printList := func(request *session.Request, list resource.Ref) error {
+				rows, err := commands.ListRows(ctx, request, list.Kind, list.Project)
+				if err != nil {
+					return err
+				}
+				return shape.printRows(ctx, a, rows)
+			}
+			if args[0] == resource.Projects.Name {
+				request, err := a.begin(ctx)
+				if err != nil {
+					return err
+				}
+				return printList(request, resource.Ref{Kind: resource.Projects})
+			}
 			request, uri, err := a.beginOn(ctx, args[0], session.Reading)
 			if err != nil {
 				return err
 			}
 			if at, err := resource.ParseURI(uri); err == nil && at.Kind.List != nil && at.ID == "" {
-				rows, err := commands.ListRows(ctx, request, at.Kind, at.Project)
-				if err != nil {
-					return err
-				}
-				return shape.printRows(ctx, a, rows)
+				return printList(request, at)
 			}
 			document, err := a.runner().Documents.Read(ctx, request, uri)
 			switch {

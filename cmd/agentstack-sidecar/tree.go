@@ -2,9 +2,14 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
@@ -109,7 +115,7 @@ func (a *app) printList(ctx context.Context, r *session.Request, list resource.R
 		length, node = 1, func(int) treeview.Node { return treeview.NoRowsNode(list.NodeID(), list.Kind) }
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"nodes": nodeStream{length, node}})
+		return writeNodes(a.out, length, node)
 	}
 	lines := make([]treeLine, length)
 	for i := range lines {
@@ -120,18 +126,52 @@ func (a *app) printList(ctx context.Context, r *session.Request, list resource.R
 	return cmp.Or(out.Flush(), pager.Err())
 }
 
-// A nodeStream is a JSON array whose nodes are made as they are written.
-type nodeStream struct {
-	length int
-	node   func(i int) treeview.Node
+// writeNodes writes the rows of a list as JSON, one to a line. Drawing a row costs
+// several times as much as reading it, so every core takes a share.
+func writeNodes(out io.Writer, length int, node func(i int) treeview.Node) error {
+	const rowsPerChunk = 1000
+	chunks := make(chan chan []byte, runtime.GOMAXPROCS(0))
+	go func() {
+		defer close(chunks)
+		for start := 0; start < length; start += rowsPerChunk {
+			chunk := make(chan []byte, 1)
+			chunks <- chunk
+			go func() { chunk <- encodeNodes(start, min(start+rowsPerChunk, length), node) }()
+		}
+	}()
+	buffered := bufio.NewWriter(out) // it keeps the first error for Flush
+	_, _ = buffered.WriteString(`{"nodes": [`)
+	for chunk := range chunks {
+		_, _ = buffered.Write(<-chunk)
+	}
+	_, _ = buffered.WriteString("\n]}\n")
+	return buffered.Flush()
 }
 
-func (s nodeStream) MarshalJSONTo(out *jsontext.Encoder) error {
-	err := out.WriteToken(jsontext.BeginArray)
-	for i := 0; i < s.length && err == nil; i++ {
-		err = json.MarshalEncode(out, s.node(i))
+// encodeNodes encodes a menu only when it changes: menus are most of the text,
+// and one row's usually differs from the next one's only in the node's id.
+func encodeNodes(start, end int, node func(i int) treeview.Node) (text []byte) {
+	options := json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.SpaceAfterColon(true))
+	var menu []treeview.Command
+	var menuParts [][]byte // split at the id
+	for i := start; i < end; i++ {
+		n := node(i)
+		id := rawjson.Quote(n.ID)
+		if i == start || !slices.EqualFunc(menu, n.Actions, func(a, b treeview.Command) bool { return a.Command == b.Command }) {
+			encoded, _ := json.Marshal(n.Actions, options) // strings cannot fail
+			menu, menuParts = n.Actions, bytes.Split(encoded, id)
+		}
+		n.Actions = nil
+		encoded, _ := json.Marshal(&n, options)
+		if i == start {
+			text = make([]byte, 0, (end-start)*4*len(encoded))
+		}
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = fmt.Appendf(text, "\n%s,\"actions\": %s}", encoded[:len(encoded)-1], bytes.Join(menuParts, id))
 	}
-	return cmp.Or(err, out.WriteToken(jsontext.EndArray))
+	return text
 }
 
 func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []branch {
