@@ -77,7 +77,11 @@ func (r *renderer) accountNode() Node {
 }
 
 func accountName(profile mcpclient.Record) string {
-	return label(cmp.Or(profile.Text("email"), profile.Name()))
+	name := cmp.Or(profile.Text("email"), profile.Name())
+	if name == "" && profile.ID != "" {
+		name = "User " + profile.ID // the service may give nothing but the id
+	}
+	return label(name)
 }
 
 // AccountName returns the signed-in account's name if it has been read.
