@@ -150,6 +150,96 @@ func TestRowsInAnEditorWithNoPlugin(t *testing.T) {
 	wantEqual(t, "gifts", gifts(service), map[int]int{1: 2})
 }
 
+func TestRowsInAnEditorWithNoDialogs(t *testing.T) {
+	folder := giftFolder(t, 2)
+	e, service := start(t, emulator.Options{}, editortest.NoDialogs(), editortest.Workspace(folder))
+	runbook := editortest.FileURI(filepath.Join(folder, "gift.agentstack.json"))
+	e.OpenFile(runbook)
+	e.Click(e.CodeAction(runbook, "steps", "Run for each row of a file"))
+	wantText(t, e.Click(e.CodeAction(runbook, "steps", "gift.csv")).Message, "for 2 rows of gift.csv in Harbor (4107)?", "Answer with a code action")
+	wantEqual(t, "writes before the answer", service.WriteCount(), 0)
+	wantText(t, e.Click(e.CodeAction(runbook, "steps", "Yes: Run")).Message, "2 done")
+	wantEqual(t, "gifts", gifts(service), map[int]int{1: 2})
+}
+
+func TestASlipInARowOrItsRunbookSendsNothing(t *testing.T) {
+	folder := t.TempDir()
+	e, service := start(t, emulator.Options{}, editortest.Workspace(folder))
+	for _, c := range []struct{ old, new, rows, want string }{
+		{"", "", "user_id,days\n9013,7\n9014,\n", `Line 3: The cell "days" is blank.`},
+		{`"user"`, `{"from": "row.kind"}`, "kind,user_id,days\n,9013,7\n", `Line 2: The cell "kind" is blank.`},
+		{`"entity_kind": "user",`, "", "user_id,days\n9013,7\n", `"entity_id" needs "entity_kind"`},
+		{"", "", "user_id,days\n0,7\n", `"entity_id" is empty.`},
+		{`"Gift"`, `"Gift of {{row.days}} days"`, "user_id,days\n9013,7\n", "cannot be part of a longer text"},
+		{"5", `{"from": "row.gems"}`, "user_id,days,gems\n9013,7,5\n", `"row.gems:number"`},
+		{"5", `{"from": "row.gems:int"}`, "user_id,days,gems\n9013,7,5\n", "A type after a colon is"},
+		{`{"gems": 5}`, `{"from": "row.effects"}`, "user_id,days,effects.gems\n9013,7,5\n", "export it with --fields"},
+	} {
+		for name, text := range map[string]string{"a.agentstack.json": strings.Replace(giftRunbook, c.old, c.new, 1), "a.csv": c.rows} {
+			if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		wantFailure(t, e.RunErr("runRunbook", args{"uri": filepath.Join(folder, "a.agentstack.json"), "rows": "a.csv", "confirm": true}), "invalid", c.want)
+	}
+	wantEqual(t, "writes", service.WriteCount(), 0)
+}
+
+func TestRowsThatLandInASandboxSaySo(t *testing.T) {
+	folder := giftFolder(t, 1)
+	e, _ := start(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}}, editortest.Workspace(folder))
+	path := filepath.Join(folder, "a.agentstack.json")
+	if err := os.WriteFile(path, []byte(`{"steps": [{"action": "logic.create", "params": {"name": {"from": "row.email"}}}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, e.Run("runRunbook", args{"uri": path, "rows": "gift.csv", "confirm": true}).Message, "1 done", "in a sandbox")
+}
+
+// Under each reading of the service, one request of a run fails in some way, and the run is repeated.
+// The requests and faults take turns, so that each fault meets each request.
+func TestNoFaultGivesAGiftTwiceOrMiscountsIt(t *testing.T) {
+	faults := []emulator.Fault{
+		{Kind: emulator.FaultDrop}, {Kind: emulator.FaultDrop, Applied: true}, {Kind: emulator.FaultCut},
+		{Kind: emulator.FaultStatus, Status: 500, Applied: true}, {Kind: emulator.FaultStatus, Status: 429, RetryAfter: "0"},
+		{Kind: emulator.FaultProxyPage, Applied: true}, {Kind: emulator.FaultWrongShape, Body: `{"ok":true,"steps":[]}`, Applied: true},
+		{Kind: emulator.FaultStepError}, {Kind: emulator.FaultStepError, Code: "dna_timeout", Applied: true}, {Kind: emulator.FaultQuota},
+	}
+	const users = 52 // two batches
+	folder := giftFolder(t, users)
+	gift := args{"uri": filepath.Join(folder, "gift.agentstack.json"), "rows": "gift.csv", "confirm": true}
+	counts := regexp.MustCompile(`(\d+) done, (\d+) skipped, (\d+) failed, (\d+) unknown`)
+	for i, reading := range emulatortest.Readings() {
+		t.Run(reading.Name, func(t *testing.T) {
+			t.Parallel()
+			reading.Options.Users = users + 1
+			e, service := start(t, reading.Options, editortest.Workspace(folder))
+			// The turns are the look-up of the emails, the first batch and the second.
+			fault, turn, batches := faults[i%len(faults)], i%3, 0
+			service.QueueFault(fault, 1, func(r emulator.Request) bool {
+				if emulator.Calls(grantAction)(r) {
+					batches++
+					return batches == turn
+				}
+				return turn == 0 && emulator.Calls("projects.get_users")(r)
+			})
+			var message string
+			var done, skipped, failed, unknown, everDone int
+			for range 2 {
+				result, err := e.Begin("runRunbook", gift).Wait()
+				message = fmt.Sprint(result.Get("message").Str, err)
+				_, _ = fmt.Sscanf(counts.FindString(message), "%d done, %d skipped, %d failed, %d unknown", &done, &skipped, &failed, &unknown)
+				everDone += done
+			}
+			given := gifts(service)
+			if reading.Options.ToolsOnly { // which runs no runbook
+				wantEqual(t, message, len(given), 0)
+			} else if len(given) > 1 || given[1] < max(everDone, users-unknown) || done+skipped+unknown != users || service.Faults()[fault.Kind] != 1 {
+				t.Errorf("after %+v in turn %d, users by gifts are %v: %s", fault, turn, given, message)
+			}
+		})
+	}
+}
+
 func TestExportFromTheExplorer(t *testing.T) {
 	folder := t.TempDir()
 	e := explore(t, editortest.Workspace(folder))

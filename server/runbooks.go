@@ -116,11 +116,16 @@ func (s *server) runbookActions(ctx context.Context, b buffer, within protocol.R
 	hasDialogs := s.editor.features.Prompts || s.editor.capabilities.Get("window.showMessage").Exists()
 	for _, option := range file.RunOptionsAt(env, within.Start) {
 		var arguments runArguments
-		if option.Confirms && !hasDialogs {
+		if !hasDialogs && (option.Confirms || file.UsesRows()) {
 			// Choosing a title that names the project and every write is the confirmation.
-			arguments = runArguments{Confirm: true, Digest: file.Digest(conn.Origin())}
+			arguments = runArguments{Confirm: option.Confirms, Digest: file.Digest(conn.Origin())}
 		}
-		actions = append(actions, protocol.CodeAction{Title: option.Title, Command: runCommand(b, option, arguments)})
+		command := runCommand(b, option, arguments)
+		if !hasDialogs && file.UsesRows() {
+			place, _ := protocol.Marshal(object{"place": b.URI}) // where the explorer offers the answers to its questions
+			command.Arguments = append(command.Arguments, place)
+		}
+		actions = append(actions, protocol.CodeAction{Title: option.Title, Command: command})
 	}
 	return actions
 }

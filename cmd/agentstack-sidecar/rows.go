@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -42,16 +41,17 @@ func (a *app) readRunbook(path string) (*runbook.File, error) {
 }
 
 func (a *app) runRows(ctx context.Context, request *session.Request, file *runbook.File, o commands.RowOptions) (err error) {
-	source := a.in
-	if o.Source == "-" && o.Runbook == "-" {
-		return errors.New("only one of the runbook and the rows can come from standard input")
-	} else if o.Source != "-" {
-		if source, err = os.Open(o.Source); err != nil {
-			return err
-		}
-		defer source.Close()
+	switch {
+	case o.Source == "":
+		err = errors.New("--each is empty; give it a file of rows")
+	case o.Source != "-":
+		o.Content, err = commands.ReadRowsFile(o.Source)
+	case o.Runbook == "-":
+		err = errors.New("only one of the runbook and the rows can come from standard input")
+	default:
+		o.Content, err = commands.ReadRows(a.in)
 	}
-	if o.Content, err = commands.ReadRows(source); err != nil {
+	if err != nil {
 		return err
 	}
 	o.Runbook, o.Source = inputName(o.Runbook), inputName(o.Source)

@@ -19,7 +19,7 @@ type Argument struct {
 	Name string
 	// Type is JSON Schema's name for the value's type, or "" if the value is not known yet.
 	Type string
-	// Text is the value, if it is a string.
+	// Text is the value, if it is a string or a number.
 	Text string
 }
 
@@ -63,7 +63,7 @@ func (c *Catalog) Check(action string, given []Argument) (problems []Problem) {
 		param := schema.Param(arg.Name)
 		switch {
 		case arg.Name == "project_id" || arg.Name == "_project_id":
-		case param != nil && writes && isBlankID(param, arg):
+		case param != nil && writes && isBlank(param, arg):
 			problems = append(problems, Problem{Code: WrongValue, Param: arg.Name, Stops: true, Message: fmt.Sprintf("%q is empty.", show(arg.Name))})
 		case param != nil:
 			if p, found := param.Check(arg); found {
@@ -98,13 +98,35 @@ func (c *Catalog) Check(action string, given []Argument) (problems []Problem) {
 			})
 		}
 	}
+	if writes && len(problems) == 0 && schema.Param("entity_kind") != nil && schema.Param("entity_id") != nil {
+		problems = checkEntity(given, present)
+	}
 	return problems
 }
 
-// isBlankID finds an id that was left empty, which the service may take to mean the project or the caller.
-func isBlankID(param *Param, arg Argument) bool {
-	return strings.HasSuffix(arg.Name, "_id") &&
-		(arg.Type == "string" && strings.TrimSpace(arg.Text) == "" || arg.Type == "null" && !slices.Contains(param.Types, "null"))
+// checkEntity wants entity_kind and entity_id together, since with one of them
+// the service may give to the whole project what was meant for a user.
+func checkEntity(given []Argument, present map[string]bool) []Problem {
+	isUser := func(arg Argument) bool { return arg.Name == "entity_kind" && arg.Text != "project" }
+	switch {
+	case present["entity_id"] && !present["entity_kind"]:
+		return []Problem{{Code: WrongValue, Param: "entity_id", Stops: true, Message: `"entity_id" needs "entity_kind" beside it: "user" or "project".`}}
+	case !present["entity_id"] && slices.ContainsFunc(given, isUser):
+		return []Problem{{Code: WrongValue, Param: "entity_kind", Stops: true, Message: `"entity_kind" needs "entity_id" beside it, to say who is meant.`}}
+	}
+	return nil
+}
+
+// NamesTarget reports whether the parameter says who or how much. Without it the
+// service may take the caller, the whole project or the whole of a payment.
+func (p *Param) NamesTarget() bool {
+	return strings.HasSuffix(p.Name, "_id") || p.Name == "entity_kind" || strings.HasPrefix(p.Name, "amount")
+}
+
+// isBlank finds a target that was left empty.
+func isBlank(param *Param, arg Argument) bool {
+	isEmpty := arg.Type == "string" && strings.TrimSpace(arg.Text) == "" || arg.Type == "null" && !slices.Contains(param.Types, "null")
+	return param.NamesTarget() && isEmpty || param.Name == "entity_id" && (arg.Text == "0" || arg.Type == "null")
 }
 
 // MisnamesProject reports whether name is a slip for project_id, such as projectId.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ import (
 	"agentstack-sidecar/treeview"
 )
 
-// A dry run shows so many rows filled in.
+// previewedRows is how many rows a dry run shows filled in.
 const previewedRows = 3
 
 // RowOptions say how to run a runbook once for each row of a file.
@@ -61,6 +62,16 @@ func ReadRows(file io.Reader) ([]byte, error) {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
 	}
 	return content, nil
+}
+
+// ReadRowsFile is [ReadRows] for a path.
+func ReadRowsFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
+	}
+	defer file.Close()
+	return ReadRows(file)
 }
 
 // RunRows checks every row, asks once, and runs those that earlier runs have left.

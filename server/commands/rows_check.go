@@ -25,7 +25,7 @@ import (
 const (
 	userColumn  = "user_id"
 	emailColumn = "email"
-	// So many of a file's problems are named.
+	// An error names at most this many of a file's problems.
 	maxRowProblems = 20
 )
 
@@ -38,11 +38,12 @@ type row struct {
 	values    []jsontext.Value // for each cell of the runbook; nil leaves the parameter out
 	isUnique  bool             // no other row is equal
 	hadFailed bool             // in an earlier run
-	err       error            // in this one
-	wrote     bool             // in this one
+	err       error            // why it failed in this run
+	wrote     bool             // a step of it has written in this run
+	sandboxed bool             // the service's answer to such a step names a sandbox
 }
 
-// declaredType parts "gems:number", which gives a type to a cell that no schema has one for.
+// declaredType splits "gems:number", the way to type a cell that has no type in the schema.
 func declaredType(column string) (name, jsonType string) {
 	if at := strings.LastIndex(column, ":"); at > 0 && slices.Contains([]string{"string", "integer", "number", "boolean", "object", "array"}, column[at+1:]) {
 		return column[:at], column[at+1:]
@@ -52,7 +53,7 @@ func declaredType(column string) (name, jsonType string) {
 
 func isColumn(name, other string) bool { return tables.Fold(name) == tables.Fold(other) }
 
-// wantedColumns has a column for each cell, and last the emails that can stand in for user ids.
+// wantedColumns returns a column for each cell. If one is user_id, it appends email, which can stand in for it.
 func wantedColumns(cells []runbook.Cell) (wanted []tables.Want) {
 	for _, cell := range cells {
 		name, _ := declaredType(cell.Column)
@@ -78,11 +79,15 @@ func (run *rowRun) check(ctx context.Context) error {
 		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s cannot be used. %w", run.sourceName(), err)
 	}
 	run.env = run.Env(ctx, run.request, run.file)
+	if _, err := run.file.Plan(run.env, ""); errors.As(err, new(*runbook.SchemaError)) {
+		return err // no row can mend it
+	}
 	run.cells = run.file.Cells(run.env.Catalog)
-	if err := run.settleProject(ctx, len(wanted) > len(run.cells)); err != nil {
+	namesUsers := wanted[len(wanted)-1].Optional
+	if err := run.settleProject(ctx, namesUsers); err != nil {
 		return err
 	}
-	if len(wanted) > len(run.cells) && slices.ContainsFunc(table.Rows, func(line tables.Row) bool { return needsLookup(wanted, line) }) {
+	if namesUsers && slices.ContainsFunc(table.Rows, func(line tables.Row) bool { return needsLookup(wanted, line) }) {
 		if err := run.readUsers(ctx); err != nil {
 			return err
 		}
@@ -181,36 +186,42 @@ func (run *rowRun) value(place runbook.Cell, cell, email tables.Cell) (jsontext.
 	}
 	switch {
 	case isColumn(name, emailColumn):
-		cell = tables.Cell{Text: strings.ToLower(cell.Text)}
+		cell = tables.Cell{Text: strings.ToLower(strings.TrimSpace(cell.Text))}
 	case isColumn(name, userColumn) && cell.Text == "" && email.Text != "":
-		ids := run.userIDs[strings.ToLower(email.Text)]
-		if len(ids) != 1 {
-			return nil, fmt.Errorf("%s the email %s.", map[bool]string{true: "No user has", false: "Several users have"}[len(ids) == 0], quote(email.Text))
+		ids := run.userIDs[strings.ToLower(strings.TrimSpace(email.Text))]
+		if len(ids) == 0 {
+			return nil, fmt.Errorf("No user has the email %s.", quote(email.Text))
+		} else if len(ids) > 1 {
+			return nil, fmt.Errorf("Several users have the email %s.", quote(email.Text))
 		}
 		cell = tables.Cell{Text: ids[0]}
 	case isColumn(name, userColumn) && cell.Text == "":
 		return nil, errors.New("It has neither a user_id nor an email.")
 	}
 	if cell.Text == "" {
-		// Left out, an id would mean the caller or the project, and an amount all of a payment.
-		if p := place.Param; p == nil || p.Required || len(p.Types) == 0 || strings.HasSuffix(p.Name, "_id") || strings.HasPrefix(p.Name, "amount") {
+		if !mayBeBlank(place.Param) {
 			return nil, fmt.Errorf("The cell %s is blank.", quote(name))
 		}
 		return nil, nil
 	}
 	value, err := cell.As(param)
 	if errors.Is(err, tables.ErrUntyped) {
-		return nil, fmt.Errorf(`The cell %s %w, and the action's schema does not say. In the runbook, write "row.%[3]s:string", or another type such as "row.%[3]s:number".`, quote(name), err, mcpclient.Line(name, 80))
+		return nil, fmt.Errorf(`The action's schema gives %s no type, so name one in the runbook: "row.%[2]s:number", or "row.%[2]s:string" for text.`, quote(name), mcpclient.Line(name, 80))
 	} else if err != nil {
 		return nil, fmt.Errorf("The cell %s holds %s, which %w.", quote(name), quote(cell.Text), err)
 	}
 	return value, nil
 }
 
+// mayBeBlank reports whether a blank cell can leave a parameter out. For a number,
+// a flag or a choice the service would put in a default that nobody has seen.
+func mayBeBlank(p *catalog.Param) bool {
+	return p != nil && !p.Required && !p.NamesTarget() && !p.Allows("integer") && !p.Allows("boolean") && len(p.Enum) == 0
+}
+
 // plan fills a row in. Plans are not kept, since they are many times the size of their rows.
 func (run *rowRun) plan(r *row) (*runbook.Plan, error) {
-	next := -1
-	filled, err := run.file.WithRow(run.cells, func(runbook.Cell) (jsontext.Value, error) { next++; return r.values[next], nil })
+	filled, err := run.file.WithRow(run.cells, r.values)
 	if err != nil {
 		return nil, err
 	}

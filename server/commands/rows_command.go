@@ -1,9 +1,7 @@
 package commands
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
@@ -25,12 +23,7 @@ func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, 
 		RunOptions: RunOptions{Name: filepath.Base(path), Step: string(args.Step), Project: c.Explicit},
 		Runbook:    path, Source: c.localPath(source), DryRun: args.DryRun, Again: args.Again,
 	}
-	rows, err := os.Open(o.Source)
-	if err != nil {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
-	}
-	o.Content, err = ReadRows(rows)
-	if err := cmp.Or(err, rows.Close()); err != nil {
+	if o.Content, err = ReadRowsFile(o.Source); err != nil {
 		return Result{}, err
 	}
 	report, err := c.Runner.RunRows(ctx, c.Request, file, o)

@@ -74,6 +74,9 @@ func (run *rowRun) report(stop error) *RowsReport {
 	report.Done, report.Skipped, report.Failed, report.Unknown = counts[RowDone], counts[RowSkipped], counts[RowFailed], counts[RowUnknown]
 	report.Message = fmt.Sprintf("%s: %d done, %d skipped, %d failed, %d unknown.",
 		treeview.Count(report.Total, "row"), report.Done, report.Skipped, report.Failed, report.Unknown)
+	if slices.ContainsFunc(run.rows, func(r *row) bool { return r.sandboxed }) {
+		report.Message += " The service put changes in a sandbox, where they stay until it is promoted."
+	}
 	if report.Unknown > 0 {
 		kind = mcpclient.OutcomeUnknown
 	} else if kind == "" || kind == mcpclient.Invalid {

@@ -15,7 +15,7 @@ import (
 	"agentstack-sidecar/server/tables"
 )
 
-// When so many rows fail one after another, the fault is not theirs.
+// A run stops when this many rows fail one after another, since the rest would most likely fail too.
 const maxFailuresInARow = 10
 
 // A sender sends rows in batches, one batch after another.
@@ -137,6 +137,7 @@ func (s *sender) settle(r *row, plan *runbook.Plan, steps []mcpclient.Step, resu
 	for i, result := range results {
 		isWrite := !s.env.Catalog.IsRead(steps[i].Action)
 		r.wrote, hasWrites = r.wrote || (isWrite && result.Err == nil), hasWrites || isWrite
+		r.sandboxed = r.sandboxed || (isWrite && mcpclient.ParsePatched(result.Value).Sandboxed)
 	}
 	if r.err = outcome.Err(); r.err != nil {
 		r.Status, r.Reason = RowFailed, r.err.Error()
@@ -168,7 +169,7 @@ func (s *sender) count(r *row, err error) error {
 		s.failures = 0
 	case kind == mcpclient.Unauthorized || kind == mcpclient.RateLimited:
 		return err
-	case kind != mcpclient.OutcomeUnknown && !r.hadFailed: // or the same ten would stop every run
+	case kind != mcpclient.OutcomeUnknown && !r.hadFailed: // rows that fail again must not keep each rerun from the rest
 		if s.failures++; s.failures >= maxFailuresInARow {
 			return mcpclient.Errorf(kind, "%d rows failed one after another.", s.failures)
 		}

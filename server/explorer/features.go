@@ -142,10 +142,10 @@ func (x *Explorer) Actions(b Buffer, at protocol.Position) []treeview.Command {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	switch r, v := x.rowAt(b, at), x.views[b.URI]; {
-	case v == nil || v.problem != nil || isRunbook(string(b.URI)):
-		return nil
 	case x.question.isAt(r.id) || x.question.isAt(string(b.URI)):
 		return x.question.actions()
+	case v == nil || v.problem != nil || isRunbook(string(b.URI)):
+		return nil
 	case v.file != nil:
 		return offerAt(string(b.URI), x.copyActions(v.file, b.Text, service))
 	case r.node != nil:

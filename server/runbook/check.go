@@ -163,6 +163,7 @@ func (c *checker) checkStep(s *step) {
 		}
 		c.checkShape(s.Node, words().step)
 		c.checkCondition(s.Get("if"))
+		c.checkCells(s)
 	}
 	if id := s.id.Str(); id != "" && c.stepNamed(id) != s {
 		unused := c.unusedID(id)

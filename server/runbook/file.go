@@ -117,7 +117,7 @@ func (f *File) findReferences(s *step, within *jsonc.Node) {
 		}
 		if target, ok := referenceTarget(from.Text); ok {
 			s.references = append(s.references, reference{Node: from, target: target})
-		} else if len(n.Members) == 1 && n != s.params || n == s.Get("if") {
+		} else if (len(n.Members) == 1 && n != s.params || n == s.Get("if")) && !f.namesRow(from.Text) {
 			target, _, _ = strings.Cut(from.Text, ".")
 			s.references = append(s.references, reference{Node: from, target: target, doubtful: true})
 		}

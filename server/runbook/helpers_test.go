@@ -21,6 +21,7 @@ func testEnv(t testing.TB) Env {
 				"order":{"type":"string","enum":["newest","oldest"]},"deep":{"type":"boolean"},"from":{"type":"string"},"range":{}}}},
 		{"action":"shop.refund","inputSchema":{"type":"object","required":["project_id","order_id"],
 			"properties":{"project_id":{"type":"integer"},"order_id":{"type":"string"},"amount":{"type":"number"},"user_id":{"type":"integer"}}}},
+		{"action":"shop.grant","inputSchema":{"type":"object","properties":{"entity_kind":{"type":"string"},"entity_id":{"type":"integer"}}}},
 		{"action":"odd.names","inputSchema":{"type":"object","required":["${1}\""]}},
 		{"action":"wallets.deposit","effect":{"kind":"read"}}]}`)
 	if err != nil {

@@ -45,6 +45,9 @@ func (f *File) argument(m jsonc.Member) catalog.Argument {
 	if !f.isComputed(m.Value) && arg.Text != projectToken && arg.Text != userToken {
 		arg.Type = jsonlang.TypeOf(m.Value)
 	}
+	if arg.Type == "integer" {
+		arg.Text = m.Value.Text
+	}
 	return arg
 }
 

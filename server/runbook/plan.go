@@ -48,11 +48,12 @@ func (f *File) Plan(env Env, only string) (*Plan, error) {
 		return nil, err
 	}
 	var reasons []string
+	var needsRows error
 	for _, p := range problems {
 		switch {
 		case !slices.Contains(plan.steps, f.stepAt(p.Start)) || p.code == "secret" || p.code == "project":
 		case p.code == "rows":
-			return nil, mcpclient.Errorf(mcpclient.Invalid, "%s", f.describe(p))
+			needsRows = mcpclient.Errorf(mcpclient.Invalid, "%s", p.message)
 		case p.severity == protocol.DiagnosticSeverityError && !env.Unchecked:
 			reasons = append(reasons, f.describe(p))
 		default:
@@ -61,6 +62,8 @@ func (f *File) Plan(env Env, only string) (*Plan, error) {
 	}
 	if len(reasons) > 0 {
 		return nil, &SchemaError{mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent. %s", Summarize(reasons))}
+	} else if needsRows != nil {
+		return nil, needsRows
 	}
 	return plan, nil
 }

@@ -132,9 +132,7 @@ func TestRowsAreFilledInAndJoined(t *testing.T) {
 		t.Fatalf("the cells are %+v", cells)
 	}
 	withRow := func(email, sum string) (*File, error) {
-		return f.WithRow(cells, func(c Cell) (jsontext.Value, error) {
-			return jsontext.Value(map[string]string{"email": email, "sum due": sum}[c.Column]), nil
-		})
+		return f.WithRow(cells, []jsontext.Value{jsontext.Value(email), jsontext.Value(sum)})
 	}
 	var plans []*Plan
 	for _, row := range [][2]string{{`"a@example.com"`, "1.10"}, {`"b@example.com"`, "2"}} {

@@ -4,9 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
@@ -58,6 +61,32 @@ func (f *File) Cells(known *catalog.Catalog) (cells []Cell) {
 	return cells
 }
 
+var cellInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[{$] *row\.\pL`) })
+
+// namesRow reports whether a reference starts like a cell's, as "Rows.days" does.
+func (f *File) namesRow(from string) bool {
+	target, _, hasPath := strings.Cut(from, ".")
+	return hasPath && (strings.EqualFold(target, "row") || strings.EqualFold(target, "rows")) && f.stepWithID(target) == nil
+}
+
+// checkCells finds what was meant as a cell and would be sent as it is written.
+func (c *checker) checkCells(s *step) {
+	usesRows := sync.OnceValue(c.UsesRows)
+	const form = `A cell is written {"from": "row.COLUMN"}, with nothing beside it`
+	for n := range values(s.Node) {
+		from := n.Get("from")
+		_, isCell := c.column(n)
+		switch namesRow := !isCell && c.namesRow(from.Str()); {
+		case namesRow && n == s.Get("if"):
+			c.report(protocol.DiagnosticSeverityError, from.Span, "cell", `A condition on a cell is written {"equals": [{"from": "row.COLUMN"}, VALUE]}.`)
+		case namesRow:
+			c.report(protocol.DiagnosticSeverityError, from.Span, "cell", form+".")
+		case strings.Contains(n.Str(), ".") && cellInText().MatchString(n.Str()) && usesRows():
+			c.report(protocol.DiagnosticSeverityError, n.Span, "cell", form+", and cannot be part of a longer text. Put the whole text in a column.")
+		}
+	}
+}
+
 // UsesRows reports whether the runbook refers to a row.
 func (f *File) UsesRows() bool { return len(f.Cells(catalog.Builtin())) > 0 }
 
@@ -73,16 +102,13 @@ func (f *File) StepsDigest() string {
 	return hex.EncodeToString(digest[:12])
 }
 
-// WithRow returns the runbook with each of cells replaced by the JSON that value
-// gives. For a cell with a Param, nil leaves the parameter out.
+// WithRow returns the runbook with each of cells replaced by its value in row.
+// For a cell with a Param, nil leaves the parameter out.
 // A value that the service would not take as plain data is refused.
-func (f *File) WithRow(cells []Cell, value func(Cell) (jsontext.Value, error)) (*File, error) {
+func (f *File) WithRow(cells []Cell, row []jsontext.Value) (*File, error) {
 	var edits []edit
-	for _, cell := range cells {
-		given, err := value(cell)
-		if err != nil {
-			return nil, err
-		}
+	for i, cell := range cells {
+		given := row[i]
 		if given == nil {
 			edits = append(edits, edit{cell.member, ""})
 			continue

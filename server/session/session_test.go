@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
 	"agentstack-sidecar/mcpclient"
@@ -199,4 +200,21 @@ func TestAWriteLeavesOnlyUnderItsOwnApproval(t *testing.T) {
 	if want := []mcpclient.Kind{mcpclient.ConfirmationRequired, mcpclient.ConfirmationRequired, "", mcpclient.ReadOnly}; !slices.Equal(got, want) || service.WriteCount() != 1 {
 		t.Errorf("got %q and %d writes", got, service.WriteCount())
 	}
+}
+
+// No text in the file crashes the program, and none that is JSON with readOnly set lets a write through.
+func FuzzSettingsFile(f *testing.F) {
+	for _, seed := range []string{`{"readOnly": true, /* why */ "protectedProjects": [1, "2"],}`, `{"agentstack-mcp": {"read_only": 1}}`, `{"requestTimeoutSeconds": "NaN"}`, "\xff\xfe{\x00", "\n[]"} {
+		f.Add(seed)
+	}
+	home := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		s := setup{file: text + "\n", home: home}.start(t)
+		if guard := gjson.Get(text, "readOnly"); gjson.Valid(text) && guard.Type == gjson.True && s.CheckWritable() == nil {
+			t.Errorf("%q allows writes", text)
+		}
+		if timeout := s.Current().Timeout; timeout != 0 && (timeout < time.Second || timeout > maxTimeoutSeconds*time.Second) {
+			t.Errorf("%q gives a timeout of %v", text, timeout)
+		}
+	})
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,7 +61,7 @@ var SettingTable = []Setting{
 		Doc: "How long a call may take, retries included. Values are held to 1 to 300. With 0, a little longer than the service may work on it: 130 s, or 195 s for a write.",
 		apply: func(s *Settings, text string) error {
 			seconds, err := strconv.ParseFloat(text, 64)
-			if err != nil {
+			if err != nil || math.IsNaN(seconds) {
 				return fmt.Errorf("%q is not a number.", text)
 			}
 			if seconds != 0 {

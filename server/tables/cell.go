@@ -22,11 +22,11 @@ type Cell struct {
 	Text string // "" if it is blank
 
 	json string // the value, if the file is JSON
-	// pointMayGroup is set if 1.234 may be a thousand and more.
+	// pointMayGroup is set if the point in 1.234 may be a thousands separator.
 	pointMayGroup bool
 }
 
-// ErrUntyped is a cell that may be text or not, where nothing says which.
+// ErrUntyped is a cell with no type that could be text or another value, as 50 could.
 var ErrUntyped = errors.New("may or may not be meant as text")
 
 func lazyPattern(pattern string) func() *regexp.Regexp {
@@ -91,8 +91,8 @@ func (c Cell) As(param *catalog.Param) (jsontext.Value, error) {
 	return rawjson.Quote(text), nil
 }
 
-// findDecimalMarks notes the columns in which a point is not known to be the decimal mark.
-// It is where commas part the cells, or where a number such as 4.25 shows it, unless another shows a comma.
+// findDecimalMarks sets pointMayGroup. A point is the decimal mark of a column if commas
+// separate the cells or the column has a number such as 4.25, and it has none such as 4,25.
 func (t *Table) findDecimalMarks(separator rune) {
 	for column := range t.Has {
 		marks := ""

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/jsonc"
 )
 
@@ -35,8 +36,8 @@ type Table struct {
 	Has []bool
 }
 
-// A Want is a column to read. Of those in one Group, which is any text but "", the
-// file needs only one. An Optional column need not be there at all.
+// A Want is a column to read. Columns that share a Group stand in for each other,
+// so the file needs only one of them. An Optional column need not be there at all.
 type Want struct {
 	Name     string
 	Group    string
@@ -143,6 +144,17 @@ func (h header) find(wanted []Want) (places []int, has []bool) {
 	return places, has
 }
 
+// advice explains the likely reason why the header lacks a column, whose name is quoted.
+func (h header) advice(quoted string) string {
+	name := strings.Trim(quoted, `"`)
+	if slices.ContainsFunc(h.names, func(other string) bool { return strings.HasPrefix(Fold(other), Fold(name)+".") }) {
+		return " To keep " + quoted + " in one piece, export it with --fields or as JSON Lines."
+	} else if strings.Contains(name, ":") {
+		return " A type after a colon is string, integer, number, boolean, object or array."
+	}
+	return ""
+}
+
 // headers returns the first rows as each separator would part them.
 func headers(text string) (all []header) {
 	separators, start := "\t;,", 0
@@ -214,7 +226,7 @@ func findHeader(text string, wanted []Want) (header, error) {
 		h := widest(all)
 		_, has := h.find(wanted)
 		names, _ := lacking(wanted, has)
-		return header{}, invalid("It has no column %s. Line %d has: %s.", names, h.line, show(strings.Join(h.names, ", ")))
+		return header{}, invalid("It has no column %s. Line %d has: %s.%s", names, h.line, mcpclient.Line(strings.Join(h.names, ", "), 400), h.advice(names))
 	}
 	h := widest(fitting)
 	if len(h.names) == 1 && h.separator == '\t' && strings.ContainsAny(text[h.rest:], ",;") && !strings.Contains(text[h.rest:], "\t") {

@@ -2,6 +2,7 @@ package tables_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -197,4 +198,53 @@ func TestProgressOfTheFirstFormatOpens(t *testing.T) {
 		_, err := tables.OpenProgress(folder, "r")
 		wantPart(t, want, fmt.Sprint(err), want)
 	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{"sep=;\r\nTitle\r\nA;b\r\n\"x\"\"\";1.234,5\r\n", "a\tb\n'=1\t{\"c\":1}\n", `[{"a":"","b":1e3}]`, "{\"a\":null,\"b\":\" \"}\n", "\xff\xfea\x00,\x00b\x00"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		tables.Columns(content)
+		table, err := tables.Read(content, []tables.Want{{Name: "a"}, {Name: "b", Optional: true}})
+		if err != nil {
+			return
+		}
+		for _, row := range table.Rows {
+			for _, cell := range row.Cells {
+				for _, types := range []string{"", "string", "integer", "number", "boolean", "object", "array", "integer string"} {
+					if cell.Text == "" {
+						break
+					}
+					param := &catalog.Param{Types: strings.Fields(types)}
+					if value, err := cell.As(param); err == nil && (!value.IsValid() || !param.Allows(catalog.TypeOf(string(value)))) {
+						t.Errorf("%q as %q gives %s", cell.Text, types, value)
+					}
+				}
+			}
+		}
+	})
+}
+
+// Whatever a record holds, it is refused, or else it takes a new entry and keeps the old ones.
+func FuzzProgress(f *testing.F) {
+	sample, _ := os.ReadFile("testdata/progress-v1.jsonl")
+	f.Add(sample)
+	f.Add(sample[:len(sample)/2])
+	folder := f.TempDir()
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if err := os.WriteFile(filepath.Join(folder, "r.jsonl"), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		before, err := tables.OpenProgress(folder, "r")
+		if err != nil {
+			return
+		}
+		err = before.Note(tables.Sent, "new-1")
+		before.Close()
+		after, unreadable := tables.ReadProgress(folder, "r")
+		if err != nil || unreadable != nil || !maps.EqualFunc(before.Rows, after.Rows, func(a, b tables.Mark) bool { return a.State == b.State }) {
+			t.Errorf("%v became %v: %v, %v", before, after, err, unreadable)
+		}
+	})
 }
