@@ -306,6 +306,7 @@ func TestTypedInputGoesThroughARunbook(t *testing.T) {
 	wantText(t, e.OpenFile(created.URI), `"project_id": 4107`, `"action": "scheduler.create_task"`)
 	e.Replace(created.URI, `"name": ""`, `"name": "Typed"`)
 	e.see(e.tree, "Runbook for scheduler.create_task · Harbor (4107)")
+	e.Replace(created.URI, `"action": ""`, `"action": "storage.cleanup_temp"`)
 	e.Click(e.CodeAction(created.URI, "steps", "Run all"))
 	e.see(e.tree, "Scheduler · 5")
 
@@ -315,7 +316,8 @@ func TestTypedInputGoesThroughARunbook(t *testing.T) {
 		wantText(t, e.OpenFile(e.Run(command, args{"node": "project/4107/users/9013"}).URI), want)
 	}
 	wantText(t, e.OpenFile(e.Run("runAction", args{"action": "assets.get"}).URI), `"asset_id": ""`)
-	wantFailure(t, e.RunErr("find", args{"section": "users"}), "invalid", "agentstack-sidecar do find")
+	wantText(t, e.Run("find", args{"section": "users"}).Message, "every user", "Open ")
+	wantFailure(t, e.RunErr("find", args{"section": "projects"}), "invalid", "agentstack-sidecar do find")
 	wantEqual(t, "writes", e.service.WriteCount(), 1)
 	e.Quit()
 	wantEqual(t, "files left", e.leftBehind(), nil)

@@ -12,7 +12,7 @@ import (
 	"agentstack-sidecar/server/editortest"
 )
 
-var sectionNames = []string{"summary", "data", "settings", "users", "scheduler", "assets", "buffs", "rules", "wallet", "transactions"}
+var sectionNames = []string{"summary", "data", "settings", "users", "scheduler", "assets", "buffs", "rules", "wallet", "transactions", "history"}
 
 // everyRow clicks "more" until a list ends.
 func everyRow(e *editortest.Editor, id string) editortest.Nodes {
@@ -51,7 +51,7 @@ func TestTreeInEveryFormOfTheService(t *testing.T) {
 			}
 			wantEqual(t, "an asset", e.Children("project/4107/assets").Find("project/4107/assets/"+emulator.AssetID).Kind, "asset")
 			task := e.Children("project/4107/scheduler").Find("project/4107/scheduler/" + emulator.TaskID)
-			wantText(t, task.Label+" "+task.Description, "Nightly report", "active", "0 0 * * *", "next 20")
+			wantText(t, task.Label+" "+task.Description, "Nightly report", "active", "0 0 * * *", " 00:00 UTC · active")
 
 			users := everyRow(e, "project/4107/users").IDs()
 			wantEqual(t, "distinct users", len(slices.Compact(slices.Sorted(slices.Values(users)))), 250)
@@ -189,6 +189,7 @@ func TestWriteAnnouncesOnlyWhatItTouched(t *testing.T) {
 	for _, id := range []string{"", "projects", "project/4107", "project/4107/users", "project/4107/assets", "project/4107/scheduler"} {
 		e.Children(id)
 	}
+	e.Run("describeAction", args{"action": "scheduler.create_task"}) // or the write fetches the catalog
 	before := len(announced(e))
 	e.Run("createSchedulerTask", args{"name": "Digest", "cron": "0 9 * * *", "action": "storage.cleanup_temp", "confirm": true})
 	wantEqual(t, "announced", slices.Compact(slices.Sorted(slices.Values(announced(e)[before:]))), []string{"project/4107", "project/4107/scheduler"})

@@ -165,7 +165,7 @@ func (t *Tree) recheck(queries []mcpclient.Query) {
 	clear(t.forgotten)
 	t.mu.Unlock()
 	for id, v := range affected {
-		if t.hasChanged(id, v) {
+		if t.hasLostARead(id, v, queries) || t.hasChanged(id, v) {
 			changed = append(changed, id)
 		}
 	}
@@ -174,6 +174,19 @@ func (t *Tree) recheck(queries []mcpclient.Query) {
 	if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { return q.Project == 0 || q == ownNameQuery(q.Project) }) {
 		t.options.AccountChanged()
 	}
+}
+
+// hasLostARead forgets a view that was waiting for a read which a write has now dropped.
+// Nothing else would start that read again.
+func (t *Tree) hasLostARead(id string, v *view, changed []mcpclient.Query) bool {
+	isLost := slices.ContainsFunc(changed, func(q mcpclient.Query) bool {
+		seen, wasRead := v.read[q]
+		answer, known := t.options.Client.Cache().Peek(q)
+		return wasRead && (seen.outdated || seen.revision == 0) && (answer.Outdated || !known)
+	})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return isLost && t.views.Remove(id)
 }
 
 // hasChanged makes a view again from the cache alone. If that fails or gives other

@@ -15,6 +15,7 @@ const repeats = 7
 func printTargets() {
 	printHeader("Work", "Baseline", "agentstack-sidecar", "Ratio", "Target")
 	printTreeRows()
+	printUserRow()
 	printSaveRow()
 	printProcessRows()
 	printLocalRows()

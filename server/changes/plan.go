@@ -167,6 +167,8 @@ func (c *Change) validate() error {
 		return refuse("The field %q cannot be changed.", key)
 	case len(c.Path) == 1 && c.Mine == nil:
 		return refuse("The field %q cannot be removed, because the service keeps a field that is left out. Give it an empty value.", key)
+	case c.Ref.Kind.Fields[c.Path[0]].Check != nil && len(c.Path) == 1:
+		return c.Ref.Kind.Fields[c.Path[0]].Check(c.Mine)
 	}
 	return nil
 }

@@ -43,7 +43,9 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 		}
 	}
 	found, err := c.search(ctx, section, project, args.Query)
-	if err != nil {
+	if isMissing(err) && !c.IsCLI && section != resource.Projects {
+		return Result{Message: "This editor cannot ask what to find, so here is every " + section.Noun + " to search.", URI: section.Of(project).URI()}, nil
+	} else if err != nil {
 		return Result{}, err
 	}
 	matches := found.matches

@@ -47,7 +47,7 @@ func refundPayment(ctx context.Context, c *Call, args refundArguments) (Result, 
 	if _, isUnderWay := refunding.LoadOrStore(c.Origin()+at.URI(), true); isUnderWay {
 		return Result{}, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: a refund of %s is under way already.", name)
 	}
-	defer refunding.Delete(c.Origin()+at.URI())
+	defer refunding.Delete(c.Origin() + at.URI())
 
 	paid, left, err := refundable(payment, name)
 	if err != nil {

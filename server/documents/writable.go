@@ -24,7 +24,11 @@ func IsWritable(uri string) bool {
 
 // ReadOnlyError is the refusal to save a document that is not [IsWritable].
 func ReadOnlyError(uri string) error {
-	return mcpclient.Errorf(mcpclient.ReadOnly, "%s is read-only. Data, settings, and a single rule, asset or task can be saved.", mcpclient.Line(uri, 200))
+	why := "Data, settings, and a single rule, asset or task can be saved."
+	if ref, err := resource.ParseURI(uri); err == nil && ref.Kind.WhyReadOnly != "" {
+		why = ref.Kind.WhyReadOnly
+	}
+	return mcpclient.Errorf(mcpclient.ReadOnly, "%s is read-only. %s", mcpclient.Line(uri, 200), why)
 }
 
 func parse(what, text string) (jsontext.Value, error) {

@@ -16,6 +16,8 @@ H.test("arguments may hold spaces and JSON, and what is missing is asked for", f
   local service = H.service()
   local editor = H.editor(service)
   editor:run([[AgentStack createSchedulerTask name="a b=c" cron=0 3 * * * payload={"x": "| y=\" z=1"}]])
+  editor:answer("storage.cleanup_temp")
+  editor:answer("Create")
   editor:take_message("Created")
   local task = table.remove(service:control("GET", "rows/4107/tasks"))
   H.equal(task.name, "a b=c")
