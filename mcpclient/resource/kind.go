@@ -92,6 +92,7 @@ func register(k Kind) *Kind {
 	}
 	if k.List != nil {
 		k.List.Get, k.List.IDParam = k.Get, k.IDParam
+		mcpclient.Declare(k.List.Action, mcpclient.Reads, "limit", "offset") // any list may be asked for a further page
 	}
 	kinds = append(kinds, &k)
 	slices.SortStableFunc(kinds, func(a, b *Kind) int { return cmp.Compare(a.Order, b.Order) })

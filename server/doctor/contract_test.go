@@ -130,7 +130,7 @@ func TestPagedReadsSendOnlyWhatIsDeclared(t *testing.T) {
 	for _, request := range service.Requests() {
 		for _, step := range request.Steps {
 			for name := range gjson.Parse(string(step.Params)).Map() {
-				if sent[name] = true; name != "project_id" && !isSentOnSuspicion(step.Action, name) && !slices.Contains(declared[step.Action], name) {
+				if sent[name] = true; name != "project_id" && !slices.Contains(declared[step.Action], name) {
 					t.Errorf("%s is sent %s, which is not declared", step.Action, name)
 				}
 			}
