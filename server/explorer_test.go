@@ -338,3 +338,13 @@ func TestARunbookOffersTheExplorerWhereItCanBeShown(t *testing.T) {
 	e.Await("the tree", func() bool { return strings.Contains(e.Buffer(tree), "▾ Harbor") })
 	wantEqual(t, "the tree, asked for again", e.Click(e.CodeAction(book, "{", title)).URI, tree)
 }
+
+func TestExplorerRevealsARow(t *testing.T) {
+	e := explore(t, editortest.Handle("window/showDocument", nil))
+	e.Run("find", args{"section": "users", "query": "9250"})
+	e.Await("the row to be selected", func() bool {
+		return slices.ContainsFunc(e.Received("window/showDocument"), func(shown gjson.Result) bool {
+			return shown.Get("uri").Str == e.tree && strings.Contains(strings.Split(e.Buffer(e.tree), "\n")[shown.Get("selection.start.line").Int()], "9250")
+		})
+	})
+}

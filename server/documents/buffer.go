@@ -251,7 +251,7 @@ func (b *Buffer) Check() View {
 	view.Env.Theirs = slices.DeleteFunc(slices.Clone(b.theirs), func(c rawjson.Change) bool { return b.isServerField(c.Path) })
 	b.mu.Unlock()
 
-	if view.File != nil && view.Env.Base != nil && (view.Behind || isNew) && !rawjson.Equal(view.Env.Base, view.File.Value) {
+	if view.File != nil && view.Env.Base != nil && (view.File.Syntax != nil || len(view.File.Changes(view.Env.Base)) > 0) {
 		view.Behind = false
 		if isNew {
 			b.Focused()

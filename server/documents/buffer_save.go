@@ -225,6 +225,6 @@ func (b *Buffer) Merge(ctx context.Context) (text string, edits []protocol.TextE
 	if view.File == nil || view.File.Syntax != nil || view.Env.Base == nil {
 		return "", nil
 	}
-	_, theirs := newPathSet(rawjson.Paths(rawjson.Diff(view.Env.Base, view.File.Value, nil))).split(view.Env.Theirs)
+	_, theirs := newPathSet(rawjson.Paths(view.File.Changes(view.Env.Base))).split(view.Env.Theirs)
 	return view.File.Text, view.File.Edits(theirs)
 }

@@ -3,8 +3,10 @@
 package jsonlang
 
 import (
+	"bytes"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
@@ -27,8 +29,14 @@ type File struct {
 	Value  jsontext.Value
 	Syntax *jsonc.Error
 
+	last   atomic.Pointer[comparison]
 	mapper func() *position.Mapper
 	tree   func() (root *jsonc.Node, comments []jsonc.Span)
+}
+
+type comparison struct {
+	base    jsontext.Value
+	changes []rawjson.Change
 }
 
 // An Env is what a text is read against. Every part of it is optional.
@@ -59,6 +67,16 @@ func Parse(text string) *File {
 		return jsonc.Scan(text)
 	})
 	return f
+}
+
+// Changes returns how a text with no syntax error differs from base.
+func (f *File) Changes(base jsontext.Value) []rawjson.Change {
+	last := f.last.Load()
+	if last == nil || !bytes.Equal(last.base, base) {
+		last = &comparison{base, rawjson.Diff(base, f.Value, nil)}
+		f.last.Store(last)
+	}
+	return last.changes
 }
 
 func (f *File) rangeOf(span jsonc.Span) protocol.Range { return f.mapper().Range(span.Start, span.End) }

@@ -74,7 +74,7 @@ func (f *File) myMarks(env Env) (marks []mark) {
 	if env.Base == nil {
 		return nil
 	}
-	changes, unsent := rawjson.Diff(env.Base, f.Value, nil), cmp.Or(env.Unsent, "Not sent")
+	changes, unsent := f.Changes(env.Base), cmp.Or(env.Unsent, "Not sent")
 	for i, reach := range f.follow(changes) {
 		c, name, at := changes[i], env.name(changes[i].Path), f.spanOf(reach)
 		m := mark{at, protocol.DiagnosticSeverityInformation, "changed", "Revert this value: " + name, rawjson.Change{Path: c.Path, After: c.Before}}

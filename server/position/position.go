@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"go.lsp.dev/protocol"
 )
@@ -30,8 +31,18 @@ type mark struct {
 func NewMapper(text string) *Mapper {
 	marks := make([]mark, 1, 1+strings.Count(text, "\n"))
 	var at protocol.Position
-	for offset, r := range text {
-		switch {
+	for offset, size := 0, 0; offset < len(text); offset += size {
+		if at.Character == 0 {
+			// A short line needs no mark within it, and so no counting.
+			line := text[offset:min(offset+markSpacing, len(text))]
+			if size = strings.IndexByte(line, '\n') + 1; size > 0 && strings.IndexByte(line[:max(size-2, 0)], '\r') < 0 {
+				at.Line++
+				marks = append(marks, mark{offset + size, at})
+				continue
+			}
+		}
+		var r rune
+		switch r, size = utf8.DecodeRuneInString(text[offset:]); {
 		case r == '\r' && offset+1 < len(text) && text[offset+1] == '\n':
 		case r == '\n' || r == '\r':
 			at = protocol.Position{Line: at.Line + 1}

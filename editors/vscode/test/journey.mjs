@@ -32,6 +32,7 @@ async function start() {
   const raw = { action: "projects.patch_data", params: '{"path":"config.banner","value":"Ahoy"}', confirm: true };
   stage.write("data/User/keybindings.json", [
     { key: "f7", command: "runCommands", args: { commands: [positional] } },
+    { key: "f6", command: "agentstack-mcp.find", args: { section: "users", query: "player9250" } },
     { key: "f8", command: "agentstack-mcp.runAction", args: raw },
   ]);
   page = await stage.open();
@@ -100,6 +101,11 @@ const steps = {
     await editor.answer("Run");
     await editor.notification("Started the task").waitFor();
     assert.equal(await writes(), 1);
+  },
+
+  async "a row that is found is revealed"() {
+    await page.keyboard.press("F6");
+    await shot("reveal", editor.row(/player9250/).and(page.locator(".selected")));
   },
 
   async "a refusal is a row"() {
