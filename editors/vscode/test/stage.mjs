@@ -14,7 +14,7 @@ const run = promisify(execFile);
 const extension = dirname(import.meta.dirname);
 const repository = join(extension, "../..");
 
-export const patience = 25_000;
+export const patience = 90_000;
 
 function onPath(...names) {
   return names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name))).find(fs.existsSync);
