@@ -58,6 +58,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var progress session.Progress
+	var isNoted bool
 	options := changes.Options{
 		Verb: "Apply", Ask: true, Detail: p.Counts().String(), KeepPartial: true,
 		Listing: func() string { return p.listing(shown) },
@@ -67,14 +68,17 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 				running, progress = p.request.UI.Progress(ctx, "Applying the files")
 				context.AfterFunc(running, cancel)
 			}
-			return p.noteCreates(ctx)
+			err := p.noteCreates(ctx)
+			isNoted = isNoted || err == nil
+			return err
 		},
 		Progress: func(done, total int) { progress.Report(fmt.Sprintf("%d of %d changes", done, total)) },
 	}
 	result, err := p.engine.Apply(ctx, p.request, plan, options)
 	if progress != nil {
 		defer progress.End()
-	} else if err != nil {
+	}
+	if err != nil && !isNoted {
 		return Applied{}, err
 	}
 	counts, notes := p.Counts(), p.settle(result)
@@ -110,7 +114,9 @@ func (p *Plan) leftAlone() string {
 	return ""
 }
 
-func (d *document) creates() bool { return len(d.sent) == 1 && len(d.sent[0].Path) == 0 && d.mine != nil }
+func (d *document) creates() bool {
+	return len(d.sent) == 1 && len(d.sent[0].Path) == 0 && d.mine != nil
+}
 
 // noteCreates runs under the engine's lock. It makes sure that no twin has appeared
 // while the question was open, and notes each create before it is sent.

@@ -141,7 +141,9 @@ func (m *matcher) addUnknown(documents []*document, pulling bool) []*document {
 	for _, d := range documents {
 		taken[strings.ToLower(d.key)] = 1
 	}
-	byName := func(a, b mcpclient.Record) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.ID, b.ID)) }
+	byName := func(a, b mcpclient.Record) int {
+		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.ID, b.ID))
+	}
 	for _, record := range slices.SortedFunc(maps.Values(m.open), byName) {
 		stem := path.Join(m.ref.Name(), cmp.Or(slug(record.Name()), slug(record.ID), m.ref.Kind.Noun))
 		d := &document{key: stem, ref: m.ref}

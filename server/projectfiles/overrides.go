@@ -40,7 +40,7 @@ func (f *folder) readOverrides(project mcpclient.ProjectID, found *problems) {
 		at, key := rawjson.Path{spelling}, keyOf(spelling)
 		switch s := f.byKey[key]; {
 		case s == nil:
-			found.add(o.problem(at, "%q names no managed file. The keys here look like settings and rules/welcome-bonus.", show(spelling)))
+			found.add(o.problem(at, "%q names no managed file. Take it out if that file is gone, or spell it like settings or rules/welcome-bonus.", show(spelling)))
 		case o.byKey[key] != nil:
 			found.add(o.problem(at, "%s is overridden twice.", show(s.name)))
 		case s.value.Kind() == '{' && !isObject(value):
