@@ -29,7 +29,7 @@ func (a *app) pullCommand() *cobra.Command {
 		Long:    "Write or update the project's settings, rules, assets and tasks as files in a folder.\nEdits that have not been applied are kept.",
 		Example: "  agentstack-sidecar pull --demo --project 4107 agentstack",
 		RunE: func(command *cobra.Command, args []string) error {
-			plan, err := a.compare(command, projectfiles.Options{Folder: args[0], Pulling: true}, session.Reading)
+			plan, err := a.compare(command, projectfiles.Options{Folder: args[0], Pulling: true})
 			if err != nil {
 				return err
 			}
@@ -67,7 +67,7 @@ func (a *app) planCommand() *cobra.Command {
 				return errors.New("--json and --format disagree")
 			}
 			o.Folder = args[0]
-			plan, err := a.compare(command, o, session.Reading)
+			plan, err := a.compare(command, o)
 			if err != nil {
 				return err
 			}
@@ -102,8 +102,8 @@ func (a *app) applyCommand() *cobra.Command {
 			if err := a.runner().Session.CheckWritable(); err != nil {
 				return err
 			}
-			o.Folder = args[0]
-			plan, err := a.compare(command, o, session.Writing)
+			o.Folder, o.Applying = args[0], true
+			plan, err := a.compare(command, o)
 			if err != nil {
 				return err
 			}
@@ -135,7 +135,7 @@ func (a *app) applyPlan(ctx context.Context, plan *projectfiles.Plan) error {
 	return a.println(applied.Message)
 }
 
-func (a *app) compare(command *cobra.Command, o projectfiles.Options, access session.Access) (*projectfiles.Plan, error) {
+func (a *app) compare(command *cobra.Command, o projectfiles.Options) (*projectfiles.Plan, error) {
 	// An unset variable in a script must not mean the current folder, or no base.
 	if strings.TrimSpace(o.Folder) == "" || command.Flags().Changed("base") && strings.TrimSpace(o.Base) == "" {
 		return nil, errors.New("the name of a folder is empty")
@@ -146,7 +146,7 @@ func (a *app) compare(command *cobra.Command, o projectfiles.Options, access ses
 	if err != nil {
 		return nil, err
 	}
-	if o.Project, err = request.Project(ctx, 0, access); err != nil {
+	if o.Project, err = request.Project(ctx, 0, session.Access(o.Applying)); err != nil {
 		return nil, err
 	}
 	return projectfiles.Compare(ctx, a.runner().Changes, request, o)

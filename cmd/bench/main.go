@@ -23,7 +23,7 @@ const (
 var (
 	program   = flag.String("program", "bin/agentstack-sidecar", "the built program")
 	nodeDir   = flag.String("node-dir", "editors/vscode", "a folder from which Node can require vscode-jsonrpc")
-	only      = flag.String("only", "targets,data,scale,agent,rows,buffers,endurance", "the tables to print")
+	only      = flag.String("only", "targets,data,scale,agent,rows,files,buffers,endurance", "the tables to print")
 	scaleRows = flag.String("rows", "", "of the tables data, scale and rows, only the rows whose name holds this")
 )
 
@@ -33,7 +33,7 @@ func main() {
 	for _, table := range []struct {
 		name  string
 		print func()
-	}{{"targets", printTargets}, {"data", printData}, {"scale", printScale}, {"agent", printAgent}, {"rows", printRows}, {"buffers", printBuffers}, {"endurance", printEndurance}} {
+	}{{"targets", printTargets}, {"data", printData}, {"scale", printScale}, {"agent", printAgent}, {"rows", printRows}, {"files", printFiles}, {"buffers", printBuffers}, {"endurance", printEndurance}} {
 		if slices.Contains(strings.Split(*only, ","), table.name) {
 			table.print()
 			fmt.Println()

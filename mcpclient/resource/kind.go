@@ -55,6 +55,8 @@ type Kind struct {
 	ServerFields []string
 	// Switch lists the paths that a record's on/off field may have.
 	Switch []string
+	// Synonyms are other sets of names that one field may be sent or read under.
+	Synonyms [][]string
 	// Params turns top-level fields into the parameters of a create or an update, where they differ.
 	Params func(fields mcpclient.Params) mcpclient.Params
 	// UpdateCall returns the action and parameters that store top-level fields. The

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"agentstack-sidecar/mcpclient"
@@ -134,7 +135,7 @@ func (a *applier) approve(ctx context.Context) (context.Context, error) {
 		if a.Listing == nil {
 			a.Listing = func() string { return a.plan.Text(linesInMessage) }
 		}
-		change.Detail = sentences(append(risks, a.Detail)...) + "\n" + a.Listing()
+		change.Detail = strings.TrimSuffix(sentences(append(risks, a.Detail)...)+"\n"+a.Listing(), "\n")
 	}
 	return a.request.Approve(ctx, change)
 }

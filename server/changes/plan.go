@@ -42,6 +42,9 @@ type Change struct {
 	// Secret is set if only its surroundings show that the value is a secret.
 	Secret bool
 
+	// document is the base of the whole record or document, if the change comes from an edit of one.
+	document jsontext.Value
+
 	masked     bool   // Theirs is not the true value, and so must never be put back
 	overwrites bool   // it goes over someone else's change
 	obstructed bool   // what held it is gone, or is a value that the write would destroy
@@ -109,7 +112,7 @@ func Diff(ref resource.Ref, base, mine jsontext.Value) (*Plan, error) {
 	mayBeNew := isSettings && (base == nil || rawjson.Equal(base, jsontext.Value("{}")))
 	secrets := redact.NewDocument(root, base, mine)
 	for _, d := range rawjson.Diff(base, mine, nil) {
-		c := &Change{Ref: owner, Name: name, Path: d.Path, Base: d.Before, Mine: d.After, newParent: mayBeNew}
+		c := &Change{Ref: owner, Name: name, Path: d.Path, Base: d.Before, Mine: d.After, document: base, newParent: mayBeNew}
 		c.Secret = (slices.ContainsFunc(d.Path, redact.IsPairValue) || slices.ContainsFunc(root, redact.IsPairValue)) && secrets.HasSecret(d.Path, jsontext.Value(`"x"`))
 		if len(root) > 0 {
 			c.Path = slices.Concat(root, d.Path)
@@ -253,16 +256,20 @@ func (c *Change) clash(overwrite bool) {
 func isNothing(value jsontext.Value) bool { return value == nil || value.Kind() == 'n' }
 
 // inverse returns the change that puts back what c replaced.
-func (c *Change) inverse() *Change {
+func (c *Change) inverse() (back *Change) {
 	switch now := c.result(); {
 	case len(c.Path) > 0:
-		return &Change{Ref: c.Ref, Name: c.Name, Path: c.Path, Base: now, Mine: c.Theirs, Secret: c.Secret}
+		back = &Change{Ref: c.Ref, Name: c.Name, Path: c.Path, Base: now, Mine: c.Theirs}
 	case c.Mine == nil:
-		back := Create(c.Ref.Kind, c.Ref.Project, c.Theirs)
+		back = Create(c.Ref.Kind, c.Ref.Project, c.Theirs)
 		back.formerID = c.Ref.ID
-		return back
+	default:
+		back = Remove(c.Ref, now)
 	}
-	return Remove(c.Ref, c.result())
+	if back != nil {
+		back.Secret = c.Secret && len(back.Path) == len(c.Path) // a switch is no secret
+	}
+	return back
 }
 
 // result returns what the change has left at its path.

@@ -22,8 +22,13 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 	// What would be sent if the base still held is proved in the same round trip as the read.
 	var expected jsontext.Value
 	var echo []mcpclient.Step
-	if rec := records[0]; len(records) == 1 && !rec.ref.IsData() && (a.plan.base != nil || rec.isNew()) && a.client.APIVersion() != mcpclient.Classic {
-		expected = joinValues(a.fieldsToSend(rec, a.plan.base, rec.changes))
+	isForeseen := func(rec *record) bool { return rec.isNew() || rec.changes[0].document != nil }
+	if slices.ContainsFunc(records, isForeseen) && a.client.APIVersion() != mcpclient.Classic {
+		var fields []jsontext.Value
+		for _, rec := range records {
+			fields = append(fields, a.fieldsToSend(rec, rec.changes[0].document, rec.changes)...)
+		}
+		expected = joinValues(fields)
 		echo = append(echo, echoStep(expected))
 	}
 	echoed, err := a.readRecords(ctx, records, echo...)

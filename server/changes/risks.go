@@ -19,7 +19,7 @@ func (p *Plan) risks() (risks []string) {
 		var risk string
 		if kind := rec.ref.Kind; rec.isDeletion() {
 			risk = "Undo can bring a deleted " + kind.Noun + " back, but with a new id."
-		} else if before := p.baseOf(rec); kind.Risk != nil {
+		} else if before := rec.base(); kind.Risk != nil {
 			risk = kind.Risk(mcpclient.Record{JSON: string(before)}, mcpclient.Record{JSON: string(WithMine(before, 0, rec.changes))})
 		}
 		if risk != "" && !slices.Contains(risks, risk) {
@@ -29,10 +29,10 @@ func (p *Plan) risks() (risks []string) {
 	return risks
 }
 
-// baseOf returns as much of a record's base as the plan knows.
-func (p *Plan) baseOf(rec *record) jsontext.Value {
-	if p.base != nil || rec.isNew() {
-		return p.base
+// base returns as much of a record's base as the plan knows.
+func (rec *record) base() jsontext.Value {
+	if document := rec.changes[0].document; document != nil || rec.isNew() {
+		return document
 	}
 	var known []rawjson.Change
 	for _, c := range rec.changes {

@@ -73,7 +73,7 @@ func planProject(ctx context.Context, c *Call, args planArguments) (Result, erro
 }
 
 func applyProject(ctx context.Context, c *Call, args applyArguments) (Result, error) {
-	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Prune: args.Prune, Overwrite: args.Overwrite})
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Prune: args.Prune, Overwrite: args.Overwrite, Applying: true})
 	if err != nil {
 		return Result{}, err
 	}

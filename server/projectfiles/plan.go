@@ -35,6 +35,8 @@ type Options struct {
 	Only string
 	// Pulling is set for [Plan.Pull]. The folder may then be new, and no variable is read.
 	Pulling bool
+	// Applying is set for [Plan.Apply].
+	Applying bool
 }
 
 // A Plan is how a folder and a project differ. Close it after use.
@@ -205,6 +207,10 @@ func (p *Plan) read(ctx context.Context) ([]*reading, error) {
 			mode, _ := p.request.Client.Call(reading, p.Project, mcpclient.SandboxStep().Action, nil) // a service that cannot say has no sandboxes
 			diverts = mcpclient.Sandboxed(mode)
 		})
+	}
+	if p.Applying {
+		// The engine checks each write against its schema, which is fetched meanwhile.
+		p.request.Catalog.Load()
 	}
 	readings := readService(reading, p.request.Client, p.folder.managed)
 	for _, read := range readings {

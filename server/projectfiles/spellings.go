@@ -22,7 +22,7 @@ func renamings(kind *resource.Kind, record, like jsontext.Value) (found []renami
 		}
 		return nil
 	}
-	for _, names := range [][]string{kind.Switch, {"schedule", "cron", "cron_expression"}} {
+	for _, names := range append([][]string{kind.Switch}, kind.Synonyms...) {
 		if from, to := spellingIn(record, names), spellingIn(like, names); from != nil && to != nil && rawjson.Get(record, to) == nil {
 			found = append(found, renaming{from, to})
 		}
