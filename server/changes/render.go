@@ -23,6 +23,8 @@ const (
 	linesInMessage  = 12
 	pathsInSentence = 8
 	maxValueLength  = 100
+	// maxNarrowing bounds how deep Lines looks into a value, since each level reads it again.
+	maxNarrowing = 8
 )
 
 // A Line shows one difference. Its text is safe to show: it is on one line, and holds no secret.
@@ -61,7 +63,7 @@ func (c *Change) Lines() []Line {
 		_, line.Theirs = excerpts(base, c.shown(c.Theirs))
 		return []Line{line}
 	}
-	return c.narrow(nil, pathName(c.Path), base, mine)
+	return c.narrow(nil, pathName(c.Path), base, mine, 0)
 }
 
 // shown returns one of the change's values with its secrets hidden.
@@ -72,16 +74,17 @@ func (c *Change) shown(value jsontext.Value) jsontext.Value {
 	return redact.NewDocument(nil).Hide(c.Path, value)
 }
 
-func (c *Change) narrow(lines []Line, path string, before, after jsontext.Value) []Line {
+func (c *Change) narrow(lines []Line, path string, before, after jsontext.Value, depth int) []Line {
 	count := len(lines)
 	switch {
+	case depth == maxNarrowing:
 	case before.Kind() == '{' && after.Kind() == '{':
 		for _, d := range rawjson.Diff(before, after, nil) {
-			lines = c.narrow(lines, strings.TrimPrefix(path+"."+pathName(d.Path), "."), d.Before, d.After)
+			lines = c.narrow(lines, strings.TrimPrefix(path+"."+pathName(d.Path), "."), d.Before, d.After, depth+1)
 		}
 	case before.Kind() == '[' && after.Kind() == '[':
 		align(items(before), items(after), func(index int, was, is jsontext.Value) {
-			lines = c.narrow(lines, path+"["+strconv.Itoa(index)+"]", was, is)
+			lines = c.narrow(lines, path+"["+strconv.Itoa(index)+"]", was, is, depth+1)
 		})
 	}
 	if len(lines) > count {

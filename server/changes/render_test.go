@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,5 +23,15 @@ func TestAnArrayShowsOnlyTheItemsThatDiffer(t *testing.T) {
 		if got := Text([]*Change{change}, 0); got != c[2] {
 			t.Errorf("%s to %s shows as\n%s", c[0], c[1], got)
 		}
+	}
+}
+
+func TestADeepChangeIsShownWithoutDescendingToIt(t *testing.T) {
+	nested := func(leaf string) jsontext.Value {
+		return jsontext.Value(strings.Repeat("[", 400) + leaf + strings.Repeat("]", 400))
+	}
+	lines := (&Change{Ref: resource.Data.Of(1), Path: rawjson.Path{"a"}, Base: nested("1"), Mine: nested("2")}).Lines()
+	if len(lines) != 1 || strings.Count(lines[0].Path, "[") != maxNarrowing || !strings.Contains(lines[0].New, "[2]") {
+		t.Errorf("got %v", lines)
 	}
 }
