@@ -12,7 +12,7 @@ import (
 // A dataPart is a value that is being put together from pages.
 type dataPart struct {
 	path string   // as it is sent
-	keys []string // the same with no brackets, to hold it against the limits on a path
+	keys []string // path without its brackets, for checking the service's limits on a path
 	// stub is what its parent's page said of it.
 	stub DataMember
 
@@ -48,7 +48,7 @@ func (a *assembly) ask(p *dataPart, read dataRead, take func(Data) error) {
 			return errNoPath(p.path)
 		}
 		a.used[read.query], a.widest = data.Value, max(a.widest, len(data.Value))
-		// Only the first page can be all of a user's value.
+		// Only a first page can be a user's value that merely looks like an outline.
 		if !data.Doubtful || len(p.pieces) > 0 {
 			return take(data)
 		}
@@ -97,7 +97,7 @@ func (a *assembly) readKeys(p *dataPart, after string, limit int, read dataRead)
 			if !data.IsObject() {
 				return errDataMoving
 			}
-			// With no marker it is all there is, unless more comes after its last key.
+			// An unmarked page is the whole object if it says so, or if asking for the next page repeats it.
 			if saysWhole := data.answer["truncated"].Raw == "false"; isFirst && saysWhole || !isFirst && data.Value == p.pieces[0].text {
 				p.whole = data.Value
 				return nil
@@ -119,7 +119,7 @@ func (a *assembly) addKeys(p *dataPart, data Data, limit int) error {
 	case page.total != p.total:
 		return errDataMoving
 	}
-	// A key that cannot be sent back ends no page: it comes again with the next.
+	// If the last key cannot be sent as key_after, go on from an earlier one, and get the rest with the next page.
 	members, next := data.Members, data.NextKey
 	isLast := page.last || len(members) == 0 || (!page.more && len(p.seen)+len(members) == p.total)
 	for !isLast && !canFollow(next) {
@@ -152,7 +152,7 @@ func (a *assembly) addKeys(p *dataPart, data Data, limit int) error {
 	if pages >= 8 && left > 2*maxDataSteps {
 		return errTooLarge
 	}
-	// The first pages may be unlike the rest, so a long chain needs the size to agree.
+	// The first pages may be unlike the rest, so read far ahead only if the parent's page gave a size that large.
 	left = min(left, max(8*pages, p.stub.size/max(a.widest, dataWindow)-pages))
 	if len(members) >= limit {
 		limit = 10 * keysPerPage
@@ -185,7 +185,7 @@ func (a *assembly) addRange(p *dataPart, data Data, start, end int) error {
 
 	start, p.longest = start+page.length, max(p.longest, page.length)
 	switch {
-	case len(p.pieces) > 16 && p.total/p.longest > maxDataSteps: // by now pages from all over it have come
+	case len(p.pieces) > 16 && p.total/p.longest > maxDataSteps: // enough pages have come to estimate the rest
 		return errTooLarge
 	case end < 0 && !page.last:
 		a.readRange(p, start, -1)

@@ -207,7 +207,7 @@ func (a *assembly) run(ctx context.Context, path []string, first Data) (string, 
 		}
 		var ready []dataRead
 		ready, a.waiting = a.waiting, nil
-		// Chains answer some reads in advance, and the others can wait for what those lead to.
+		// Take the answers that chains have brought first, so that the reads they lead to share the next request.
 		if slices.ContainsFunc(ready, a.isAnswered) {
 			a.waiting = slices.DeleteFunc(slices.Clone(ready), a.isAnswered)
 			ready = slices.DeleteFunc(ready, func(read dataRead) bool { return !a.isAnswered(read) })

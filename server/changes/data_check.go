@@ -48,7 +48,7 @@ func (a *applier) checkData(ctx context.Context, changes []*Change) ([]*write, e
 			case again:
 				next = append(next, w)
 			case w.misread && w.parts != nil:
-				misread = errMisread(w.changes) // its parts may yet show which change is at fault
+				misread = errMisread(w.changes) // its parts are still checked, since they may name the change at fault
 			}
 			next = append(next, a.prepare(w.parts)...)
 		}
@@ -136,7 +136,7 @@ func (a *applier) identify(ctx context.Context, w *write, read remoteValue, know
 		return nil
 	}
 	w.sendsMask = LooksMasked(read.value) && slices.ContainsFunc(w.changes, func(c *Change) bool { return LooksMasked(c.Mine) })
-	// The digest sees through a mask, past a window, and into a sandbox that reads do not show.
+	// The digest is of the true value, even where reads show a mask, an outline or production in place of a sandbox.
 	candidates := []jsontext.Value{w.base}
 	if w.isLeaf() {
 		candidates = []jsontext.Value{w.changes[0].Base, w.changes[0].Mine}
@@ -175,7 +175,7 @@ func (a *applier) review(ctx context.Context, w *write) (again bool, err error) 
 		return false, errMisread(w.changes)
 	}
 	if !w.whole {
-		// The read was masked, or the value changed in between. Only the first leaves the digest as it was.
+		// Either the read was masked or the value changed in between. If a second dry run gives the same digest, it was masked.
 		if !w.steady && !w.seen.cutShort {
 			return true, nil
 		}
@@ -224,7 +224,7 @@ func (a *applier) reviewRefusal(w *write) (again bool, err error) {
 		return true, nil
 	}
 	failure := restate(w.refusal, "The dry run of "+pathList(w.changes)+" failed")
-	// A read that fails too is about the project, not about how the write is spelled.
+	// Another form of the write cannot help against an outage or a missing permission.
 	if !isRefusal(w.refusal, mcpclient.Invalid, mcpclient.Service, mcpclient.NotFound) || mcpclient.IsUnknownAction(w.refusal) {
 		return false, failure
 	}

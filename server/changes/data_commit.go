@@ -43,7 +43,7 @@ func (a *applier) commitData(ctx context.Context, writes []*write) error {
 				a.refused = append(a.refused, w.target.String()+" "+w.preview.Before)
 			}
 		}
-		// A conflict that keeps coming back for one digest is about something else.
+		// If the same digest is refused again and again, nobody is racing us, and retrying will not help.
 		const maxRefusals = 3
 		if a.report(); mcpclient.KindOf(err) == mcpclient.Conflict && len(matching(a.refused, func(r string) bool { return r == a.refused[len(a.refused)-1] })) < maxRefusals {
 			return errStale
@@ -79,7 +79,7 @@ func (w *write) view() rawjson.Path {
 	return w.target[:len(w.target)-1]
 }
 
-// settle records the answer to a commit, and reads back what that leaves in doubt.
+// settle records the answer to a commit, and reads the values back unless the digests have proved them.
 func (a *applier) settle(ctx context.Context, w *write, result mcpclient.Result, known answers) error {
 	sent := inState(w.changes, Ready)
 	if setState(sent, result.Err); result.Err != nil {
@@ -108,7 +108,7 @@ func (a *applier) settle(ctx context.Context, w *write, result mcpclient.Result,
 		if a.divertsWrites {
 			a.sandbox = max(a.sandbox, perhapsInSandbox)
 		}
-		return nil // the commit was acknowledged, and nothing speaks against it
+		return nil // the commit was acknowledged, so a failed read does not fail the save
 	}
 	for i, c := range sent {
 		c.verify(seen[i])

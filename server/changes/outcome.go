@@ -65,7 +65,7 @@ func (a *applier) outcome(err error) (Result, error) {
 	}
 	saved := a.plan.In(Saved)
 	if len(saved) > 0 || a.DryRun {
-		a.note(about(a.plan.In(Unneeded), "Someone else had already set %s to the same"))
+		a.note(about(a.plan.In(Unneeded), "Someone else had already set %s to the same value"))
 	}
 	a.note(about(matching(saved, func(c *Change) bool { return c.masked }), "Undo cannot restore %s, whose old value was masked"))
 	if err != nil {
