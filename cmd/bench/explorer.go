@@ -56,7 +56,7 @@ func (e *explorer) see(label string) object {
 // act runs the code action whose title starts so.
 func (p *process) act(uri string, at object, title string) {
 	actions := p.call("textDocument/codeAction", object{"textDocument": object{"uri": uri}, "range": object{"start": at, "end": at}})
-	command := actions.Get(`result.#(title%"` + title + `*").command`)
+	command := actions.Get(`result.#(title%"` + title + `*")`)
 	expect(command.Exists(), "no action %q: %s", title, actions.Raw)
 	p.call("workspace/executeCommand", object{"command": command.Get("command").Str, "arguments": command.Get("arguments").Value()})
 }
