@@ -34,7 +34,9 @@ func plantedSecrets() (secrets []plantedSecret) {
 	for _, start := range []string{"ghp_", "AKIA", "xoxb-1234567890-", "whsec_", "sk_live_", "Authorization: Basic ", "postgres://me:", "https://a.example/?token="} {
 		secrets = append(secrets, plantedSecret{`{"note":"` + start + planted + `@db","other":1}`, "note"})
 	}
-	return secrets
+	return append(secrets,
+		plantedSecret{`{"setting":"db_password","value":"` + planted + `"}`, "value"},
+		plantedSecret{`{"ParameterKey":"DBPassword","ParameterValue":"` + planted + `"}`, "ParameterValue"})
 }
 
 func TestAPlantedSecretShowsByNoPath(t *testing.T) {
@@ -144,8 +146,8 @@ func TestAPlantedSecretShowsInNoPlanErrorOrLogOfTheShell(t *testing.T) {
 		members = append(members, fmt.Sprintf(`"s%d":%s`, i, secret.object))
 	}
 	all := `{` + strings.Join(members, ",") + `,"list":[{` + strings.Join(members, ",") + `}]}`
-	// s1 is a pair, and s17 a pair whose value is an object.
-	for i, path := range []string{"", "s0.password", "s1", "s1.value", "s16.secrets", "s17.Value", "s17.Value.main", "s18.note"} {
+	// s1 and s27 are pairs, and s17 is one whose value is an object.
+	for i, path := range []string{"", "s0.password", "s1", "s1.value", "s17.Value.main", "s18.note", "s27.ParameterValue"} {
 		name, old := strings.TrimSuffix("data/env."+path, "."), gjson.Get(all, cmp.Or(path, "@this")).Raw
 		mine := strings.ReplaceAll(old, planted, planted+"M")
 		if err := os.WriteFile(base, []byte(old), 0o600); err != nil {

@@ -12,16 +12,34 @@ import (
 // A pair is an object such as {"name": "DB_PASSWORD", "value": …} or
 // {"path": "db.password", "old": …, "new": …}, in which one member names the others.
 
+const longestPairMember = len("parameter_value")
+
 // IsPairValue reports whether a member of this name would hold the value of a pair.
 func IsPairValue(name string) bool {
-	return len(name) <= len("default_value") && slices.Contains(
-		[]string{"value", "val", "values", "default", "defaultvalue", "old", "new", "oldvalue", "newvalue", "before", "after"}, squash(name))
+	return len(name) <= longestPairMember && (isPlainPairValue(name) || slices.Contains(
+		[]string{"val", "values", "default", "defaultvalue", "old", "new", "oldvalue", "newvalue", "before", "after"}, squash(name)))
+}
+
+// isPlainPairValue is [IsPairValue] for the names that seldom stand outside a pair.
+func isPlainPairValue(name string) bool {
+	const value = "value"
+	at := len(name) - len(value)
+	return at >= 0 && strings.EqualFold(name[at:], value) && (at == 0 || isEntryWord(squash(name[:at])))
 }
 
 // IsPairName reports whether a member of this name would say what the value of a pair is.
 func IsPairName(name string) bool {
-	return len(name) <= len("is_sensitive") && slices.Contains(
-		[]string{"name", "key", "path", "id", "uid", "label", "field", "header", "variable", "type", "secret", "issecret", "sensitive", "masked"}, squash(name))
+	if len(name) > longestPairMember {
+		return false
+	}
+	name = squash(name)
+	return slices.Contains([]string{"name", "key", "keyname", "path", "id", "uid", "label", "type", "secret", "issecret", "sensitive", "masked"}, name) ||
+		isEntryWord(strings.TrimSuffix(strings.TrimSuffix(name, "name"), "key"))
+}
+
+// isEntryWord knows what a pair may call itself, as in ParameterKey and ParameterValue.
+func isEntryWord(word string) bool {
+	return slices.Contains([]string{"field", "header", "variable", "var", "env", "setting", "option", "param", "parameter", "property"}, word)
 }
 
 // A leaf is as much of a value as the rules look at.
@@ -62,7 +80,7 @@ func (m member) marks(value member) bool {
 
 func endsInPairValue(path string, value leaf) bool {
 	at := strings.LastIndexAny(path, "./")
-	return at > 0 && value.kind != '0' && strings.EqualFold(path[at+1:], "value")
+	return at > 0 && value.kind != '0' && isPlainPairValue(path[at+1:])
 }
 
 // HidesMember reports whether [JSON] masks the whole of a member of object.
@@ -136,7 +154,7 @@ func (d *Document) hidesWhole(path []string, value jsontext.Value) bool {
 		case !IsPairValue(name) || here.kind == 'n' || here.kind == 't' || here.kind == 'f':
 		case i < len(d.root):
 			// The pair's name lies outside the document.
-			if i > 0 && here.kind != '0' && strings.EqualFold(name, "value") {
+			if i > 0 && here.kind != '0' && isPlainPairValue(name) {
 				return true
 			}
 		case d.secrets()[strings.Join(path[:i+1-len(d.root)], "\x00")]:
