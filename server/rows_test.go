@@ -119,6 +119,10 @@ func TestRowsFromAnEditor(t *testing.T) {
 	wantText(t, e.Run("runRunbook", args{"uri": runbook, "rows": "gift.csv"}).Message, "0 done, 3 skipped")
 	wantEqual(t, "gifts", gifts(service), map[int]int{1: 3})
 	wantEqual(t, "History", e.Children("project/4107/history").Labels(), []string{"Run gift.agentstack.json for 3 rows of gift.csv"})
+
+	e.Answer(editortest.Type("gift.csv"), editortest.Pick("Run them all again"), editortest.Confirm())
+	e.Click(e.CodeAction(runbook, "steps", "Run for each row of a file"))
+	wantEqual(t, "gifts after a second run", gifts(service), map[int]int{2: 3})
 }
 
 func TestExportFromAnEditor(t *testing.T) {
@@ -196,13 +200,14 @@ func TestRowsThatLandInASandboxSaySo(t *testing.T) {
 }
 
 // Under each reading of the service, one request of a run fails in some way, and the run is repeated.
-// The requests and faults take turns, so that each fault meets each request.
+// The requests and the faults take turns.
 func TestNoFaultGivesAGiftTwiceOrMiscountsIt(t *testing.T) {
 	faults := []emulator.Fault{
 		{Kind: emulator.FaultDrop}, {Kind: emulator.FaultDrop, Applied: true}, {Kind: emulator.FaultCut},
 		{Kind: emulator.FaultStatus, Status: 500, Applied: true}, {Kind: emulator.FaultStatus, Status: 429, RetryAfter: "0"},
 		{Kind: emulator.FaultProxyPage, Applied: true}, {Kind: emulator.FaultWrongShape, Body: `{"ok":true,"steps":[]}`, Applied: true},
 		{Kind: emulator.FaultStepError}, {Kind: emulator.FaultStepError, Code: "dna_timeout", Applied: true}, {Kind: emulator.FaultQuota},
+		{Kind: emulator.FaultWrongShape, Body: `{}`},
 	}
 	const users = 52 // two batches
 	folder := giftFolder(t, users)
@@ -213,18 +218,21 @@ func TestNoFaultGivesAGiftTwiceOrMiscountsIt(t *testing.T) {
 			t.Parallel()
 			reading.Options.Users = users + 1
 			e, service := start(t, reading.Options, editortest.Workspace(folder))
-			// The turns are the look-up of the emails, the first batch and the second.
-			fault, turn, batches := faults[i%len(faults)], i%3, 0
+			// The turns are the look-up of the emails, the first batch, the second, and the catalog.
+			fault, turn, batches := faults[i%len(faults)], i%4, 0
 			service.QueueFault(fault, 1, func(r emulator.Request) bool {
 				if emulator.Calls(grantAction)(r) {
 					batches++
 					return batches == turn
 				}
-				return turn == 0 && emulator.Calls("projects.get_users")(r)
+				return turn == 0 && emulator.Calls("projects.get_users")(r) || turn == 3 && strings.Contains(r.Path, "/actions")
 			})
 			var message string
 			var done, skipped, failed, unknown, everDone int
-			for range 2 {
+			for run := range 3 {
+				if run == 1 { // which looks for the buffs of unknown rows
+					service.QueueFault(fault, 1, emulator.Calls("buffs.list_active_buffs"))
+				}
 				result, err := e.Begin("runRunbook", gift).Wait()
 				message = fmt.Sprint(result.Get("message").Str, err)
 				_, _ = fmt.Sscanf(counts.FindString(message), "%d done, %d skipped, %d failed, %d unknown", &done, &skipped, &failed, &unknown)
@@ -233,7 +241,7 @@ func TestNoFaultGivesAGiftTwiceOrMiscountsIt(t *testing.T) {
 			given := gifts(service)
 			if reading.Options.ToolsOnly { // which runs no runbook
 				wantEqual(t, message, len(given), 0)
-			} else if len(given) > 1 || given[1] < max(everDone, users-unknown) || done+skipped+unknown != users || service.Faults()[fault.Kind] != 1 {
+			} else if len(given) > 1 || given[1] < max(everDone, users-unknown) || done+skipped+unknown != users || service.Faults()[fault.Kind] == 0 {
 				t.Errorf("after %+v in turn %d, users by gifts are %v: %s", fault, turn, given, message)
 			}
 		})

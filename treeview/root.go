@@ -58,7 +58,7 @@ func (r *renderer) accountNode() Node {
 	}
 	answer, _ := r.peek(profileQuery)
 	if profile, err := mcpclient.ProfileShape.Parse(answer.Value); err == nil {
-		n.Label, n.Description, n.Tooltip = cmp.Or(accountName(profile), n.Label), label(profile.Text("role")), tooltip(profile)
+		n.Label, n.Description, n.Tooltip = cmp.Or(ProfileName(profile), n.Label), label(profile.Text("role")), tooltip(profile)
 	}
 	switch mcpclient.KindOf(answer.Err) {
 	case mcpclient.Unauthorized:
@@ -76,7 +76,8 @@ func (r *renderer) accountNode() Node {
 	return n
 }
 
-func accountName(profile mcpclient.Record) string {
+// ProfileName returns what to call an account, or "".
+func ProfileName(profile mcpclient.Record) string {
 	name := cmp.Or(profile.Text("email"), profile.Name())
 	if name == "" && profile.ID != "" {
 		name = "User " + profile.ID // the service may give nothing but the id
@@ -91,7 +92,7 @@ func (t *Tree) AccountName() string {
 	}
 	answer, _ := t.options.Client.Cache().Peek(profileQuery)
 	profile, _ := mcpclient.ProfileShape.Parse(answer.Value)
-	return accountName(profile)
+	return ProfileName(profile)
 }
 
 func (r *renderer) projects() []Node {

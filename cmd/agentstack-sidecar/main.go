@@ -64,6 +64,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if a.started != nil {
+		if mcpclient.KindOf(err) == mcpclient.Unauthorized && !slices.Contains(args, "login") {
+			err = withWayIn(err, a.started.Session.Connection())
+		}
 		a.started.Session.Close()
 	}
 	if err == nil {
@@ -80,6 +83,14 @@ func (a *app) run(ctx context.Context, args []string) int {
 		fmt.Fprintln(a.errOut, "agentstack-sidecar:", message)
 	}
 	return int(exitCodeOf(err))
+}
+
+// withWayIn tells a user who is signed out what to type, since the client's message names an editor's command.
+func withWayIn(err error, conn *session.Connection) error {
+	if conn.SignedIn() {
+		return err
+	}
+	return fmt.Errorf("%w Run agentstack-sidecar login%s, or try --demo.", err, conn.ProfileFlag())
 }
 
 type failure struct {

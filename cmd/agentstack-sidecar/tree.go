@@ -219,7 +219,7 @@ func leaf(ctx context.Context, tree *treeview.Tree, id string) []branch {
 func totalFailure(r *session.Request, project mcpclient.ProjectID) error {
 	switch {
 	case !r.SignedIn():
-		return cmp.Or(r.Trouble(), error(mcpclient.Errorf(mcpclient.Unauthorized, "%s You are signed out: run agentstack-sidecar login%s, or try --demo.", mcpclient.MessageUnauthorized, r.ProfileFlag())))
+		return cmp.Or(r.Trouble(), error(mcpclient.Errorf(mcpclient.Unauthorized, "%s You are signed out.", mcpclient.MessageUnauthorized)))
 	case r.Tree.Failure(project) != nil:
 		return r.Tree.Failure(0)
 	}

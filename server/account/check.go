@@ -43,7 +43,7 @@ func CheckAccess(ctx context.Context, client *mcpclient.Client, project mcpclien
 	answers := client.Read(ctx, mcpclient.Query{Project: project, Action: mcpclient.ActionGetProfile}, list)
 	profile, projects := answers[0], answers[1]
 	if account, err := mcpclient.ProfileShape.Parse(profile.Value); err == nil {
-		check.Account = mcpclient.Line(account.Text("email", "display_name", "username"), 120)
+		check.Account = treeview.ProfileName(account)
 	}
 	if projects.Err == nil && pager.Add(projects.Value) == nil {
 		for _, row := range pager.Rows {

@@ -27,6 +27,11 @@ func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, 
 		return Result{}, err
 	}
 	report, err := c.Runner.RunRows(ctx, c.Request, file, o)
+	if err == nil && report.ranBefore && args.Rows == "" { // a code lens cannot give again: true
+		if o.Again, err = c.wantsRowsAgain(ctx); o.Again {
+			report, err = c.Runner.RunRows(ctx, c.Request, file, o)
+		}
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -35,6 +40,17 @@ func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, 
 		return Result{}, err
 	}
 	return Result{Message: report.Message, URI: c.resultDocument(ctx, report.Project, o.Name, value)}, report.Err()
+}
+
+// wantsRowsAgain is a choice and no confirmation, so that confirm: true cannot repeat a run.
+func (c *Call) wantsRowsAgain(ctx context.Context) (bool, error) {
+	choice, err := c.Choose(ctx, "again", wire.PickParams{Title: "Every row of this file has run before", Items: []wire.PickItem{
+		{ID: "leave", Label: "Leave them"}, {ID: "again", Label: "Run them all again"},
+	}})
+	if isMissing(err) {
+		return false, nil
+	}
+	return err == nil && choice == "again", err
 }
 
 // rowsFile returns the file that was given, or asks for it. An editor that cannot ask for text may still offer those nearby.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/tables"
 	"agentstack-sidecar/treeview"
 )
 
@@ -48,7 +49,8 @@ type RowsReport struct {
 	// Writes is unset if the runbook only reads, so that its results are what was wanted.
 	Writes bool `json:"-"`
 
-	err error
+	err       error
+	ranBefore bool // earlier runs have done every row
 }
 
 // Err is nil if nothing is left to do.
@@ -86,7 +88,8 @@ func (run *rowRun) report(stop error) *RowsReport {
 	case stop != nil:
 		report.Message += " Stopped early. " + stop.Error() + " Run it again for the rest."
 	case report.Failed+report.Unknown > 0:
-	case report.Done == 0 && len(run.progress.Rows) > 0 && run.writes():
+	case report.Done == 0 && run.writes() && !slices.ContainsFunc(run.rows, func(r *row) bool { return run.progress.Rows[r.key].State != tables.Done }):
+		report.ranBefore = !run.DryRun
 		report.Message += " To repeat rows that are done, give " + run.againName() + "."
 		return report
 	default:
