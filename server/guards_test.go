@@ -61,11 +61,17 @@ func sampleWrite(t *testing.T, name string, r *rehearsal) words {
 		return given
 	case "saveProjectDataFromEditor", "saveProjectSettingsFromEditor":
 		// A document names its own project.
-		document := r.editor(settings{}).ReadDocument(harborURI("settings"))
+		document := r.editor().ReadDocument(harborURI("settings"))
 		return words{"uri": document.URI, "text": strings.Replace(document.Text, "dark", "light", 1), "version": document.Version, "base": document.Text}
 	case "undoSave":
-		r.editor(settings{}).Run("toggleRule", args{"projectId": 4107, "ruleId": emulator.RuleID})
+		r.editor().Run("toggleRule", args{"projectId": 4107, "ruleId": emulator.RuleID})
 		given = words{"entryId": "1"}
+	case "applyProject":
+		given = words{"folder": t.TempDir()}
+		r.editor().Run("pullProject", args{"projectId": 4107, "folder": given["folder"]})
+		if err := os.WriteFile(filepath.Join(given["folder"], "assets", "rope.json"), []byte(`{"name": "Rope", "type": "item"}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
 	case "runRunbook":
 		given = words{"uri": filepath.Join(t.TempDir(), "drop.agentstack.json")}
 		if err := os.WriteFile(given["uri"], []byte(`{"steps": [{"id": "a", "action": "assets.delete", "params": {"asset_id": "asset_pearl"}}]}`), 0o600); err != nil {

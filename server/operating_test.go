@@ -65,8 +65,8 @@ func TestFindRevealsARowFarDown(t *testing.T) {
 func TestARowOffersOnlyWhatApplies(t *testing.T) {
 	e, _ := start(t, emulator.Options{})
 	for node, want := range map[string]string{
-		"users/9012":                    "Show User, Copy User ID, Grant Buff",
-		"users/9013":                    "Show User, Copy User ID, Change Role, Remove User, Grant Buff",
+		"users/9012":                    "Grant Buff, Show User, Copy User ID",
+		"users/9013":                    "Grant Buff, Show User, Copy User ID, Change Role, Remove User",
 		"scheduler/task_restock_market": "Undo Change, Run Task Now, Pause Task",
 		"scheduler/task_season_reset":   "Undo Change, Resume Task",
 		"transactions/pay_1002":         "Refund Payment",
@@ -169,7 +169,7 @@ func TestCreatingATaskAsksWhatItRuns(t *testing.T) {
 	e.Answer(editortest.Confirm())
 	message = e.Run("createSchedulerTask", args{"name": "new year", "cron": "0 0 * * *", "action": "payments.refund", "payload": `{"id": 9007199254740993,}`}).Message
 	wantText(t, lastQuestion(e), "payments.refund", "already called")
-	wantText(t, message, "It will do nothing", "payments.reconcile_pending")
+	wantText(t, message, "will do nothing", "payments.reconcile_pending")
 	wantText(t, strings.Join(service.Rows(emulator.Harbor, emulator.Tasks), ""), "9007199254740993")
 	wantFailure(t, e.RunErr("createSchedulerTask", args{"name": "x", "cron": "0 0 * * *", "action": "a.b", "payload": `{"action": "c.d"}`}), "invalid", "a.b", "c.d")
 }
@@ -185,7 +185,8 @@ func TestATaskIsEditedAsADocument(t *testing.T) {
 	wantFailure(t, e.WriteDocumentErr(task, retyped(t, task.Text, "0 0 * * *", "61 0 * * *")), "invalid", "cron")
 	task, _ = e.WriteDocument(task, retyped(t, task.Text, "0 0 * * *", "0 5 * * *"))
 	e.Answer(editortest.Confirm())
-	e.WriteDocument(task, retyped(t, task.Text, "analytics.report", "payments.create"))
+	_, saved := e.WriteDocument(task, retyped(t, task.Text, "analytics.report", "payments.create"))
+	wantText(t, saved.Message, "will do nothing")
 	wantText(t, lastQuestion(e), `It will run "payments.create"`)
 	wantText(t, service.Row(emulator.Harbor, emulator.Tasks, emulator.TaskID), "0 5 * * *", "payments.create")
 }

@@ -67,6 +67,8 @@ type Kind struct {
 	Risk func(before, after mcpclient.Record) string
 	// Fields tell an editor more of some top-level fields than a schema can.
 	Fields map[string]Field
+	// Caveat says what the answer to a write at a path warns of, or "". The path is empty for a new record.
+	Caveat func(path rawjson.Path, reply mcpclient.Record) string
 	// Lags is set if reads may show a write only a moment after it was acknowledged.
 	Lags bool
 }

@@ -47,6 +47,7 @@ var Tasks = register(Kind{
 		maps.Copy(params, fields)
 		return updateTask, params
 	},
+	Caveat: idleTask,
 	// Scheduling an action must not be a way round the question that running it asks.
 	Risk: func(before, after mcpclient.Record) string {
 		switch action := TaskAction(after); {
@@ -62,6 +63,27 @@ var Tasks = register(Kind{
 // TaskAction returns the action that a task runs, or "".
 func TaskAction(task mcpclient.Record) string {
 	return task.Text("payload.action", "action", "command")
+}
+
+// RegisteredActions returns what the scheduler can run, if an answer about a task lists that.
+func RegisteredActions(answer mcpclient.Record) (actions []string) {
+	for _, action := range answer.Field("registered_scheduler_actions", "task.registered_scheduler_actions").Array() {
+		actions = append(actions, action.String())
+	}
+	return actions
+}
+
+// idleTask warns of a task that the service has stored, and will never run anything for.
+func idleTask(path rawjson.Path, reply mcpclient.Record) string {
+	if len(path) > 0 && path[0] != "payload" || reply.Text("action_registered", "task.action_registered") != "false" {
+		return ""
+	}
+	task := "The task"
+	if name := reply.Name(); name != "" {
+		task += ` "` + mcpclient.Line(name, 80) + `"`
+	}
+	choices := after(" Set it to one of:", mcpclient.Line(strings.Join(RegisteredActions(reply), ", "), 400))
+	return task + " will do nothing, since its payload.action is not registered with the scheduler." + choices
 }
 
 // IsPaused reports whether a task is out of the queue. The service has several words for that.

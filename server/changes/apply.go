@@ -187,7 +187,9 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 	defer waited()
 	pending := a.plan.In(Ready, Conflict, Unneeded)
 	data, others := matching(pending, a.byPath), matching(pending, func(c *Change) bool { return !a.byPath(c) })
-	if len(others) > 0 && !a.DryRun {
+	// A new record overwrites nothing, so it need not wait for others unless BeforeSend relies on that.
+	needsLock := func(c *Change) bool { return c.Ref.IsData() || c.Ref.ID != "" || a.BeforeSend != nil }
+	if slices.ContainsFunc(others, needsLock) && !a.DryRun {
 		unlock, err := a.engine.lock(ctx, a.request.Connection, a.project)
 		if err != nil {
 			return "", err

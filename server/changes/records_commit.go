@@ -61,6 +61,9 @@ func (a *applier) acknowledge(rec *record, result mcpclient.Result) bool {
 		if !rec.ref.IsData() {
 			c.Ref, c.Reply = rec.ref, mcpclient.Record{ID: reply.ID, JSON: string(result.Value)}
 		}
+		if caveat := rec.ref.Kind.Caveat; caveat != nil && c.Mine != nil {
+			a.note(caveat(c.Path, c.Reply))
+		}
 	}
 	if mcpclient.ParsePatched(result.Value).Sandboxed {
 		a.sandbox = inSandbox

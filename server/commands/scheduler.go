@@ -92,27 +92,32 @@ func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, er
 	}
 	next := schedule.NextRuns(time.Now())
 	task := mcpclient.NewRecord("", mcpclient.Params{"name": name, "task_type": "recurring", "cron": schedule.Cron, "payload": payload})
-	change, result, err := c.create(ctx, resource.Tasks, project, task, changes.Options{Ask: twin != "" && !c.IsCLI, Detail: sentences(twin, next)})
+	change, result, err := c.create(ctx, resource.Tasks, project, task, changes.Options{
+		Ask: twin != "" && !c.IsCLI, Detail: sentences(twin, next),
+		Listing: func() string {
+			return changes.Text([]*changes.Change{{Ref: resource.Tasks.Of(project), Path: rawjson.Path{"payload"}, Mine: payload}}, 0)
+		},
+	})
 	if err != nil {
 		return Result{}, err
 	}
-	result.Message = sentences(result.Message, c.idleReason(action, change.Reply), next, twin)
+	c.registeredActions(change.Reply)
+	if action == "" && resource.Tasks.Caveat(nil, change.Reply) == "" {
+		result.Message += " It will do nothing, since it has no payload.action."
+	}
+	result.Message = sentences(result.Message, next, twin)
 	return result, nil
 }
 
-// registeredActions returns what the scheduler is known to run. Only the answers about tasks list that.
-func (c *Call) registeredActions(answers ...mcpclient.Record) (actions []string) {
+// registeredActions returns what the scheduler is known to run, and remembers what answers say of that.
+func (c *Call) registeredActions(answers ...mcpclient.Record) []string {
 	for _, answer := range answers {
-		for _, action := range answer.Field("registered_scheduler_actions", "task.registered_scheduler_actions").Array() {
-			actions = append(actions, action.String())
-		}
-		if len(actions) > 0 {
+		if actions := resource.RegisteredActions(answer); len(actions) > 0 {
 			taskActions.Store(c.Origin(), actions)
-			return actions
 		}
 	}
 	learned, _ := taskActions.Load(c.Origin())
-	actions, _ = learned.([]string)
+	actions, _ := learned.([]string)
 	return actions
 }
 
@@ -131,21 +136,6 @@ func (c *Call) askTaskAction(ctx context.Context, tasks []mcpclient.Record) (str
 		return action, err
 	}
 	return c.text(ctx, "action", "", wire.InputParams{Prompt: "Action that the task runs"}, nil)
-}
-
-// idleReason says why a task that was just created will do nothing, or returns "".
-func (c *Call) idleReason(action string, reply mcpclient.Record) string {
-	var choices string
-	if actions := c.registeredActions(reply); len(actions) > 0 {
-		choices = " Set its payload.action to one of: " + mcpclient.Line(strings.Join(actions, ", "), 400) + "."
-	}
-	switch {
-	case action == "":
-		return "It will do nothing, since it has no action." + choices
-	case reply.Text("action_registered", "task.action_registered") == "false":
-		return "It will do nothing, since " + quote(action) + " is not registered with the scheduler." + choices
-	}
-	return ""
 }
 
 type taskArguments struct {

@@ -79,7 +79,7 @@ func init() {
 			group("History", historyCommands()),
 			group("Lists", listCommands(), exportCommands()),
 			group("Scheduler", schedulerCommands()),
-			group("Users", userCommands(), buffCommands()),
+			group("Users", buffCommands(), userCommands()),
 			group("Money", paymentCommands()),
 			group("Rules and assets", ruleCommands(), assetCommands()),
 			group("Sandboxes", sandboxCommands()),
