@@ -184,3 +184,10 @@ func TestADocumentThatStaysCutShortSaysWhy(t *testing.T) {
 	wantEqual(t, "it failed", set.Run() != nil, true)
 	wantText(t, output.String(), "too large")
 }
+
+func TestANewTopLevelKeyThatWentElsewhereIsTakenBack(t *testing.T) {
+	lowered := replacing(`(patch_data","params":\{[^}]*"path":")Key`, "${1}key")
+	editor, service, document := openThrough(t, emulator.Options{}, `{"a":1}`, lowered, replacing(`"path":"key",`, ""))
+	wantFailure(t, editor.WriteDocumentErr(document, `{"a":1,"Key":2}`), "invalid", "somewhere else", "taken back")
+	wantData(t, service, `{"a":1}`)
+}

@@ -72,6 +72,7 @@ type applier struct {
 	facts         *digestFacts
 	pagedReads    map[string]int // how often each large target was read whole
 	divertsWrites bool           // the project's settings say that some writes go into a sandbox
+	hasNoSandbox  bool           // they say that none does
 	sandbox       sandboxState
 	notes         []string
 }

@@ -29,8 +29,8 @@ func (a *applier) checkData(ctx context.Context, changes []*Change) ([]*write, e
 		if err := refuseReferences(group, WithMine(nil, 0, group)); err != nil {
 			return nil, err
 		}
-		// If others keep writing to the parent, a single change goes by its own path.
-		writes = append(writes, newWrite(group, a.retries < 2 || len(group) > 1))
+		// If others keep writing to the parent, the changes go by their own path, which the first dry runs have proved.
+		writes = append(writes, newWrite(group, a.retries < 2))
 	}
 	var misread error
 	for pending := a.prepare(writes); len(pending) > 0; {
@@ -107,7 +107,9 @@ func (a *applier) inspect(ctx context.Context, writes []*write) error {
 	if err != nil {
 		return err
 	}
-	a.divertsWrites = mcpclient.Sandboxed(results[len(steps)].Value)
+	mode := results[len(steps)]
+	a.divertsWrites = mcpclient.Sandboxed(mode.Value)
+	a.hasNoSandbox = mode.Err == nil && !a.divertsWrites
 
 	known := answers{}
 	for parent, step := range parents {

@@ -158,10 +158,10 @@ func (a *applier) readBack(ctx context.Context, w *write, changes []*Change, kno
 	return a.readPaths(ctx, pathsBelow(changes, 0), known)
 }
 
-// wentElsewhere reports whether the write's own path shows its values while the parent does not.
+// wentElsewhere reports whether the parent still lacks values that are stored: in no sandbox, or where their own path shows them.
 func (a *applier) wentElsewhere(ctx context.Context, w *write, changes []*Change) bool {
 	own, err := a.readPaths(ctx, pathsBelow(changes, 0), answers{})
-	if err != nil || !own[0].shows(changes[0]) {
+	if err != nil || !own[0].shows(changes[0]) && !a.hasNoSandbox {
 		return false
 	}
 	inParent, err := a.readBack(ctx, w, changes, answers{})
