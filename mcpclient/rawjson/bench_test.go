@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"agentstack-sidecar/server/jsonc"
 )
 
 // shapes each wrap about size bytes of repeated text. A "first" key is left for an edit.
@@ -48,14 +46,13 @@ func BenchmarkOpen(b *testing.B) {
 	})
 }
 
-// BenchmarkDiff is the work between a buffer and its list of changes.
+// BenchmarkDiff is the work between a parsed buffer and its list of changes.
 func BenchmarkDiff(b *testing.B) {
 	eachShape(b, func(b *testing.B, document []byte) {
 		text := strings.Replace(Format(document), `"first"`, `"renamed"`, 1)
 		for b.Loop() {
-			mine, err := jsonc.Parse(text)
-			if err != nil || len(Diff(document, Compact(mine), nil)) != 2 {
-				b.Fatal("the edit was not found: ", err)
+			if len(Diff(document, Compact([]byte(text)), nil)) != 2 {
+				b.Fatal("the edit was not found")
 			}
 		}
 	})

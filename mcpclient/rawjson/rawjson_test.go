@@ -15,8 +15,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
-
-	"agentstack-sidecar/server/jsonc"
 )
 
 func noDots(_ int, key string) bool { return !strings.Contains(key, ".") }
@@ -169,9 +167,7 @@ func FuzzDiff(f *testing.F) {
 	f.Add(`{"a":{"b":1,"c.d":[2]}}`, `{"a":{"c.d":[2.0]},"e":null}`)
 	f.Add(`["\ud83d\ude00",1e1]`, `["😀",10.0]`)
 	f.Fuzz(func(t *testing.T, first, second string) {
-		before, err := jsonc.Parse(first)
-		after, otherErr := jsonc.Parse(second)
-		if err == nil && otherErr == nil {
+		if before, after := jsontext.Value(first), jsontext.Value(second); before.IsValid() && after.IsValid() {
 			checkLaws(t, before, after)
 		}
 	})

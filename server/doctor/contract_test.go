@@ -129,7 +129,7 @@ func TestPagedReadsSendOnlyWhatIsDeclared(t *testing.T) {
 	sent := map[string]bool{}
 	for _, request := range service.Requests() {
 		for _, step := range request.Steps {
-			for name := range gjson.Parse(string(step.Params)).Map() {
+			for name := range gjson.Parse(step.Params).Map() {
 				if sent[name] = true; name != "project_id" && !slices.Contains(declared[step.Action], name) {
 					t.Errorf("%s is sent %s, which is not declared", step.Action, name)
 				}
