@@ -162,4 +162,14 @@ func TestAPlantedSecretShowsInNoPlanErrorOrLogOfTheShell(t *testing.T) {
 		shell("", "[redacted]", "history", fmt.Sprint(i+1))
 		shell("", "[redacted]", "undo") // it cannot ask, and shows the question
 	}
+
+	const patch = `{"steps": [{"action": "projects.patch_data", "params": {"path": {"from": "row.path"}, "value": {"from": "row.password:%s"}}}]}`
+	for jsonType, want := range map[string]string{"string": "[redacted]", "integer": "is not a number"} {
+		if err := os.WriteFile(base, fmt.Appendf(nil, patch, jsonType), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, form := range []string{"--check", "--dry-run=false"} {
+			shell("path,password\nenv.s1.value,"+planted, want, "run", base, "--each", "-", form)
+		}
+	}
 }

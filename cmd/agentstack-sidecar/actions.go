@@ -98,13 +98,14 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if check {
-				return a.checkRunbook(command.Context(), request, args[0], file)
-			}
 			options.Runbook, options.Name = args[0], filepath.Base(inputName(args[0]))
-			if command.Flags().Changed("each") {
+			switch {
+			case command.Flags().Changed("each"):
+				options.DryRun = options.DryRun || check
 				return a.runRows(command.Context(), request, file, options)
-			} else if options.DryRun || options.Again {
+			case check:
+				return a.checkRunbook(command.Context(), request, args[0], file)
+			case options.DryRun || options.Again:
 				return errors.New("--dry-run and --again go with --each; to check a runbook, give --check")
 			}
 			return a.runRunbook(command.Context(), request, file, options.RunOptions)

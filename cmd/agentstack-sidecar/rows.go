@@ -19,7 +19,6 @@ func addRowFlags(command *cobra.Command, o *commands.RowOptions) {
 	command.Flags().StringVar(&o.Source, "each", "", "run once for each row of this CSV, TSV or JSON Lines file, or of standard input with -")
 	command.Flags().BoolVar(&o.DryRun, "dry-run", false, "with --each: check every row, show the first ones filled in, and send nothing")
 	command.Flags().BoolVar(&o.Again, "again", false, "with --each: forget that these rows have run before")
-	command.MarkFlagsMutuallyExclusive("each", "check")
 	command.MarkFlagsMutuallyExclusive("each", "step")
 }
 

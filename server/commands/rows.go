@@ -237,7 +237,7 @@ func (run *rowRun) approve(ctx context.Context, todo []*row) (context.Context, e
 	if told := slices.Concat(remarks, run.first.Warnings); run.request.Confirmed && len(told) > 0 {
 		run.request.UI.Tell(strings.Join(told, " "))
 	}
-	detail := []string{run.first.Detail(), fmt.Sprintf("Line %d sends %s.", todo[0].Line, runbook.Preview(jsontext.Value(run.steps(todo[0]).Get("#.params").Raw), 400))}
+	detail := []string{run.first.Detail(), fmt.Sprintf("Line %d sends %s.", todo[0].Line, runbook.Preview(jsontext.Value(run.shownSteps(todo[0]).Get("#.params").Raw), 400))}
 	if earlier := len(run.rows) - len(todo); earlier > 0 {
 		detail = append(detail, "It leaves out "+treeview.Count(earlier, "row")+" that earlier runs have sent.")
 	}
@@ -256,10 +256,23 @@ func (run *rowRun) steps(r *row) gjson.Result {
 	return gjson.GetBytes(plan.Batch(run.project).Body, "steps")
 }
 
+// shownSteps is steps without secrets, which include a value that only its path marks, such as env.db.value.
+func (run *rowRun) shownSteps(r *row) gjson.Result {
+	steps := run.steps(r)
+	text := steps.Raw
+	for _, params := range steps.Get("#.params").Array() {
+		if value := params.Get("value"); value.Exists() {
+			hidden := redact.At(strings.Split(params.Get("path").Str, "."), jsontext.Value(value.Raw))
+			text = strings.ReplaceAll(text, `"value":`+value.Raw, `"value":`+string(hidden))
+		}
+	}
+	return gjson.ParseBytes(redact.JSON(jsontext.Value(text)))
+}
+
 func (run *rowRun) preview(todo []*row) *RowsReport {
 	for i, r := range todo {
 		if r.Status = RowPlanned; i < previewedRows {
-			r.Steps = redact.JSON(jsontext.Value(run.steps(r).Raw))
+			r.Steps = jsontext.Value(run.shownSteps(r).Raw)
 		}
 	}
 	report := run.report(nil)

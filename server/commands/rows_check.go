@@ -15,6 +15,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
@@ -207,6 +208,8 @@ func (run *rowRun) value(place runbook.Cell, cell, email tables.Cell) (jsontext.
 	value, err := cell.As(param)
 	if errors.Is(err, tables.ErrUntyped) {
 		return nil, fmt.Errorf(`The action's schema gives %s no type, so name one in the runbook: "row.%[2]s:number", or "row.%[2]s:string" for text.`, quote(name), mcpclient.Line(name, 80))
+	} else if err != nil && redact.HidesAt(name, '"') {
+		return nil, fmt.Errorf("The cell %s %w.", quote(name), err)
 	} else if err != nil {
 		return nil, fmt.Errorf("The cell %s holds %s, which %w.", quote(name), quote(cell.Text), err)
 	}
