@@ -115,7 +115,11 @@ func (s *server) writeDocument(ctx context.Context, params wire.WriteParams) (wi
 	if err != nil {
 		return wire.WriteResult{}, err
 	}
-	saved, err := s.runner.Buffers.Save(ctx, request, documents.BufferEdit(params))
+	edit := documents.BufferEdit(params)
+	if s.editor.features.Buffers && edit.Overwrite && len(edit.Conflicts) == 0 {
+		edit.Overwrite, edit.KeepMine = false, true // many people type :write! from habit
+	}
+	saved, err := s.runner.Buffers.Save(ctx, request, edit)
 	return wire.WriteResult{Version: saved.Version, Message: saved.Message}, err
 }
 

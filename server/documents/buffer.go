@@ -42,8 +42,8 @@ type Buffer struct {
 	shown           []clash
 	revision        int // of the state
 
-	// clock orders reads, loads and saves, so that a slow one cannot undo a later one.
-	clock, latestAt, loadedAt int
+	// clock orders reads, loads, edits and saves, so that a slow one cannot undo a later one.
+	clock, latestAt, loadedAt, editedAt int
 	readAt                    time.Time
 	saves                     int
 	isOpen, unchecked         bool
@@ -104,7 +104,7 @@ func (b *Buffer) theirChanges() []rawjson.Change {
 
 // Read reads the document for the editor, which may go on to load it.
 func (b *Buffer) Read(ctx context.Context, r *session.Request) (Document, error) {
-	b.set.attend()
+	b.set.watch()
 	document, err := b.read(ctx, r)
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -147,7 +147,9 @@ func (b *Buffer) Loaded(version string, isNew bool) {
 	b.isOpen = true
 	b.load(version)
 	b.mu.Unlock()
-	b.set.attend()
+	if isNew {
+		b.set.attend() // a reload is no sign of the user
+	}
 }
 
 func (b *Buffer) load(version string) {
@@ -182,7 +184,7 @@ func (b *Buffer) Edited(text string) {
 	b.mu.Lock()
 	b.file = sync.OnceValue(func() *jsonlang.File { return jsonlang.Parse(text) })
 	opened := !b.isOpen
-	b.unchecked = true
+	b.unchecked, b.editedAt = true, b.tick()
 	if b.isOpen = true; opened {
 		b.move(b.version, b.latest)
 	}
@@ -192,13 +194,10 @@ func (b *Buffer) Edited(text string) {
 	}
 }
 
-// Closed takes note that the editor has let the buffer go. What it knows stays, since Neovim closes a buffer to reload it.
+// Closed takes note that the editor has let the buffer go. Its state stays, since VS Code closes a buffer to change its language.
 func (b *Buffer) Closed() {
 	b.mu.Lock()
-	if b.replaced = nil; b.file != nil && b.base().value != nil {
-		b.replaced = b.file
-	}
-	b.file, b.isOpen = nil, false
+	b.file, b.replaced, b.shown, b.isOpen = nil, nil, nil, false
 	b.move(b.version, b.latest)
 	b.mu.Unlock()
 	b.set.closed(b)
@@ -234,7 +233,7 @@ func (v View) Diagnostics() (diagnostics []protocol.Diagnostic) {
 // Check looks at the text, and lets the base follow it where it now holds what the service does.
 func (b *Buffer) Check() View {
 	b.mu.Lock()
-	parse, loadedAt, isNew := b.file, b.loadedAt, b.unchecked
+	parse, started, isNew := b.file, b.tick(), b.unchecked
 	b.unchecked = false
 	b.mu.Unlock()
 	var view View
@@ -243,7 +242,7 @@ func (b *Buffer) Check() View {
 	}
 
 	b.mu.Lock()
-	if view.File != nil && view.File.Syntax == nil && loadedAt == b.loadedAt {
+	if view.File != nil && view.File.Syntax == nil && max(b.loadedAt, b.editedAt) < started {
 		b.converge(b.theirs, view.File.Value)
 		view.Rewound = len(b.takenBack(view.File.Value)) > 0 && isNew
 	}

@@ -49,10 +49,6 @@ func (b *Buffer) WithBase(edit Edit) Edit {
 // Save is [Store.Save], but it never takes back an incoming change without asking, and it
 // lets a value through that the user has typed since being shown a conflict there.
 func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved, error) {
-	return b.save(ctx, r, edit, false)
-}
-
-func (b *Buffer) save(ctx context.Context, r *session.Request, edit Edit, keepMine bool) (Saved, error) {
 	edit = b.WithBase(edit)
 	mine, err := jsonc.Parse(edit.Text)
 	if err != nil || !b.Ref.Writable() || edit.Version == "" || r.Session.CheckWritable() != nil {
@@ -64,7 +60,7 @@ func (b *Buffer) save(ctx context.Context, r *session.Request, edit Edit, keepMi
 	b.mu.Unlock()
 	defer b.saveEnded()
 
-	if edit.Version, err = b.prepare(ctx, r, edit, mine, keepMine); err != nil {
+	if edit.Version, err = b.prepare(ctx, r, edit, mine); err != nil {
 		return Saved{}, err
 	}
 	edit.Base = ""
@@ -84,7 +80,7 @@ func (b *Buffer) save(ctx context.Context, r *session.Request, edit Edit, keepMi
 }
 
 // prepare returns the version of the base that mine is to be compared with.
-func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, mine jsontext.Value, keepMine bool) (string, error) {
+func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, mine jsontext.Value) (string, error) {
 	store, document := b.set.store, remote{b.Ref, r.Client}
 	if store.bases.bind(edit.Version, document.place()).place != document.place() {
 		found, _, err := store.baseOf(ctx, document, edit)
@@ -101,7 +97,7 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 		b.move(edit.Version, b.latest)
 	}
 	b.converge(b.theirChanges(), mine)
-	b.settle(mine, keepMine)
+	b.settle(mine, edit.KeepMine)
 	var reversals []rawjson.Change
 	if paths := b.takenBack(mine); len(paths) > 0 {
 		reversals, _ = newPathSet(paths).split(rawjson.Diff(b.base().value, mine, nil))
@@ -163,7 +159,7 @@ func (b *Buffer) settle(mine jsontext.Value, keepMine bool) {
 }
 
 func (b *Buffer) askToTakeBack(ctx context.Context, r *session.Request, reversals string) (bool, error) {
-	question := fmt.Sprintf("This save would take back changes that were made elsewhere.\nIn %s, it would write:\n%s",
+	question := fmt.Sprintf("This save would take back changes that were made elsewhere.\nIt would do this in %s:\n%s",
 		r.Named(ctx, b.Ref.Project), reversals)
 	answer, err := r.Choose(ctx, "answer", wire.PickParams{Title: question, Items: []wire.PickItem{
 		{ID: "keep", Label: "Keep Theirs"}, {ID: "reverse", Label: "Take Them Back"},

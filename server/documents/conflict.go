@@ -40,11 +40,8 @@ func (s *Buffers) Save(ctx context.Context, r *session.Request, edit Edit) (Save
 	} else if !b.explicit {
 		return b.Save(ctx, r, edit)
 	}
-	// Many people type :write! from habit, so it covers only a conflict that they have been shown.
-	keep := edit.Overwrite && len(edit.Conflicts) == 0
-	edit.Overwrite = edit.Overwrite && !keep
 	for agreed := []clash(nil); ; {
-		saved, err := b.save(ctx, r, edit, keep)
+		saved, err := b.Save(ctx, r, edit)
 		failed, hasPaths := errors.AsType[*SaveError](err)
 		hasPaths = hasPaths && mcpclient.KindOf(err) == mcpclient.Conflict && len(failed.Plan.In(changes.Conflict)) > 0
 		var choice wire.Choice
@@ -66,7 +63,7 @@ func (s *Buffers) Save(ctx context.Context, r *session.Request, edit Edit) (Save
 			return saved, err
 		}
 		if choice == keepMine {
-			edit.Version, edit.Overwrite, edit.Conflicts, keep = "", false, nil, true
+			edit.Version, edit.Overwrite, edit.Conflicts, edit.KeepMine = "", false, nil, true
 			continue
 		}
 		if choice != wire.ChoiceReload {

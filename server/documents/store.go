@@ -48,6 +48,8 @@ type Edit struct {
 	Overwrite bool
 	// Conflicts, if set, are the only paths that Overwrite was agreed to for.
 	Conflicts []string
+	// KeepMine goes over the values that a buffer's last conflict showed, and over no newer ones.
+	KeepMine bool
 	// DryRun makes every check and writes nothing.
 	DryRun bool
 	// FromBuffer is set if the editor's own buffer is saving, and so need not be told to reload.

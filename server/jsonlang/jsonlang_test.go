@@ -84,14 +84,14 @@ func TestMarksAndTheirFixes(t *testing.T) {
 	env := Env{Base: base, Theirs: rawjson.Diff(base, theirs, nil), Root: rawjson.Path{"config"}}
 	f := Parse("{\n  \"theme\": \"light\", // mine\n  \"max\": \"64\",\n  \"motd\": \"a\",\n  \"password\": \"p\",\n  \"new\": true\n}\n")
 	want(t, f.messages(env), []string{
-		`1 Conflict: someone else has changed config.theme to "sepia".`,
 		`3 Someone else has changed config.motd to "b". Saving keeps that.`,
 		`4 Someone else has changed config.password to "[redacted]". Saving keeps that.`,
 		"1 Not sent: config.theme is changed.",
-		"2 config.max was a number, and is now a string.",
 		"2 Not sent: config.max is changed.",
 		"5 Not sent: config.new is new.",
 		"0 Not sent: config.old is removed.",
+		"2 config.max was a number, and is now a string.",
+		`1 Conflict: someone else has changed config.theme to "sepia".`,
 	})
 	want(t, f.Hover(env, f.at("light")), "Saved value: \"dark\"\n\nOn the service now: \"sepia\"")
 	want(t, f.Hover(Env{Base: base}, f.at("motd")), "")

@@ -67,7 +67,10 @@ func (f *File) marks(env Env) (marks []mark) {
 		at := jsonc.Span{Start: f.Syntax.Offset, End: f.Syntax.Offset + width}
 		return []mark{{Span: at, severity: protocol.DiagnosticSeverityError, message: "This is not valid JSON, and cannot be saved: " + f.Syntax.Reason + "."}}
 	}
-	return slices.Concat(f.theirMarks(env), f.fieldMarks(env), f.myMarks(env))
+	// The gravest come last, since that is the one which Neovim shows on a line.
+	marks = slices.Concat(f.theirMarks(env), f.fieldMarks(env), f.myMarks(env))
+	slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Compare(b.severity, a.severity) })
+	return marks
 }
 
 func (f *File) myMarks(env Env) (marks []mark) {

@@ -58,7 +58,7 @@ local function load(buf, on_loaded)
       fill(buf, document.text, document.title)
       if before.loaded then mark_saved(buf, false) end
       vim.bo[buf].modifiable, vim.bo[buf].readonly = not document.readOnly, document.readOnly
-      notify(buf, "didLoad", { version = document.version, isNew = not vim.b[buf].agentstack_state })
+      notify(buf, "didLoad", { version = document.version, isNew = not before.loaded })
       if #document.text < largest_checked then daemon.attach(buf) end
     else
       if not before.loaded then vim.b[buf].agentstack_title = "Not loaded. :edit tries again." end
@@ -155,8 +155,8 @@ vim.api.nvim_create_autocmd({ "BufWinEnter", "BufEnter", "FocusGained", "BufUnlo
       documents[buf] = nil
       daemon.notify("textDocument/didClose", { textDocument = { uri = document.uri } }) -- attached or not
       if event.event ~= "BufUnload" then vim.cmd("setlocal buftype= winbar= modifiable | unlet b:agentstack_title") end
-    elseif vim.b[buf].agentstack_title then
-      vim.wo[0][0].winbar = " %{b:agentstack_title}%#DiagnosticWarn#%{&modified ? '  ● not sent' : ''}"
+    elseif vim.b[buf].agentstack_title and event.event ~= "BufUnload" then
+      vim.wo[0][0].winbar = " %{get(b:, 'agentstack_title', '')}%#DiagnosticWarn#%{&modified ? '  ● not sent' : ''}"
       if document and document.loaded then notify(buf, "didFocus") end
     end
   end,
