@@ -79,7 +79,11 @@ func (s *server) explorerActions(_ context.Context, b buffer, within protocol.Ra
 		}
 		actions = append(actions, protocol.CodeAction{Title: c.Title, Command: command})
 	}
-	return append(actions, documentFixes(s.explorer.BufferOf(b.URI), b, within)...)
+	for _, fix := range documentFixes(s.explorer.BufferOf(b.URI), b, within) {
+		fix.Kind = nil // Helix would list a quick fix before Push
+		actions = append(actions, fix)
+	}
+	return actions
 }
 
 // show opens a command's document: as it is for a plugin, and as a file for any other editor.

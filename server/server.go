@@ -71,7 +71,7 @@ func (s *server) routes() routes {
 		protocol.MethodInitialized:                     rpc.Notification(s.initialized),
 		protocol.MethodShutdown:                        rpc.Request(s.shutdown),
 		protocol.MethodWorkspaceDidChangeConfiguration: rpc.Notification(s.didChangeConfiguration),
-		protocol.MethodWorkspaceDidChangeWatchedFiles: rpc.Notification(s.didChangeWatchedFiles),
+		protocol.MethodWorkspaceDidChangeWatchedFiles:  rpc.Notification(s.didChangeWatchedFiles),
 		protocol.MethodWindowWorkDoneProgressCancel:    rpc.Notification(s.cancelProgress),
 		protocol.MethodWorkspaceExecuteCommand:         rpc.Request(s.executeCommand),
 

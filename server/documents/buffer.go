@@ -44,10 +44,10 @@ type Buffer struct {
 
 	// clock orders reads, loads, edits and saves, so that a slow one cannot undo a later one.
 	clock, latestAt, loadedAt, editedAt int
-	readAt                    time.Time
-	saves                     int
-	isOpen, unchecked         bool
-	outdated, following       bool
+	readAt                              time.Time
+	saves                               int
+	isOpen, unchecked                   bool
+	outdated, following                 bool
 }
 
 // A State is all that a later daemon needs to go on with a buffer.

@@ -31,7 +31,8 @@ type mark struct {
 func NewMapper(text string) *Mapper {
 	marks := make([]mark, 1, 1+strings.Count(text, "\n"))
 	var at protocol.Position
-	for offset, size := 0, 0; offset < len(text); offset += size {
+	var size int
+	for offset := 0; offset < len(text); offset += size {
 		if at.Character == 0 {
 			// A short line needs no mark within it, and so no counting.
 			line := text[offset:min(offset+markSpacing, len(text))]

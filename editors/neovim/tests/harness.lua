@@ -46,7 +46,7 @@ end
 local Service = {}
 Service.__index = Service
 
--- Its feed is silent unless the options say otherwise, so that a colleague's change arrives only when a test asks for it.
+-- Its feed is silent by default, so that a colleague's change arrives only when a test asks for it.
 function H.service(options, ...)
   local output = ""
   options = vim.tbl_extend("keep", options or {}, { SilentFeed = true })
@@ -184,6 +184,9 @@ function Editor:answer(text)
     end, text or false)
   end)
 end
+
+-- Waits until every request has its reply, as after a question that ends a save.
+function Editor:await_replies() self:await("empty(luaeval('vim.tbl_keys(vim.lsp.get_clients()[1].requests)'))") end
 
 function Editor:open(document, part)
   self:run("edit agentstack:/project/4107/" .. document)

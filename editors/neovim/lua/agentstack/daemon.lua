@@ -40,7 +40,7 @@ local handlers = vim.tbl_extend("error", ui.handlers, {
   end,
 })
 for _, name in ipairs({ "didChange", "keep", "closeAll" }) do
-  handlers["agentstack/document/" .. name] = function(_, params) require("agentstack.document").receive(name, params) end
+  handlers["agentstack/document/" .. name] = function(_, sent) require("agentstack.document").receive(name, sent) end
 end
 
 ---@param started vim.lsp.Client
