@@ -33,7 +33,7 @@ func printFiles() {
 			readLoop = row("A loop that reads %s records", records, 0, func() string { return s.loopOverRecords(records, "get", "") })
 			writeLoop = row("A loop that changes %s records", edits, 0, func() string { return s.loopOverRecords(edits, "update", `,"description":"Looped"`) })
 		}
-		row("`pull` of %s records", records, readLoop, func() string { return s.peakMemory(fmt.Sprint(records+1, " files added"), "pull", folder) })
+		row("`pull` of %s records", records, readLoop, func() string { return s.peakMemory(humanize.Comma(int64(records+1))+" files added", "pull", folder) })
 		for i := range edits {
 			_, _, file := benchRecord(i)
 			text := string(must(os.ReadFile(filepath.Join(folder, file))))
