@@ -17,17 +17,18 @@ import (
 const suggestedFolder = "agentstack"
 
 func fileCommands() []Command {
+	projects := on(treeview.KindSelectedProject, treeview.KindProject)
 	return []Command{
 		{
-			Name: "pullProject", Title: "Pull Project Files", On: on(treeview.KindProject), run: with(pullProject),
+			Name: "pullProject", Title: "Pull Project Files", On: projects, run: with(pullProject),
 			Doc: "Writes or updates the project's settings, rules, assets and tasks as files in a folder.",
 		},
 		{
-			Name: "planProject", Title: "Plan Project Files", On: on(treeview.KindProject), run: with(planProject),
+			Name: "planProject", Title: "Plan Project Files", On: projects, run: with(planProject),
 			Doc: "Shows what applying a folder's saved files would do, and what has changed on the service.",
 		},
 		{
-			Name: "applyProject", Title: "Apply Project Files", Writes: true, On: on(treeview.KindProject), run: with(applyProject),
+			Name: "applyProject", Title: "Apply Project Files", Writes: true, On: projects, run: with(applyProject),
 			Doc: "Shows the plan of a folder's saved files, asks, and applies it as one entry of History.",
 		},
 	}

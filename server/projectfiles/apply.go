@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,6 +55,8 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 		return Applied{Message: "Nothing to apply to " + p.project.String() + "." + p.leftAlone()}, p.save((*document).currentEntry)
 	}
 
+	p.fetchSchemas(ctx, plan)
+
 	// Progress starts after the question, which it would otherwise cover.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -97,6 +100,22 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	}
 	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, notes)
 	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID}, nil
+}
+
+// fetchSchemas starts on the schemas that the engine will check the records' writes against.
+func (p *Plan) fetchSchemas(ctx context.Context, plan *changes.Plan) {
+	actions := map[string]bool{}
+	for _, c := range plan.Changes {
+		if kind := c.Ref.Kind; len(c.Path) == 0 {
+			actions[map[changes.Op]string{changes.Add: kind.Create, changes.Delete: kind.Delete}[c.Op()]] = true
+		} else if !kind.IsData {
+			actions[kind.Update] = true
+		}
+	}
+	if len(actions) > 0 {
+		_, _ = p.request.Catalog.Available(ctx) // without a catalog the service has the last word
+		p.request.Catalog.AwaitSchemas(ctx, 0, slices.Collect(maps.Keys(actions))...)
+	}
 }
 
 // listing is the part of the question that shows the plan.

@@ -209,8 +209,7 @@ func (p *Plan) read(ctx context.Context) ([]*reading, error) {
 		})
 	}
 	if p.Applying {
-		// The engine checks each write against its schema, which is fetched meanwhile.
-		p.request.Catalog.Load()
+		p.request.Catalog.Load() // for the check of each write
 	}
 	readings := readService(reading, p.request.Client, p.folder.managed)
 	for _, read := range readings {
