@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 )
 
@@ -188,10 +189,12 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 	defer waited()
 	pending := a.plan.In(Ready, Conflict, Unneeded)
 	data, others := matching(pending, a.byPath), matching(pending, func(c *Change) bool { return !a.byPath(c) })
-	// A new record overwrites nothing, so it need not wait for others unless BeforeSend relies on that.
-	needsLock := func(c *Change) bool { return c.Ref.IsData() || c.Ref.ID != "" || a.BeforeSend != nil }
-	if slices.ContainsFunc(others, needsLock) && !a.DryRun {
-		unlock, err := a.engine.lock(ctx, a.request.Connection, a.project)
+	if len(others) > 0 && !a.DryRun {
+		scope := resource.Ref{Project: a.project}
+		if records := byRecord(others); len(records) == 1 && !records[0].ref.IsData() && a.BeforeSend == nil {
+			scope = records[0].ref
+		}
+		unlock, err := a.engine.lock(ctx, a.request.Connection, scope)
 		if err != nil {
 			return "", err
 		}

@@ -2,6 +2,8 @@ package changes
 
 import (
 	"context"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"sync"
@@ -53,14 +55,27 @@ func (e *Engine) factsOf(client *mcpclient.Client) *serviceFacts {
 	return e.services[client.BaseURL()]
 }
 
-// lock keeps this machine's other processes from writing a project's records until it is undone.
-func (e *Engine) lock(ctx context.Context, conn *session.Connection, project mcpclient.ProjectID) (unlock func(), err error) {
+// lock keeps this machine's other processes from writing one record, or with no Kind any of
+// a project's, until it is undone. So a slow write of one record does not hold up the others.
+func (e *Engine) lock(ctx context.Context, conn *session.Connection, scope resource.Ref) (unlock func(), err error) {
+	const (
+		retry       = 5 * time.Millisecond
+		recordLocks = 64 // records share them, since a lock's file can never be removed safely
+	)
 	folder := filepath.Join(conn.Dirs.State, "locks")
 	if conn.Dirs.State != "" && os.MkdirAll(folder, 0o700) == nil {
-		file := flock.New(filepath.Join(folder, tag(conn.Client.Origin())+"-"+project.String()))
-		if _, err := file.TryLockContext(ctx, 5*time.Millisecond); err == nil {
-			return func() { _ = file.Unlock() }, nil // closing the file releases it in any case
+		project := flock.New(filepath.Join(folder, tag(conn.Client.Origin())+"-"+scope.Project.String()))
+		record := flock.New(fmt.Sprintf("%s-%d", project.Path(), crc32.ChecksumIEEE([]byte(scope.ID))%recordLocks))
+		unlock = func() { _, _ = record.Unlock(), project.Unlock() } // closing a file releases it in any case
+		if scope.Kind == nil {
+			_, err = project.TryLockContext(ctx, retry)
+		} else if _, err = project.TryRLockContext(ctx, retry); err == nil && scope.ID != "" {
+			_, err = record.TryLockContext(ctx, retry)
 		}
+		if err == nil {
+			return unlock, nil
+		}
+		unlock()
 	}
 	if ctx.Err() == nil {
 		select {
