@@ -69,6 +69,9 @@ type Run struct {
 // PlanRun checks a file and settles its project. It sends none of its steps.
 func (r *Runner) PlanRun(ctx context.Context, request *session.Request, file *runbook.File, o RunOptions) (*Run, error) {
 	env := o.Env(ctx, request, file)
+	if ctx.Err() != nil { // the catalog was given up on, and its absence is no problem to report
+		return nil, mcpclient.Interrupted(ctx)
+	}
 	plan, err := file.Plan(env, o.Step)
 	if _, mayOverrule := errors.AsType[*runbook.SchemaError](err); mayOverrule && !request.IsAgent {
 		err = mcpclient.Errorf(mcpclient.Invalid, "%w If the catalog is wrong, call and run take --no-check.", err)

@@ -118,7 +118,9 @@ func (f *File) ActionParams() jsontext.Value {
 // the runbook. It cannot for reads that the built-in catalog knows all about.
 func (f *File) NeedsCatalog() bool {
 	builtin := catalog.Builtin()
-	if slices.ContainsFunc(f.Actions(), func(name string) bool { return !builtin.IsRead(name) || builtin.Resolve(name) != name }) {
+	if slices.ContainsFunc(f.Actions(), func(name string) bool {
+		return builtin.Lookup(name) == nil || !builtin.IsRead(name) || builtin.Resolve(name) != name
+	}) {
 		return true
 	}
 	c := &checker{File: f, Env: Env{Catalog: builtin}}
