@@ -108,6 +108,22 @@ const steps = {
     await shot("reveal", editor.row(/player9250/).and(page.locator(".selected")));
   },
 
+  async "a user is found far down, and gets a buff from their tab"() {
+    await editor.command("AgentStack: Find…");
+    await editor.pick("Users");
+    await editor.type("Find a user", "player9250");
+    await editor.tab.getByText("player9250@example.com").waitFor();
+    await editor.command("AgentStack: Grant Buff");
+    await editor.type("Name of the buff for player9250", "Sorry");
+    await editor.type("How many days", "3");
+    await editor.type("Its effects", '{"xp": 2}');
+    await editor.row("Sorry").click();
+    await eventually(async () => {
+      await page.keyboard.press("ArrowLeft"); // up to Users, whose rows would push the others out of sight
+      assert.equal(await editor.row("Users").getAttribute("aria-expanded", { timeout: 100 }), "false");
+    });
+  },
+
   async "a refusal is a row"() {
     await editor.status.click();
     await editor.pick("Quarry");
