@@ -50,7 +50,8 @@ type clerk struct {
 	at      int
 	// agreed holds the values at each path that a question has named, unless the answer was to keep them.
 	agreed     map[string][]any
-	deleted    map[any]bool // the values that this person has deleted
+	deleted    map[any]bool   // the values that this person has deleted
+	wrote      map[string]any // last, at each path
 	keptTheirs bool
 }
 
@@ -61,8 +62,9 @@ func TestNoChangeIsReversedUnasked(t *testing.T) {
 			o.service, o.url = emulatortest.Start(t, emulator.Options{SilentFeed: seed%4 > 0})
 			o.service.SetData(emulator.Harbor, "config", `{"theme":"t","banner":"b","limits":{"low":"l","high":"h"},"queue":[]}`)
 			o.record("nobody", tree{})
-			clerks := []*clerk{{name: "first", deleted: map[any]bool{}}, {name: "second", deleted: map[any]bool{}}}
+			clerks := []*clerk{{name: "first"}, {name: "second"}}
 			for _, c := range clerks {
+				c.deleted, c.wrote = map[any]bool{}, map[string]any{}
 				o.open(c)
 			}
 			for step := 0; step < 120 && !t.Failed(); step++ {
@@ -190,7 +192,8 @@ func (o *office) save(c *clerk) {
 	for _, path := range officePaths {
 		old, now, mine := leaf(before, path), leaf(after, path), leaf(decodeTree(sent.text), path)
 		isOld := func(value any) bool { return reflect.DeepEqual(value, old) }
-		reversed := o.author[path] != c.name && !strings.HasPrefix(fmt.Sprint(old), c.name) && !slices.ContainsFunc(sent.typedOver[path], isOld)
+		// A value that was changed and changed back shows no change to anyone.
+		reversed := o.author[path] != c.name && !strings.HasPrefix(fmt.Sprint(old), c.name) && !isOld(c.wrote[path]) && !slices.ContainsFunc(sent.typedOver[path], isOld)
 		if old == (absent{}) {
 			reversed = now == o.deleted[path] && !c.deleted[now]
 		} else if queue, isQueue := old.([]any); isQueue {
@@ -212,6 +215,11 @@ func (o *office) save(c *clerk) {
 			o.Errorf("a save that failed changed %s", path)
 		case reversed && !slices.ContainsFunc(c.agreed[path], isOld):
 			o.Errorf("%s reversed %s's change of %s, with no question that named it", c.name, o.author[path], path)
+		}
+	}
+	for _, path := range officePaths {
+		if !reflect.DeepEqual(leaf(before, path), leaf(after, path)) {
+			c.wrote[path] = leaf(after, path)
 		}
 	}
 	o.record(c.name, before)

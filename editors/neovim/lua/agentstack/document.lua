@@ -163,7 +163,7 @@ vim.api.nvim_create_autocmd({ "BufWinEnter", "BufEnter", "FocusGained", "BufUnlo
 })
 
 ---What each message does to the buffer that it names, or else to all.
----@type table<string, fun(buf: integer, params: table)>
+---@type table<string, fun(buf: integer, params: table): any>
 local on = {
   didChange = function(buf) return documents[buf].loaded and not vim.bo[buf].modified and load(buf) end,
   keep = function(buf, params) vim.b[buf].agentstack_state = params.state end,

@@ -51,7 +51,7 @@ function draw()
   if not win then return end
   vim.api.nvim_win_call(win, function()
     local view = vim.fn.winsaveview()
-    local under_cursor = rows[view.lnum]
+    local under_cursor = rows[view.lnum] ---@type agentstack.Row?
     rows = {}
     collect("", 0)
     require("agentstack.draw").rows(buf, rows, vim.api.nvim_win_get_width(0))
