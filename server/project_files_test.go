@@ -55,7 +55,7 @@ func TestProjectFilesFromAnEditor(t *testing.T) {
 	plan := e.ReadDocument(e.Click(e.CodeAction(rule, `"priority"`, "Plan this file for Harbor (4107)")).URI)
 	wantEqual(t, "the file's plan", gjson.Get(plan.Text, "@ugly").Raw,
 		`{"Summary":"0 to add, 1 to change, 0 to delete.","Your changes":{"rules/restock.json":{"~ priority":{"from":20,"to":21}}}}`)
-	wantText(t, e.Run("planProject", nil).Message, "1 to change", "1 change on the service")
+	wantText(t, e.ReadDocument(e.Run("planProject", nil).URI).Text, "1 to change", "1 change on the service")
 
 	service.SetRow(emulator.Harbor, emulator.Rules, strings.Replace(service.Row(emulator.Harbor, emulator.Rules, "rule_restock"), ":20", ":5", 1))
 	if err := os.Remove(filepath.Join(folder, "assets", "pearl.json")); err != nil {

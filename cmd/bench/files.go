@@ -29,7 +29,7 @@ func printFiles() {
 			printRow(fmt.Sprintf(name, humanize.Comma(int64(size))), ms(took), ratio, memory, fmt.Sprint(s.RequestCount()))
 			return took
 		}
-		if records == 500 {
+		if records == 500 && strings.Contains("A loop", *scaleRows) {
 			readLoop = row("A loop that reads %s records", records, 0, func() string { return s.loopOverRecords(records, "get", "") })
 			writeLoop = row("A loop that changes %s records", edits, 0, func() string { return s.loopOverRecords(edits, "update", `,"description":"Looped"`) })
 		}

@@ -55,7 +55,7 @@ type Kind struct {
 	ServerFields []string
 	// Switch lists the paths that a record's on/off field may have.
 	Switch []string
-	// Synonyms are other sets of names that one field may be sent or read under.
+	// Synonyms are other sets of names that one field may be sent or read under. Create takes the first.
 	Synonyms [][]string
 	// Params turns top-level fields into the parameters of a create or an update, where they differ.
 	Params func(fields mcpclient.Params) mcpclient.Params
@@ -181,7 +181,16 @@ func (k *Kind) UpdateStep(id string, object jsontext.Value) mcpclient.Step {
 
 // CreateStep makes a record of the fields that the service does not set itself.
 func (k *Kind) CreateStep(record jsontext.Value) mcpclient.Step {
-	return mcpclient.Step{Action: k.Create, Params: k.params(k.OwnFields(record))}
+	params := k.params(k.OwnFields(record))
+	for _, names := range k.Synonyms {
+		for _, name := range names[1:] {
+			if value, isSent := params[name]; isSent && params[names[0]] == nil {
+				params[names[0]] = value
+				delete(params, name)
+			}
+		}
+	}
+	return mcpclient.Step{Action: k.Create, Params: params}
 }
 
 func (k *Kind) params(object jsontext.Value) mcpclient.Params {

@@ -32,7 +32,7 @@ var Tasks = register(Kind{
 	Update:  updateTask,
 
 	ServerFields: []string{"status", "next_run", "last_run", "last_status", "last_result", "last_error", "run_count", "action_registered", "registered_scheduler_actions"},
-	Synonyms:     [][]string{{"schedule", "cron", "cron_expression"}, {"execute_at", "run_at"}},
+	Synonyms:     [][]string{{"cron", "schedule", "cron_expression"}, {"execute_at", "run_at"}},
 	Switch:       taskSwitch,
 	Fields:       map[string]Field{"schedule": scheduleField, "cron": scheduleField, "cron_expression": scheduleField},
 	UpdateCall: func(fields mcpclient.Params) (string, mcpclient.Params) {

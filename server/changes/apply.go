@@ -41,6 +41,8 @@ type Options struct {
 	Overwrite bool
 	// Conflicts, if set, are the only paths that Overwrite was agreed to for.
 	Conflicts []string
+	// SpareUnseen refuses a write that would replace what the service hides or masks, which is otherwise asked about.
+	SpareUnseen bool
 	// DryRun makes every check and writes nothing. In read-only mode it only compares.
 	DryRun bool
 	// KeepPartial is for long plans that are finished by applying them again. What has
@@ -214,6 +216,9 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 		return "", err
 	}
 
+	if err := a.refuseUnseen(ctx, writes, records); err != nil {
+		return "", err
+	}
 	risks, commits := a.dataRisks(writes), toCommit(writes)
 	for i, w := range commits {
 		if err := refuseReferences(w.changes, w.patch.Values()...); err != nil {

@@ -291,6 +291,26 @@ func (a *applier) dataRisks(writes []*write) (risks []string) {
 	return risks
 }
 
+// refuseUnseen carries out [Options.SpareUnseen]. Only a digest of a known form proves that something is hidden.
+func (a *applier) refuseUnseen(ctx context.Context, writes []*write, records []*record) error {
+	if !a.SpareUnseen {
+		return nil
+	}
+	var blind []*Change
+	for _, w := range checked(writes) {
+		if w.sendsMask || !w.whole && w.mayDestroyUnseen() && w.preview.Before != "" && a.digests(ctx).areKnown {
+			blind = append(blind, inState(w.changes, Ready)...)
+		}
+	}
+	for _, rec := range matching(records, func(rec *record) bool { return rec.risk != "" }) {
+		blind = append(blind, rec.changes...)
+	}
+	if len(blind) == 0 {
+		return nil
+	}
+	return mcpclient.Errorf(mcpclient.Invalid, "The service hides or masks values at or beside %s, and this would replace them. Use a credential that may read them.", pathList(blind))
+}
+
 // mayDestroyUnseen reports whether the write could destroy something that reads did not show.
 // Typing a new value over a plain mask does not: the user knows what they replace.
 func (w *write) mayDestroyUnseen() bool {

@@ -66,11 +66,10 @@ func planProject(ctx context.Context, c *Call, args planArguments) (Result, erro
 		return Result{}, err
 	}
 	defer c.closeFiles(plan)
-	result := Result{Message: plan.Title() + ": " + plan.Counts().String()}
-	if !plan.IsBlank() {
-		result.URI = c.Runner.Documents.AddResult(plan.Title(), plan.Review())
+	if plan.IsBlank() {
+		return Result{Message: plan.Title() + ". " + plan.Counts().String()}, nil
 	}
-	return result, nil
+	return Result{URI: c.Runner.Documents.AddResult(plan.Title(), plan.Review())}, nil
 }
 
 func applyProject(ctx context.Context, c *Call, args applyArguments) (Result, error) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
@@ -63,7 +64,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	var progress session.Progress
 	var isNoted bool
 	options := changes.Options{
-		Verb: "Apply", Ask: true, Detail: p.Counts().String(), KeepPartial: true,
+		Verb: "Apply", Ask: true, Detail: p.Counts().String(), KeepPartial: true, SpareUnseen: true,
 		Listing: func() string { return p.listing(shown) },
 		BeforeSend: func(ctx context.Context) error {
 			if progress == nil {
@@ -77,6 +78,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 		},
 		Progress: func(done, total int) { progress.Report(fmt.Sprintf("%d of %d changes", done, total)) },
 	}
+	started := time.Now()
 	result, err := p.engine.Apply(ctx, p.request, plan, options)
 	if progress != nil {
 		defer progress.End()
@@ -84,6 +86,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	if err != nil && !isNoted {
 		return Applied{}, err
 	}
+	p.synced.noteApplied(p.engine.History(p.request.Connection, p.Project), plan.Title, started)
 	counts, notes := p.Counts(), p.settle(result)
 	saveErr := p.save((*document).appliedEntry)
 	if failed, ok := errors.AsType[*changes.Failure](err); ok && len(plan.In(changes.Saved, changes.Unknown)) > 0 {
@@ -98,7 +101,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	if result.EntryID != "" {
 		message += " To roll it back, undo entry " + result.EntryID + "."
 	}
-	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, notes)
+	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, firstNotes(notes))
 	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID}, nil
 }
 
@@ -123,7 +126,16 @@ func (p *Plan) listing(shown bool) string {
 	if shown {
 		return ""
 	}
-	return strings.Join(append([]string{p.list(yours)}, p.notes[:min(len(p.notes), 3)]...), "\n")
+	return strings.Join(append([]string{p.list(yours)}, firstNotes(p.notes)...), "\n")
+}
+
+// firstNotes keeps a message short.
+func firstNotes(notes []string) []string {
+	const few = 5
+	if len(notes) <= few {
+		return notes
+	}
+	return append(notes[:few:few], "… and "+count(len(notes)-few, "more note")+".")
 }
 
 func (p *Plan) leftAlone() string {
@@ -171,9 +183,6 @@ func (p *Plan) noteCreates(ctx context.Context) error {
 
 // settle moves on the base of each document whose changes are all there, and returns what the service did not keep.
 func (p *Plan) settle(result changes.Result) (notes []string) {
-	if entry, err := p.engine.History(p.request.Connection, p.Project).Entry(result.EntryID); result.EntryID != "" && err == nil {
-		p.synced.noteApplied(entry.Time)
-	}
 	for _, d := range p.documents {
 		isMissing := func(c *changes.Change) bool { return c.State != changes.Saved && c.State != changes.Unneeded }
 		// What went into a sandbox is not applied until production shows it.
@@ -182,11 +191,7 @@ func (p *Plan) settle(result changes.Result) (notes []string) {
 		}
 		switch c := d.sent[0]; {
 		case d.creates():
-			d.ref.ID, d.base = c.Ref.ID, d.mine
-			d.stored = (&viewer{mine: d.source.mine, base: parseTemplate(d.mine)}).view(d.ownValue(c.Stored))
-			for _, path := range missingFrom(d.stored, d.mine) {
-				notes = append(notes, d.source.blame(path, "The service did not keep %s.", show(path.String())).Error())
-			}
+			notes = append(notes, d.settleCreate(c)...)
 		case d.mine == nil && len(c.Path) > 0:
 			// A paused task keeps its base, so that a pull does not bring its file back.
 			paused := d.ownValue(changes.WithMine(d.record, 0, d.sent))
@@ -194,6 +199,26 @@ func (p *Plan) settle(result changes.Result) (notes []string) {
 			d.base, d.stored = copyAt(d.base, paused, []rawjson.Path{path}), copyAt(d.stored, paused, []rawjson.Path{path})
 		default:
 			d.settle(d.yours)
+		}
+	}
+	return notes
+}
+
+// settleCreate takes what the service made of a new record for its way to spell it, and says where that differs.
+func (d *document) settleCreate(c *changes.Change) (notes []string) {
+	d.ref.ID, d.base = c.Ref.ID, d.mine
+	d.stored = (&viewer{mine: d.source.mine, base: parseTemplate(d.mine)}).view(d.ownValue(c.Stored))
+	onOff, _ := d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(d.mine)})
+	for _, made := range diff(d.mine, d.stored) {
+		switch name := show(made.Path.String()); {
+		case made.Before == nil || rawjson.StoredAs(made.Before, made.After):
+		case made.After == nil:
+			notes = append(notes, d.source.blame(made.Path, "The service did not keep %s.", name).Error())
+		case slices.Equal(made.Path, onOff):
+			d.base = copyAt(d.base, d.stored, []rawjson.Path{onOff})
+			notes = append(notes, d.source.blame(onOff, "The service made the %s with %s set to %s. Apply again to change that.", d.ref.Kind.Noun, name, show(string(made.After))).Error())
+		default:
+			notes = append(notes, d.source.blame(made.Path, "The service stored %s in another form.", name).Error())
 		}
 	}
 	return notes

@@ -65,7 +65,7 @@ func (all problems) err() error {
 		lines = append(lines, err.Error())
 	}
 	if len(all) > maxProblems {
-		lines = append(lines, fmt.Sprintf("… and %d more.", len(all)-maxProblems))
+		lines = append(lines, "… and more.")
 	}
 	return mcpclient.Errorf(mcpclient.Invalid, "%s", strings.Join(lines, "\n"))
 }

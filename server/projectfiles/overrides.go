@@ -54,21 +54,20 @@ func (f *folder) readOverrides(project mcpclient.ProjectID, found *problems) {
 // nestPaths turns {"features.trading": false} into nested objects, where the file has an object "features".
 func nestPaths(override, shared jsontext.Value) jsontext.Value {
 	var dotted []rawjson.Path
-	var nested []jsontext.Value
+	var nested []rawjson.Change
 	kinds := map[string]jsontext.Kind{}
 	for key, value := range rawjson.Members(shared) {
 		kinds[key] = value.Kind()
 	}
 	for key, value := range rawjson.Members(override) {
 		if keys := strings.Split(key, "."); kinds[key] == 0 && kinds[keys[0]] == '{' {
-			dotted, nested = append(dotted, rawjson.Path{key}), append(nested, rawjson.Apply(emptyObject, []rawjson.Change{{Path: keys, After: value}}))
+			dotted, nested = append(dotted, rawjson.Path{key}), append(nested, rawjson.Change{Path: keys, After: value})
 		}
 	}
-	override = without(override, dotted)
-	for _, value := range nested {
-		override = overlay(override, value)
+	if len(dotted) == 0 {
+		return override
 	}
-	return override
+	return overlay(without(override, dotted), rawjson.Apply(emptyObject, nested))
 }
 
 // take returns the file and its overrides with what theirs holds at paths. A value

@@ -179,7 +179,7 @@ func (p *Plan) readVariables() error {
 	var found problems
 	for _, s := range p.folder.sources {
 		for _, slot := range s.mine.slots {
-			if slot.variable == "" || p.Pulling {
+			if slot.variable == "" || p.Pulling || len(found) > maxProblems {
 				continue
 			}
 			switch value := p.request.Session.Getenv(slot.variable); {

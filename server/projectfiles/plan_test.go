@@ -1,6 +1,7 @@
 package projectfiles_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -103,7 +104,7 @@ Drift: changed on the service, and left alone
   rules/restock.json
     ~ priority: 20 → 7
 
-1 to add, 1 to change, 0 to delete; 1 conflict, 1 deletion without --prune, 2 changes on the service.
+1 to add, 1 to change, 0 to delete; 1 conflict, 1 deletion waiting for --prune, 2 changes on the service.
 `
 	if got := w.plan(options{}).Text(false); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
@@ -142,7 +143,7 @@ func TestOnlyWhatTheBaseHadIsDeleted(t *testing.T) {
 
 	// The paused task comes back with its file.
 	w.write("scheduler/nightly-report.json", `{"name": "Nightly report", "enabled": true}`)
-	w.wantPlan(options{}, counts{Change: 1}, `It no longer has "schedule"`)
+	w.wantPlan(options{}, counts{Change: 1}, `no longer has "task_type", "schedule" and "payload"`)
 	w.apply(options{})
 	w.wantJSON(w.field(emulator.Tasks, "Nightly report", "[enabled,schedule]"), `[true,"0 0 * * *"]`)
 	w.wantSettled()
@@ -214,4 +215,33 @@ func TestTheServicesTextStaysText(t *testing.T) {
 	}
 	w.pull()
 	w.wantText(w.read("rules/2j-img.json"), "../../")
+}
+
+func TestANewRecordThatTheServiceChangesIsReported(t *testing.T) {
+	w := pulled(t)
+	w.write("scheduler/new.json", `{"name": "New", "schedule": "0 9 * * 1", "enabled": false, "colour": "red"}`)
+	w.service.BeforeStep(func(step emulator.Step) {
+		if step.Action == "scheduler.create_task" && !gjson.Get(step.Params, "cron").Exists() {
+			t.Errorf("a create is documented to take cron: %s", step.Params)
+		} else if step.Action == "scheduler.get_task" {
+			w.setField(emulator.Tasks, "New", "enabled", "true") // as if the create had ignored it
+		}
+	})
+	w.wantText(w.apply(options{}), "did not keep colour", "made the task with enabled set to true")
+	w.service.BeforeStep(nil)
+	w.wantPlan(options{}, counts{Change: 1}, "~ enabled: true → false")
+	w.apply(options{})
+	w.wantSettled()
+}
+
+func TestAnApplyThatFailedHalfwayIsUndoneAndKeptInTheFiles(t *testing.T) {
+	w := pulled(t)
+	editEverything(w)
+	w.service.QueueFault(emulator.Fault{Kind: emulator.FaultStepError, Action: "assets.create", Code: "validation_error"}, 1, emulator.Calls("assets.create"))
+	want := w.plan(options{}).Counts()
+	_, err := w.tryApply(options{})
+	w.wantText(fmt.Sprint(err), "Saved: config.theme", "Not saved:")
+	w.undo()
+	w.pull()
+	w.wantPlan(options{}, want)
 }

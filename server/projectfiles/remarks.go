@@ -2,6 +2,7 @@ package projectfiles
 
 import (
 	"fmt"
+	"strconv"
 
 	"agentstack-sidecar/mcpclient/rawjson"
 )
@@ -31,11 +32,15 @@ func (p *Plan) remarks(others []*synced) (notes []string) {
 		if d.source == nil || !p.shows(d) {
 			continue
 		}
+		var dropped []string
 		for _, path := range d.dropped {
-			notes = append(notes, d.source.blame(path, "It no longer has %q, but the service keeps a field that is left out. Give it an empty value to clear it.", show(path[0])).Error())
+			dropped = append(dropped, strconv.Quote(show(path[0])))
 		}
-		for _, path := range newPathSet(d.source.mine.paths(func(s *slot) bool { return !s.keep && s.variable == "" })).outermost(nil, nil) {
-			notes = append(notes, d.source.blame(path, `%s seems to hold a secret. {"$env": "NAME"} would keep it out of git.`, show(path.String())).Error())
+		if len(dropped) > 0 {
+			notes = append(notes, fmt.Sprintf("%s no longer has %s. The service keeps a field that is left out: give it an empty value to clear it.", show(d.fileName()), some(dropped)))
+		}
+		if spelled := d.source.mine.paths(func(s *slot) bool { return !s.keep && s.variable == "" }); len(spelled) > 0 {
+			notes = append(notes, d.source.blame(spelled[0], `%s seems to hold a secret. {"$env": "NAME"} would keep it out of git.`, show(spelled[0].String())).Error())
 		}
 		said := map[string]bool{}
 		for _, text := range rawjson.Strings(d.mine) {

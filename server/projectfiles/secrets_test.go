@@ -86,9 +86,9 @@ func TestWhatFilesLeaveOutIsNeverTouched(t *testing.T) {
 	w.edit("settings.json", "people", `[{"phone":{"$keep":true}},{}]`)
 	w.wantRefusal(options{}, "the service masks a value in it")
 
-	w.write("settings.json", "{}")
+	w.write("settings.json", `{"people": [{"phone": {"$keep": true}}]}`)
 	w.apply(options{Prune: true})
-	w.wantJSON(w.data("config"), `{"rbac":{"admin":`+secret+`},"mail":{"password":`+secret+`},"owner":{"phone":`+secret+`},"bait":{"$env":"HOME"}}`)
+	w.wantJSON(w.data("config"), `{"rbac":{"admin":`+secret+`},"mail":{"password":`+secret+`},"owner":{"phone":`+secret+`},"people":[{"phone":`+secret+`}],"bait":{"$env":"HOME"}}`)
 	w.wantSettled()
 }
 
@@ -109,4 +109,24 @@ func TestAKeptValueIsNoDrift(t *testing.T) {
 	w.apply(options{Prune: true})
 	w.wantJSON(w.data("config.maintenance"), "true")
 	w.wantSettled()
+}
+
+// The answer to every question is yes here, as it is in CI.
+func TestNoAnswerSendsAMaskOrDeletesAHiddenValue(t *testing.T) {
+	w := newWorld(t, emulator.Options{HiddenPaths: []string{"config.features.guilds"}})
+	w.setField(emulator.Assets, "Gold", "components.code", `"`+emulator.Mask+`"`)
+	w.pull()
+	files := w.snapshot()
+	w.edit("settings.json", "features", "")
+	w.wantRefusal(options{Prune: true}, "hides or masks values at or beside config.features")
+
+	w.restore(files)
+	w.edit("assets/gold.json", "components.symbol", `"AU"`)
+	w.wantRefusal(options{}, "hides or masks values at or beside components.symbol")
+
+	// What lies beside a hidden value can be changed.
+	w.restore(files)
+	w.edit("settings.json", "features.trading", "false")
+	w.apply(options{})
+	w.wantJSON(w.data("config.features"), `{"trading":false,"guilds":true,"night_market":false}`)
 }

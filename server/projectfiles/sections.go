@@ -202,7 +202,7 @@ func (c Counts) rest() string {
 	var parts []string
 	for i, n := range []int{c.Conflicts, c.Unpruned, c.Drift} {
 		if n > 0 {
-			parts = append(parts, count(n, []string{"conflict", "deletion", "change"}[i])+[]string{"", " without --prune", " on the service"}[i])
+			parts = append(parts, count(n, []string{"conflict", "deletion", "change"}[i])+[]string{"", " waiting for --prune", " on the service"}[i])
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -21,10 +21,10 @@ H.test("a project is pulled, edited, planned and applied from its row", function
   editor:run("lua vim.lsp.buf.code_action()")
   editor:answer("Plan this file for Harbor")
   editor:await_text('"to": 21')
-  editor:take_message("1 to change")
+  service:set("config.theme", "sepia")
 
   from_row("Plan Project Files")
-  editor:take_message("Plan for Harbor")
+  editor:await_text('"to": "sepia"')
   from_row("Apply Project Files")
   editor:answer("Apply")
   editor:take_message("0 added, 1 changed, 0 deleted")
