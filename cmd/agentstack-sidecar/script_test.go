@@ -28,6 +28,8 @@ type serviceKey struct{}
 //	data PATH            print Harbor's true data at a path
 //	setdata PATH JSON    change it, as a colleague would
 //	fault JSON           queue a fault for the next write
+//	follow PAGE HEADING  run the commands in a section of the manual
+//	shown PAGE           require that the page shows the last output
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
@@ -50,6 +52,8 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"follow": follow,
+			"shown":  shown,
 			"service": func(ts *testscript.TestScript, _ bool, args []string) {
 				var options emulator.Options
 				ts.Check(json.Unmarshal([]byte(args[0]), &options, json.MatchCaseInsensitiveNames(true), json.RejectUnknownMembers(true)))

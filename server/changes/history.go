@@ -37,7 +37,7 @@ type Entry struct {
 	Version int       `json:"version"`
 	ID      string    `json:"id"`
 	Time    time.Time `json:"time"`
-	// By is editor, shell or agent.
+	// By is editor, shell or agent, or unknown for a save of format 1, which did not say.
 	By      string `json:"by"`
 	Title   string `json:"title"`
 	Summary string `json:"summary,omitzero"`

@@ -60,7 +60,7 @@ func (e *Engine) migrate(conn *session.Connection, h History) {
 		if err != nil {
 			continue
 		}
-		entry := Entry{Time: old.Time, By: "editor", Title: "Save " + ref.Title(), Status: Landed, Migrated: filepath.Base(file)}
+		entry := Entry{Time: old.Time, By: "unknown", Title: "Save " + ref.Title(), Status: Landed, Migrated: filepath.Base(file)}
 		var changes []*Change
 		for i, c := range old.Changes {
 			if old.Changes[i].Kind, old.Changes[i].ID = ref.Kind.Name, ref.ID; ref.IsData() {
