@@ -32,7 +32,6 @@ async function start() {
   const raw = { action: "projects.patch_data", params: '{"path":"config.banner","value":"Ahoy"}', confirm: true };
   stage.write("data/User/keybindings.json", [
     { key: "f7", command: "runCommands", args: { commands: [positional] } },
-    { key: "f6", command: "agentstack-mcp.find", args: { section: "users", query: "player9250" } },
     { key: "f8", command: "agentstack-mcp.runAction", args: raw },
   ]);
   page = await stage.open();
@@ -103,16 +102,12 @@ const steps = {
     assert.equal(await writes(), 1);
   },
 
-  async "a row that is found is revealed"() {
-    await page.keyboard.press("F6");
-    await shot("reveal", editor.row(/player9250/).and(page.locator(".selected")));
-  },
-
   async "a user is found far down, and gets a buff from their tab"() {
     await editor.command("AgentStack: Find…");
     await editor.pick("Users");
     await editor.type("Find a user", "player9250");
     await editor.tab.getByText("player9250@example.com").waitFor();
+    await shot("reveal", editor.row(/player9250/).and(page.locator(".selected")));
     await editor.command("AgentStack: Grant Buff");
     await editor.type("Name of the buff for player9250", "Sorry");
     await editor.type("How many days", "3");
