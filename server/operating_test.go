@@ -199,6 +199,7 @@ func TestResumedIsSaidOnlyOfATaskThatReadsBackSo(t *testing.T) {
 			_, failure := e.Begin("resumeSchedulerTask", args{"taskId": emulator.TaskID, "confirm": true}).Wait()
 			task := service.Row(emulator.Harbor, emulator.Tasks, emulator.TaskID)
 			wantEqual(t, form.Name+": enabled", gjson.Get(task, "enabled").Bool(), failure == nil)
+			wantEqual(t, form.Name+": failed", failure != nil, o.ResumeIgnored)
 			wantText(t, task, "analytics.report", "0 0 * * *")
 		}
 	}

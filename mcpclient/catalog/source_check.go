@@ -21,14 +21,19 @@ func (s *Source) CheckWrite(ctx context.Context, steps ...mcpclient.Step) error 
 	for i, step := range steps {
 		names[i] = step.Action
 	}
-	if !s.recall(ctx) {
-		_, _ = s.Available(ctx) // without a catalog the service has the last word
-	}
-	if s.WithSchemas(ctx, names...).contradiction(steps) == nil {
+	if s.ForWrites(ctx, names...).contradiction(steps) == nil {
 		return nil
 	}
 	s.Fresh(ctx) // the copy may be out of date
 	return s.WithSchemas(ctx, names...).contradiction(steps)
+}
+
+// ForWrites returns the catalog with these actions' schemas, from memory or disk where it can.
+func (s *Source) ForWrites(ctx context.Context, names ...string) *Catalog {
+	if !s.recall(ctx) {
+		_, _ = s.Available(ctx) // without a catalog the service has the last word
+	}
+	return s.WithSchemas(ctx, names...)
 }
 
 // recall takes up the copy on disk if no catalog is held, and reports whether one is.

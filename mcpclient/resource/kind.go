@@ -62,6 +62,8 @@ type Kind struct {
 	// UpdateCall returns the action and parameters that store top-level fields. The
 	// default is Update with those fields. The record's id is added.
 	UpdateCall func(fields mcpclient.Params) (action string, params mcpclient.Params)
+	// UpdateWrapper is the parameter in which UpdateCall puts the fields. They go flat where the service's schema lacks it.
+	UpdateWrapper string
 	// Risk says why going from one record to another must be asked about, or "".
 	// Before is empty for a new record.
 	Risk func(before, after mcpclient.Record) string

@@ -31,10 +31,11 @@ var Tasks = register(Kind{
 	Create:  mcpclient.Declare("scheduler.create_task", mcpclient.WritesDomain, "name", "task_type", "cron", "payload"),
 	Update:  updateTask,
 
-	ServerFields: []string{"status", "next_run", "last_run", "last_status", "last_result", "last_error", "run_count", "action_registered", "registered_scheduler_actions"},
-	Synonyms:     [][]string{{"cron", "schedule", "cron_expression"}, {"execute_at", "run_at"}},
-	Switch:       taskSwitch,
-	Fields:       map[string]Field{"schedule": scheduleField, "cron": scheduleField, "cron_expression": scheduleField},
+	ServerFields:  []string{"status", "next_run", "last_run", "last_status", "last_result", "last_error", "run_count", "action_registered", "registered_scheduler_actions"},
+	Synonyms:      [][]string{{"cron", "schedule", "cron_expression"}, {"execute_at", "run_at"}},
+	Switch:        taskSwitch,
+	Fields:        map[string]Field{"schedule": scheduleField, "cron": scheduleField, "cron_expression": scheduleField},
+	UpdateWrapper: "task_data",
 	UpdateCall: func(fields mcpclient.Params) (string, mcpclient.Params) {
 		// Only the pause action is documented to take a task out of the queue.
 		for _, name := range taskSwitch {

@@ -11,6 +11,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // checkRecords judges changes to what has no digest, and returns the records that need a write.
@@ -69,12 +70,28 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 	}
 	var steps []mcpclient.Step
 	for _, rec := range needed {
+		rec.step = a.fitToSchema(ctx, rec.ref.Kind, rec.step)
 		steps = append(steps, rec.step)
 	}
 	if err := a.request.Catalog.CheckWrite(ctx, steps...); err != nil || len(sent) == 0 {
 		return needed, err
 	}
 	return needed, a.proveRecords(ctx, needed, joinValues(sent), expected, echoed)
+}
+
+// fitToSchema takes an update's fields out of their wrapper if the service's schema has none.
+func (a *applier) fitToSchema(ctx context.Context, kind *resource.Kind, step mcpclient.Step) mcpclient.Step {
+	params, _ := step.Params.(mcpclient.Params)
+	fields, isWrapped := params[kind.UpdateWrapper].(mcpclient.Params)
+	if !isWrapped {
+		return step
+	}
+	schema := a.request.Catalog.ForWrites(ctx, step.Action).Schema(step.Action)
+	if schema != nil && !schema.Partial && schema.Param(kind.IDParam) != nil && schema.Param(kind.UpdateWrapper) == nil {
+		fields[kind.IDParam] = params[kind.IDParam]
+		step.Params = fields
+	}
+	return step
 }
 
 // proveRecords checks that the service leaves sent as it is. A record's write has no

@@ -178,7 +178,7 @@ func (a *applier) restoreFields(ctx context.Context, rec *record) error {
 		return nil // reads may lag behind the first attempt
 	}
 	rec.restored = true
-	results, err := a.send(ctx, []mcpclient.Step{rec.ref.Kind.UpdateStep(rec.ref.ID, whole)})
+	results, err := a.send(ctx, []mcpclient.Step{a.fitToSchema(ctx, rec.ref.Kind, rec.ref.Kind.UpdateStep(rec.ref.ID, whole))})
 	if err == nil {
 		err = results[0].Err
 	}
