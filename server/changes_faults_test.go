@@ -191,3 +191,10 @@ func TestANewTopLevelKeyThatWentElsewhereIsTakenBack(t *testing.T) {
 	wantFailure(t, editor.WriteDocumentErr(document, `{"a":1,"Key":2}`), "invalid", "somewhere else", "taken back")
 	wantData(t, service, `{"a":1}`)
 }
+
+func TestProductionDoesNotConfirmALostWriteToASandbox(t *testing.T) {
+	editor, service, document := openData(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}}, `{"a":1}`)
+	document, _ = editor.WriteDocument(document, `{"a":2}`)
+	service.QueueFault(emulator.Fault{Kind: emulator.FaultDrop}, 1, commitRequest)
+	wantFailure(t, editor.WriteDocumentErr(document, `{"a":1}`), "outcomeUnknown")
+}

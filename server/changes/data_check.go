@@ -230,7 +230,8 @@ func (a *applier) reviewRefusal(w *write) (again bool, err error) {
 	if !isRefusal(w.refusal, mcpclient.Invalid, mcpclient.Service, mcpclient.NotFound) || mcpclient.IsUnknownAction(w.refusal) {
 		return false, failure
 	}
-	if !w.seen.cutShort {
+	// A read can explain a refusal, but not a fault of the service, and it does not show a sandbox.
+	if !w.seen.cutShort && !a.divertsWrites && mcpclient.KindOf(w.refusal) != mcpclient.Service {
 		for i, seen := range w.seen.within(pathsBelow(w.changes, len(w.target))) {
 			w.changes[i].judge(seen, a.Overwrite)
 		}
@@ -264,6 +265,7 @@ func (a *applier) judgeWrite(ctx context.Context, w *write) {
 		if belied && w.isLeaf() && c.State == Unneeded {
 			c.clash(a.Overwrite)
 		}
+		c.readsDiffer = w.readDiffered
 		c.masked = !w.whole && (LooksMasked(c.Theirs) || w.isLeaf() && (belied || seen.cutShort || c.Theirs == nil))
 	}
 }

@@ -45,13 +45,14 @@ type Change struct {
 	// document is the base of the whole record or document, if the change comes from an edit of one.
 	document jsontext.Value
 
-	masked     bool   // Theirs is not the true value, and so must never be put back
-	overwrites bool   // it goes over someone else's change
-	obstructed bool   // what held it is gone, or is a value that the write would destroy
-	newParent  bool   // its parent need not exist yet
-	unsure     bool   // no answer said that it was saved, whatever reads show
-	formerID   string // of a record that is brought back
-	write      int    // changes with the same number are saved all together or not at all
+	masked      bool   // Theirs is not the true value, and so must never be put back
+	readsDiffer bool   // reads showed another value than the check found, so they cannot confirm it
+	overwrites  bool   // it goes over someone else's change
+	obstructed  bool   // what held it is gone, or is a value that the write would destroy
+	newParent   bool   // its parent need not exist yet
+	unsure      bool   // no answer said that it was saved, whatever reads show
+	formerID    string // of a record that is brought back
+	write       int    // changes with the same number are saved all together or not at all
 }
 
 // A State is how far a change has come.
