@@ -311,3 +311,20 @@ func TestManyOpenNodesAreAnnouncedOnlyAfterAChange(t *testing.T) {
 	e.WriteDocument(document, `{"n":2}`)
 	wantEqual(t, "announced after a save", slices.Contains(announced(e), "project/4107/data/k0"), true)
 }
+
+// A figure that is read again and has not changed is not announced, so it must not go missing meanwhile.
+func TestAListKeepsItsCountWhileTheSummaryIsReadAgain(t *testing.T) {
+	editor, service := start(t, emulator.Options{})
+	editor.Children("project/4107/summary")
+	editor.Children("project/4107/users")
+	document := editor.ReadDocument("agentstack:/project/4107/settings.json")
+	held := make(chan struct{})
+	defer close(held)
+	service.BeforeStep(func(step emulator.Step) {
+		if step.Action == "projects.get_stats" {
+			<-held
+		}
+	})
+	editor.WriteDocument(document, strings.Replace(document.Text, "dark", "light", 1))
+	wantEqual(t, "number of users", editor.Children("project/4107").Find("users").Description, "250")
+}

@@ -70,7 +70,7 @@ func (r *renderer) size(kind *resource.Kind, project mcpclient.ProjectID) string
 		return ""
 	}
 	figures, _ := resource.Summary.Query(project)
-	if answer, _ := r.peek(figures); !answer.Outdated && !pager.CutShort {
+	if answer, _ := r.peek(figures); !pager.CutShort {
 		if summary, _ := resource.Summary.Shape.Parse(answer.Value); kind.Figure(summary) >= seen {
 			return humanize.Comma(int64(kind.Figure(summary)))
 		}
