@@ -324,7 +324,7 @@ func TestTypedInputGoesThroughARunbook(t *testing.T) {
 }
 
 func TestARunbookOffersTheExplorerWhereItCanBeShown(t *testing.T) {
-	const book, title = "file:///work/a.agentstack.json", "Open AgentStack explorer"
+	const book, title = "file:///notes/a.agentstack.json", "Open AgentStack explorer"
 	for name, options := range map[string][]editortest.Option{"plugin": nil, "no showDocument": {editortest.NoDialogs()}} {
 		e, _ := start(t, emulator.Options{}, options...)
 		e.OpenBuffer(book, "{}")

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	runbookURI = "file:///work/daily.agentstack.json"
+	runbookURI = "file:///notes/daily.agentstack.json"
 	// The emoji and the CRLF shift every position after them.
 	readThenWrite = "// 🚀\r\n" + `{"steps": [
 		{"id": "🚀", "action": "projects.get_project"},
