@@ -31,20 +31,38 @@ func printFiles() {
 		}
 		if records == 500 && strings.Contains("A loop", *scaleRows) {
 			readLoop = row("A loop that reads %s records", records, 0, func() string { return s.loopOverRecords(records, "get", "") })
-			writeLoop = row("A loop that changes %s records", edits, 0, func() string { return s.loopOverRecords(edits, "update", `,"description":"Looped"`) })
+			writeLoop = row("A loop that changes %s records", edits, 0, func() string { return s.loopOverRecords(edits, "update", `,"description":"One of many"`) })
 		}
 		row("`pull` of %s records", records, readLoop, func() string { return s.peakMemory(humanize.Comma(int64(records+1))+" files added", "pull", folder) })
-		for i := range edits {
-			_, _, file := benchRecord(i)
-			text := string(must(os.ReadFile(filepath.Join(folder, file))))
-			check(os.WriteFile(filepath.Join(folder, file), []byte(strings.Replace(text, `"level": 1`, `"level": 2`, 1)), 0o600))
-		}
+		editRecords(folder, edits, `"level": 1`, `"level": 2`)
 		row("`plan` of %s records", records, readLoop, func() string { return s.peakMemory(fmt.Sprint(edits, " to change"), "plan", folder) })
 		row("`apply` of %s changes, each to another record", edits, writeLoop, func() string { return s.peakMemory(fmt.Sprint(edits, " changed"), "apply", folder, "--yes") })
 		expect(s.WriteCount() == edits, "%d changes made %d writes", edits, s.WriteCount())
+
+		// A release changes two fields in each of fewer records, and some settings.
+		editRecords(folder, edits*2/5, `"level": 2`, `"level": 3`, "One of many", "One of a few")
+		var flags []string
+		for i := range edits / 5 {
+			flags = append(flags, fmt.Sprintf(`"flag_%d": true,`, i))
+		}
+		editFile(filepath.Join(folder, "settings.json"), `"theme"`, strings.Join(flags, "")+`"theme"`)
+		row("`apply` of %s changes, to records and settings", edits, writeLoop, func() string {
+			return s.peakMemory(fmt.Sprintf("%d added, %d changed", edits/5, edits*4/5), "apply", folder, "--yes")
+		})
 		s.stop()
 		check(os.RemoveAll(folder))
 	}
+}
+
+func editRecords(folder string, count int, oldAndNew ...string) {
+	for i := range count {
+		_, _, file := benchRecord(i)
+		editFile(filepath.Join(folder, file), oldAndNew...)
+	}
+}
+
+func editFile(path string, oldAndNew ...string) {
+	check(os.WriteFile(path, []byte(strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile(path))))), 0o600))
 }
 
 // benchRecord makes rules and assets take turns.

@@ -61,6 +61,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	// Progress starts after the question, which it would otherwise cover.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	var running context.Context
 	var progress session.Progress
 	var isNoted bool
 	options := changes.Options{
@@ -68,15 +69,17 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 		Listing: func() string { return p.listing(shown) },
 		BeforeSend: func(ctx context.Context) error {
 			if progress == nil {
-				var running context.Context
 				running, progress = p.request.UI.Progress(ctx, "Applying the files")
-				context.AfterFunc(running, cancel)
 			}
-			err := p.noteCreates(ctx)
+			err := p.noteCreates(running)
 			isNoted = isNoted || err == nil
 			return err
 		},
-		Progress: func(done, total int) { progress.Report(fmt.Sprintf("%d of %d changes", done, total)) },
+		Progress: func(done, total int) {
+			if progress.Report(fmt.Sprintf("%d of %d changes", done, total)); running.Err() != nil {
+				cancel()
+			}
+		},
 	}
 	started := time.Now()
 	result, err := p.engine.Apply(ctx, p.request, plan, options)

@@ -108,6 +108,8 @@ func (d *document) label(o *Options) {
 		switch isYours := yours.touches(path); {
 		case rawjson.StoredAs(mine[i], held[i]):
 			agreed = append(agreed, path)
+		case o.Base != "" && d.mine == nil && !d.ref.IsData() && changes.Remove(d.ref, d.record) == nil:
+			// A paused task is as deleted as it can be, and no later revision remembers its file.
 		case !isYours:
 			d.drift = append(d.drift, path)
 		case mine[i] == nil && len(path) == 1 && !d.ref.IsData():

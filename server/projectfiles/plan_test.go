@@ -167,6 +167,14 @@ func TestAnEarlierRevisionServesAsTheBase(t *testing.T) {
 		w.wantPlan(base, counts{Drift: 1})
 	}
 	w.wantJSON(w.field(emulator.Rules, "Refill", "id")+w.named(emulator.Assets, "Pearl"), `"rule_restock"`)
+
+	// The task that one revision has paused is no drift for the next.
+	w.remove("scheduler/nightly-report.json")
+	w.apply(base)
+	w.remove(".synced")
+	base.Base = w.folder
+	w.wantPlan(base, counts{Drift: 1})
+	w.wantJSON(w.field(emulator.Tasks, "Nightly report", "enabled"), "false")
 	w.wantRefusal(options{Base: t.TempDir()}, "The base", "has no agentstack-project.json")
 }
 
