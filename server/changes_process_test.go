@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,7 +23,7 @@ func shell(t *testing.T, url string) func(arguments ...string) *exec.Cmd {
 	program, environment := editortest.Binary(t), editortest.Environment(t)
 	return func(arguments ...string) *exec.Cmd {
 		command := exec.Command(program, append([]string{"--project", "4107"}, arguments...)...)
-		command.Env = append([]string{}, append(environment, "AGENTSTACK_BASE_URL="+url, "AGENTSTACK_API_KEY="+emulator.Key)...)
+		command.Env = slices.Concat(environment, []string{"AGENTSTACK_BASE_URL=" + url, "AGENTSTACK_API_KEY=" + emulator.Key})
 		return command
 	}
 }
