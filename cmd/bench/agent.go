@@ -14,9 +14,8 @@ import (
 
 // printAgent reads a large document through the MCP bridge, part by part, as a model does.
 func printAgent() {
-	printHeader("An agent reads in parts", "Parts", "Requests for the first part", "Requests for the rest", "CPU")
 	nextOffset := regexp.MustCompile(`with offset (\d+)`)
-	for _, size := range []int{1e6, 2e6, 4e6} {
+	for _, size := range []int{2e6, 4e6} {
 		s := startService(emulator.Options{})
 		members := make([]string, size/100)
 		for i := range members {
@@ -39,7 +38,8 @@ func printAgent() {
 			}
 		}
 		expect(len(gjson.Parse(whole.String()).Map()) == len(members), "the parts hold %.200s", whole.String())
-		printRow(humanize.Bytes(uint64(size)), strconv.Itoa(parts), strconv.Itoa(firstRequests), strconv.Itoa(s.RequestCount()-firstRequests), ms(p.cpu()))
+		ours := fmt.Sprintf("%s of CPU, %d parts, %d requests after the first part", ms(p.cpu()), parts, s.RequestCount()-firstRequests)
+		printRow("An agent reads "+humanize.Bytes(uint64(size))+" in parts", "", ours, "", "one read, linear")
 		p.close()
 		s.stop()
 	}

@@ -10,11 +10,10 @@ import (
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-// printBuffers times a keystroke until its diagnostics arrive.
-func printBuffers() {
-	printHeader("A keystroke in 100 KB", "Diagnostics", "Target")
-	printRow("One unsent change", ms(timeKeystrokes(0)), "5 ms")
-	printRow("That, and 50 changes by someone else", ms(timeKeystrokes(50)), "5 ms")
+// printKeystrokes times a keystroke until its diagnostics arrive.
+func printKeystrokes() {
+	printRow("A keystroke's diagnostics in 100 KB", "", ms(timeKeystrokes(0)), "", "under 5 ms")
+	printRow("That, with 50 changes by someone else", "", ms(timeKeystrokes(50)), "", "under 5 ms")
 }
 
 func timeKeystrokes(theirs int) time.Duration {

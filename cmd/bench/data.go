@@ -8,43 +8,18 @@ import (
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-// printData times the opening and saving of data that is large, much changed or deep.
-func printData() {
-	printHeader("Work", "Baseline", "agentstack-sidecar", "Ratio", "Target")
-	for _, row := range []struct {
-		name  string
-		print func(name string)
-	}{
-		{"Open 5 MB through windows", printOpenThroughWindows},
-		{"Save 100 paths under one key", func(name string) { printManyPaths(name, 200) }},
-		{"Save 100 paths under one key of 2 MB", func(name string) { printManyPaths(name, 10_000) }},
-		{"Add a key at each of %d levels, no latency", printLevels},
-		{"Open 20 MB sent whole, no latency", func(name string) { printTwentyMB(name, 32<<20, "under 1 s and 200 MiB") }},
-		{"Open 20 MB through windows, no latency", func(name string) { printTwentyMB(name, 0, "under 200 MiB") }},
-	} {
-		if strings.Contains(row.name, *scaleRows) {
-			row.print(row.name)
-		}
+// dataTargets open and save data that is large, much changed or deep.
+func dataTargets() []target {
+	fiveMB := emulator.Options{DataMB: 5}
+	return []target{
+		{"Open 5 MB through windows", loopOn(fiveMB, func(s *service) { s.vendorPages("") }), func(name string, loop cost) {
+			printOpen(name, loop, fiveMB)
+		}},
+		manyPaths("Save 100 paths under one key", 200),
+		manyPaths("Save 100 paths under one key of 2 MB", 10_000),
+		{name: "Add a key at each of %s levels, no latency", print: printLevels},
+		{name: "Open 20 MB through windows, no latency", print: printTwentyMB},
 	}
-}
-
-// A cost is what some work took of the clock and of the service.
-type cost struct {
-	took            time.Duration
-	requests, steps int
-}
-
-func (c cost) String() string {
-	return fmt.Sprintf("%s, %d requests, %d steps", ms(c.took), c.requests, c.steps)
-}
-
-// costOf takes the median time, and the last run's counts. The work may reset the log after its own preparation.
-func (s *service) costOf(runs int, work func() time.Duration) (c cost) {
-	c.took = medianOf(runs, func() time.Duration { s.ResetLog(); return work() })
-	for _, request := range s.Requests() {
-		c.requests, c.steps = c.requests+1, c.steps+len(request.Steps)
-	}
-	return c
 }
 
 func (p *process) readEditable(uri string) (text, version string, took time.Duration) {
@@ -54,22 +29,21 @@ func (p *process) readEditable(uri string) (text, version string, took time.Dura
 	return document["text"].Str, document["version"].Str, took
 }
 
-func printOpenThroughWindows(name string) {
-	s := startSlowService(emulator.Options{DataMB: 5})
+func printOpen(name string, loop cost, options emulator.Options) {
+	s := startSlowService(options)
 	defer s.stop()
-	loop := s.costOf(1, func() time.Duration { return timed(func() { s.vendorPages("") }) })
-	ours := s.costOf(3, func() time.Duration {
+	ours := s.costOf(3, func() cost {
 		p := s.daemon()
 		defer p.close()
 		text, _, took := p.readEditable(dataURI)
-		expect(len(text) > 5e6, "the document is not whole")
-		return took
+		expect(len(text) > options.DataMB*1e6, "the document is not whole")
+		return cost{took: took}
 	})
-	printRow(name, loop.String(), ours.String(), ratio(loop.took, ours.took), "editable, under 1.5 s")
+	printCosts(name, loop, ours, "editable, under 1.5 s")
 }
 
-// printManyPaths changes one number in each of 100 records, spread over a key that holds that many.
-func printManyPaths(name string, records int) {
+// manyPaths changes one number in each of 100 records, spread over a key that holds that many.
+func manyPaths(name string, records int) target {
 	const paths = 100
 	document := func(score int) string {
 		members := make([]string, records)
@@ -78,25 +52,24 @@ func printManyPaths(name string, records int) {
 		}
 		return "{" + strings.Join(members, ",") + "}"
 	}
-	s := startSlowService(emulator.Options{})
-	defer s.stop()
-	s.SetData(emulator.Harbor, "players", document(0))
-	loop := s.costOf(1, func() time.Duration {
-		return timed(func() {
-			for i := range paths {
-				s.oneStep("projects.patch_data", fmt.Sprintf(`,"path":"players.p%d.score","value":1`, i*records/paths))
-			}
-		})
-	})
-	ours := s.costOf(3, func() time.Duration {
+	loop := loopOn(emulator.Options{}, func(s *service) {
 		s.SetData(emulator.Harbor, "players", document(0))
-		return s.save("players", document(1), nil)
+		for i := range paths {
+			s.oneStep("projects.patch_data", fmt.Sprintf(`,"path":"players.p%d.score","value":1`, i*records/paths))
+		}
 	})
-	printRow(name, loop.String(), ours.String(), ratio(loop.took, ours.took), "2 round trips, under 250 ms")
+	return target{name, loop, func(name string, loop cost) {
+		s := startSlowService(emulator.Options{})
+		defer s.stop()
+		printCosts(name, loop, s.costOf(3, func() cost {
+			s.SetData(emulator.Harbor, "players", document(0))
+			return s.save("players", document(1))
+		}), "2 round trips, under 250 ms")
+	}}
 }
 
-// save times a new daemon's save of one key, and logs only that. It shows the process to inspect, if that is set.
-func (s *service) save(key, value string, inspect func(*process)) time.Duration {
+// save times a new daemon's save of one key, and logs only that.
+func (s *service) save(key, value string) cost {
 	p := s.daemon()
 	defer p.close()
 	uri := "agentstack:/project/4107/data/" + key + ".json"
@@ -104,44 +77,43 @@ func (s *service) save(key, value string, inspect func(*process)) time.Duration 
 	s.ResetLog()
 	took := p.write(uri, value, version)
 	expect(s.Data(emulator.Harbor, key) == value, "%s was not saved", key)
-	if inspect != nil {
-		inspect(p)
-	}
-	return took
+	return cost{took: took, peak: p.memory("VmHWM")}
 }
 
-func printLevels(name string) {
+func printLevels(name string, _ cost) {
 	s := startService(emulator.Options{})
 	defer s.stop()
-	for _, levels := range []int{125, 250, 500} {
+	for _, levels := range []int{125, 500} {
 		nested := func(member string) string {
 			return strings.Repeat(`{"level":`, levels) + "1" + strings.Repeat(member+"}", levels)
 		}
 		edited := nested(`,"added":true`)
-		whole := medianOf(repeats, func() time.Duration { return timed(func() { s.vendorSave(`{"deep":` + edited + `}`) }) })
-		var peak float64
-		took := medianOf(repeats, func() time.Duration {
+		whole := s.costOf(repeats, func() cost { return cost{took: timed(func() { s.vendorSave(`{"deep":` + edited + `}`) })} })
+		printCosts(sized(name, levels), whole, s.costOf(repeats, func() cost {
 			s.SetData(emulator.Harbor, "deep", nested(""))
-			return s.save("deep", edited, func(p *process) { peak = p.memory("VmHWM") })
-		})
-		printRow(fmt.Sprintf(name, levels), ms(whole), ms(took)+", peak "+mib(peak), "", "linear")
+			return s.save("deep", edited)
+		}), "linear")
 	}
 }
 
-func printTwentyMB(name string, window int, target string) {
-	s := startService(emulator.Options{DataMB: 20, FullDataBudget: window})
+func printTwentyMB(name string, _ cost) {
+	s := startService(emulator.Options{DataMB: 20})
 	defer s.stop()
-	var opens, saves []time.Duration
-	var openPeak, savePeak []float64
+	var opens, saves []cost
 	for range 3 {
 		p := s.daemon()
 		text, version, took := p.readEditable(dataURI)
-		opens, openPeak = append(opens, took), append(openPeak, p.memory("VmHWM"))
+		opens = append(opens, cost{took: took, peak: p.memory("VmHWM")})
 		expect(len(text) > 20e6, "the document is not whole")
-		saves = append(saves, p.write(dataURI, withChanges(text, 1), version))
-		savePeak = append(savePeak, p.memory("VmHWM"))
+		took = p.write(dataURI, withChanges(text, 1), version)
+		saves = append(saves, cost{took: took, peak: p.memory("VmHWM")})
 		p.close()
 	}
-	printRow(name, "", ms(median(opens))+", peak "+mib(median(openPeak)), "", target)
-	printRow("Then diff and save it", "", ms(median(saves))+", peak "+mib(median(savePeak)), "", "under 1 s and 200 MiB")
+	printCosts(name, cost{}, medianCost(opens), "under 1 s and 200 MiB")
+	printCosts("Then diff and save it", cost{}, medianCost(saves), "under 1 s and 200 MiB")
+
+	e := s.explorer()
+	defer e.close()
+	took := e.push("Data", func(text string) string { return withChanges(text, 1) })
+	printCosts("Push it from the explorer", cost{}, cost{took: took, peak: e.memory("VmHWM")}, "")
 }

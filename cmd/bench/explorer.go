@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"go.lsp.dev/protocol"
@@ -65,6 +66,14 @@ func (p *process) act(uri string, at object, title string) {
 func (e *explorer) goTo(label string) (file, text string) {
 	file = e.call("textDocument/definition", object{"textDocument": object{"uri": e.tree}, "position": e.see(label)}).Get("result.0.uri").Str
 	return file, readFile(file)
+}
+
+// push edits the file behind a row, and times its push.
+func (e *explorer) push(label string, edit func(text string) string) time.Duration {
+	file, text := e.goTo(label)
+	e.open(file, text)
+	e.replaceText(file, edit(text), 2)
+	return timed(func() { e.act(file, object{"line": 0, "character": 0}, "Push") })
 }
 
 func readFile(file string) string { return string(must(os.ReadFile(must(uri.Parse(file)).FsPath()))) }

@@ -1,68 +1,64 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-// printFiles times pull, plan and apply on the command line, each with a cold cache, beside loops of single calls.
-func printFiles() {
-	printHeader("Work", "Time", "Times a loop", "Peak memory", "Requests")
-	var readLoop, writeLoop time.Duration
-	for _, records := range []int{500, 5000} {
-		s, folder := startSlowService(emulator.Options{LogLimit: -1}), must(os.MkdirTemp("", "agentstack-bench"))
-		s.seedRecords(records)
-		edits := records * 2 / 5
-		row := func(name string, size int, loop time.Duration, work func() string) (took time.Duration) {
-			var memory, ratio string
-			s.ResetLog()
-			if took = timed(func() { memory = work() }); loop > 0 && records == 500 {
-				ratio = fmt.Sprintf("%.1f", loop.Seconds()/took.Seconds())
-			}
-			printRow(fmt.Sprintf(name, humanize.Comma(int64(size))), ms(took), ratio, memory, fmt.Sprint(s.RequestCount()))
-			return took
-		}
-		if records == 500 && strings.Contains("A loop", *scaleRows) {
-			readLoop = row("A loop that reads %s records", records, 0, func() string { return s.loopOverRecords(records, "get", "") })
-			writeLoop = row("A loop that changes %s records", edits, 0, func() string { return s.loopOverRecords(edits, "update", `,"description":"One of many"`) })
-		}
-		row("`pull` of %s records", records, readLoop, func() string { return s.peakMemory(humanize.Comma(int64(records+1))+" files added", "pull", folder) })
-		editRecords(folder, edits, `"level": 1`, `"level": 2`)
-		row("`plan` of %s records", records, readLoop, func() string { return s.peakMemory(fmt.Sprint(edits, " to change"), "plan", folder) })
-		row("`apply` of %s changes, each to another record", edits, writeLoop, func() string { return s.peakMemory(fmt.Sprint(edits, " changed"), "apply", folder, "--yes") })
-		expect(s.WriteCount() == edits, "%d changes made %d writes", edits, s.WriteCount())
-
-		// A release changes two fields in each of fewer records, and some settings.
-		editRecords(folder, edits*2/5, `"level": 2`, `"level": 3`, "One of many", "One of a few")
-		var flags []string
-		for i := range edits / 5 {
-			flags = append(flags, fmt.Sprintf(`"flag_%d": true,`, i))
-		}
-		editFile(filepath.Join(folder, "settings.json"), `"theme"`, strings.Join(flags, "")+`"theme"`)
-		row("`apply` of %s changes, to records and settings", edits, writeLoop, func() string {
-			return s.peakMemory(fmt.Sprintf("%d added, %d changed", edits/5, edits*4/5), "apply", folder, "--yes")
+// fileTargets pull, plan and apply on the command line, each with a cold cache.
+func fileTargets() []target {
+	loop := func(records int, verb, moreParams string) func() cost {
+		return loopOn(emulator.Options{}, func(s *service) {
+			s.seedRecords(records)
+			s.loopOverRecords(records, verb, moreParams)
 		})
-		s.stop()
-		check(os.RemoveAll(folder))
+	}
+	// Each runs at ten times the size too, where a loop would take many minutes.
+	print := func(usual int, goal string, run func(s *service, size int) cost) func(string, cost) {
+		return func(name string, loop cost) {
+			printCosts(sized(name, usual), loop, costOn(emulator.Options{}, 3, usual, run), goal)
+			printCosts(sized(name, 10*usual), cost{}, costOn(emulator.Options{}, 1, 10*usual, run), "linear")
+		}
+	}
+	return []target{
+		{"`pull` of %s records", loop(500, "get", ""), print(500, "50×", pullInShell)},
+		{"`plan` of %s records", loop(500, "get", ""), print(500, "50×", planInShell)},
+		{"`apply` to %s records", loop(200, "update", changedRecord), print(200, "10×", applyInShell)},
 	}
 }
 
-func editRecords(folder string, count int, oldAndNew ...string) {
-	for i := range count {
+const changedRecord = `,"description":"One of a few"`
+
+func pullInShell(s *service, records int) cost {
+	s.seedRecords(records)
+	return s.shell(sized("%s files added", records+1), "pull", s.newFolder())
+}
+
+func planInShell(s *service, records int) cost {
+	return s.shell(fmt.Sprint(records, " to change"), "plan", s.editedFolder(records))
+}
+
+func applyInShell(s *service, records int) cost {
+	applied := s.shell(fmt.Sprint(records, " changed"), "apply", s.editedFolder(records), "--yes")
+	expect(s.WriteCount() == records, "%d changes made %d writes", records, s.WriteCount())
+	return applied
+}
+
+// editedFolder pulls a project of that many records, and changes each of their files.
+func (s *service) editedFolder(records int) string {
+	s.seedRecords(records)
+	folder := s.newFolder()
+	s.prepare(func() { s.shell("files added", "pull", folder) })
+	for i := range records {
 		_, _, file := benchRecord(i)
-		editFile(filepath.Join(folder, file), oldAndNew...)
+		path := filepath.Join(folder, file)
+		check(os.WriteFile(path, bytes.Replace(must(os.ReadFile(path)), []byte("One of many"), []byte("One of a few"), 1), 0o600))
 	}
-}
-
-func editFile(path string, oldAndNew ...string) {
-	check(os.WriteFile(path, []byte(strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile(path))))), 0o600))
+	return folder
 }
 
 // benchRecord makes rules and assets take turns.
@@ -87,10 +83,9 @@ func (s *service) seedRecords(count int) {
 	s.SetRows(emulator.Harbor, emulator.Tasks)
 }
 
-func (s *service) loopOverRecords(count int, verb, moreParams string) (memory string) {
+func (s *service) loopOverRecords(count int, verb, moreParams string) {
 	for i := range count {
 		domain, idParam, _ := benchRecord(i)
 		s.oneStep(domain+"."+verb, fmt.Sprintf(`,%q:"record_%d"%s`, idParam, i, moreParams))
 	}
-	return ""
 }

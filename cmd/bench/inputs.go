@@ -11,6 +11,7 @@ import (
 
 const (
 	dataURI    = "agentstack:/project/4107/data.json"
+	usersURI   = "agentstack:/project/4107/users.json"
 	runbookURI = "file:///bench/steps.agentstack.json"
 )
 

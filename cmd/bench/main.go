@@ -3,13 +3,19 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"agentstack-sidecar/mcpclient/emulator"
 )
@@ -21,10 +27,10 @@ const (
 )
 
 var (
-	program   = flag.String("program", "bin/agentstack-sidecar", "the built program")
-	nodeDir   = flag.String("node-dir", "editors/vscode", "a folder from which Node can require vscode-jsonrpc")
-	only      = flag.String("only", "targets,data,scale,agent,rows,files,buffers,endurance", "the tables to print")
-	scaleRows = flag.String("rows", "", "of the tables data, scale and rows, only the rows whose name holds this")
+	program = flag.String("program", "bin/agentstack-sidecar", "the built program")
+	nodeDir = flag.String("node-dir", "editors/vscode", "a folder from which Node can require vscode-jsonrpc")
+	only    = flag.String("only", "targets,scale,endurance", "the tables to print")
+	wanted  = flag.String("rows", "", "of the tables targets and scale, only the rows whose name holds this")
 )
 
 func main() {
@@ -33,7 +39,7 @@ func main() {
 	for _, table := range []struct {
 		name  string
 		print func()
-	}{{"targets", printTargets}, {"data", printData}, {"scale", printScale}, {"agent", printAgent}, {"rows", printRows}, {"files", printFiles}, {"buffers", printBuffers}, {"endurance", printEndurance}} {
+	}{{"targets", printTargets}, {"scale", printScale}, {"endurance", printEndurance}} {
 		if slices.Contains(strings.Split(*only, ","), table.name) {
 			table.print()
 			fmt.Println()
@@ -41,19 +47,34 @@ func main() {
 	}
 }
 
-// A service is an emulator on loopback.
+// A service is an emulator on loopback, with a folder for the files of those who use it.
 type service struct {
 	*emulator.Server
-	url  string
-	stop func()
+	url, folder string
+	// home is shared by all programs if it is set. Otherwise each starts with nothing on disk.
+	home          string
+	stopListening func()
 }
 
 func startService(options emulator.Options) *service {
-	s := &service{Server: emulator.New(options)}
+	s := &service{Server: emulator.New(options), folder: must(os.MkdirTemp("", "agentstack-bench"))}
 	var err error
-	s.url, s.stop, err = s.Listen("")
+	s.url, s.stopListening, err = s.Listen("")
 	check(err)
 	return s
+}
+
+func (s *service) stop() {
+	s.stopListening()
+	check(os.RemoveAll(s.folder))
+}
+
+func (s *service) newFolder() string { return must(os.MkdirTemp(s.folder, "")) }
+
+func (s *service) newFile(name, text string) string {
+	path := filepath.Join(s.newFolder(), name)
+	check(os.WriteFile(path, []byte(text), 0o600))
+	return path
 }
 
 func startSlowService(options emulator.Options) *service {
@@ -68,18 +89,30 @@ func (s *service) bytesReceived() (total int) {
 	return total
 }
 
-// environment signs a program in to s, with a state folder of its own.
-func (s *service) environment() (env []string, home string) {
-	home = must(os.MkdirTemp("", "agentstack-bench"))
-	env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AGENTSTACK_") })
-	return append(env, "AGENTSTACK_SIDECAR_HOME="+home, "AGENTSTACK_SECRET_STORE=memory", "AGENTSTACK_BASE_URL="+s.url,
-		"AGENTSTACK_API_KEY="+emulator.Key, "AGENTSTACK_PROJECT_ID=4107"), home
+// command prepares the program, signed in to s.
+func (s *service) command(args ...string) *exec.Cmd {
+	command := exec.Command(*program, args...)
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AGENTSTACK_") })
+	command.Env = append(env, "AGENTSTACK_SIDECAR_HOME="+cmp.Or(s.home, s.newFolder()), "AGENTSTACK_SECRET_STORE=memory",
+		"AGENTSTACK_BASE_URL="+s.url, "AGENTSTACK_API_KEY="+emulator.Key, "AGENTSTACK_PROJECT_ID=4107")
+	return command
 }
 
 func timed(work func()) time.Duration {
 	started := time.Now()
 	work()
 	return time.Since(started)
+}
+
+// sideBySide runs work that mostly waits for the service, all at once.
+func sideBySide[T any](count int, work func(i int) T) []T {
+	results := make([]T, count)
+	var all sync.WaitGroup
+	for i := range count {
+		all.Go(func() { results[i] = work(i) })
+	}
+	all.Wait()
+	return results
 }
 
 func median[T time.Duration | float64](samples []T) T {
@@ -102,6 +135,15 @@ func ms(d time.Duration) string {
 	return fmt.Sprintf("%.0f ms", value)
 }
 
+func mib(size float64) string { return fmt.Sprintf("%.1f MiB", size) }
+
+func ratio[T time.Duration | float64 | int](baseline, ours T) string {
+	return fmt.Sprintf("%.1f×", float64(baseline)/float64(ours))
+}
+
+// sized puts a size in the place of a name's %s.
+func sized(name string, size int) string { return fmt.Sprintf(name, humanize.Comma(int64(size))) }
+
 func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
 func printHeader(cells ...string) {
@@ -115,6 +157,8 @@ func expect(holds bool, format string, args ...any) {
 		log.Panicf("%.500s", fmt.Sprintf(format, args...))
 	}
 }
+
+func holds(text, want string) { expect(strings.Contains(text, want), "no %q in %s", want, text) }
 
 func check(err error) { expect(err == nil, "%v", err) }
 

@@ -25,7 +25,6 @@ type process struct {
 	out     *bufio.Reader
 	lines   bool // messages are lines, as in MCP, not LSP frames
 	lastID  int
-	home    string
 	// heard holds the params of the latest message of each method.
 	heard  map[string]gjson.Result
 	onEdit func(edit gjson.Result)
@@ -39,14 +38,7 @@ func spawn(command *exec.Cmd) *process {
 	return p
 }
 
-func (s *service) spawn(args ...string) *process {
-	command := exec.Command(*program, args...)
-	env, home := s.environment()
-	command.Env = env
-	p := spawn(command)
-	p.home = home
-	return p
-}
+func (s *service) spawn(args ...string) *process { return spawn(s.command(args...)) }
 
 // daemon starts the program as a plugin would.
 func (s *service) daemon() *process {
@@ -71,23 +63,9 @@ func (s *service) agent(args ...string) *process {
 	return p
 }
 
-// shell times a subcommand from start to exit, and returns what it printed.
-func (s *service) shell(args ...string) (time.Duration, string) {
-	command := exec.Command(*program, args...)
-	env, home := s.environment()
-	defer os.RemoveAll(home)
-	var problems strings.Builder
-	command.Env, command.Stderr = env, &problems
-	started := time.Now()
-	output, err := command.Output()
-	expect(err == nil, "%s: %v: %s", args, err, &problems)
-	return time.Since(started), string(output)
-}
-
 func (p *process) close() {
 	_ = p.in.Close()
 	_ = p.command.Wait() // Node's server exits with 1 when its input ends
-	_ = os.RemoveAll(p.home)
 }
 
 func (p *process) frame(message object) []byte {

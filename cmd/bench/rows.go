@@ -2,86 +2,73 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
-	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-// printRows times rows in and out, and large data, on the command line.
-func printRows() {
-	printHeader("Work", "Time", "Peak memory", "Requests")
-	row := func(name string, size int, options emulator.Options, work func(s *service) string) {
-		if name = fmt.Sprintf(name, humanize.Comma(int64(size))); strings.Contains(name, *scaleRows) {
-			options.LogLimit = -1
-			s := startSlowService(options)
+// rowTargets take rows in and out on the command line.
+func rowTargets() []target {
+	return []target{
+		{"`run --each` of %s rows", loopOn(withUsers(500), func(s *service) { s.loopOverGifts(500) }), func(name string, loop cost) {
+			printCosts(sized(name, 500), loop, costOn(withUsers(501), 1, 500, giftInShell), "10×")
+			printCosts(sized(name, 5000), cost{}, costOn(withUsers(5001), 1, 5000, giftInShell), "linear")
+		}},
+		{name: "Export and `tree` of users", print: printLongLists},
+		{name: "`tree` of a list over the limit", print: func(name string, _ cost) {
+			s := startSlowService(emulator.Options{Users: 1_000_001, LogLimit: -1})
 			defer s.stop()
-			var memory string
-			took := timed(func() { memory = work(s) })
-			printRow(name, ms(took), memory, fmt.Sprint(s.RequestCount()))
-		}
+			printCosts(name, cost{}, s.costOf(1, func() cost {
+				return cost{took: timed(func() {
+					output, _ := s.command("tree", usersNode).CombinedOutput() // it must fail
+					holds(string(output), "over the limit")
+				})}
+			}), "refused at once")
+		}},
 	}
+}
+
+const usersNode = "project/4107/users"
+
+func withUsers(count int) emulator.Options { return emulator.Options{Users: count} }
+
+func lastUser(count int) string { return fmt.Sprintf("player%d@", emulator.UserID+count-1) }
+
+// printLongLists has `get users`, which prints JSON, as its baseline.
+func printLongLists(string, cost) {
 	for _, users := range []int{100_000, 1_000_000} {
-		for _, args := range [][]string{{"get", "users"}, {"get", "users", "--format", "csv"}, {"tree", "project/4107/users"}} {
-			row("`"+strings.Join(args, " ")+"` of %s users", users, emulator.Options{Users: users}, func(s *service) string {
-				return s.peakMemory(fmt.Sprintf("player%d@", emulator.UserID+users-1), args...)
-			})
+		s := startSlowService(emulator.Options{Users: users, LogLimit: -1})
+		asJSON := s.shell(lastUser(users), "get", "users")
+		printCosts(sized("%s users as CSV", users), asJSON, s.shell(lastUser(users), "get", "users", "--format", "csv"), "no more than JSON, linear")
+		if users == 1_000_000 {
+			printCosts(sized("`tree` of %s users", users), asJSON, s.shell(lastUser(users), "tree", usersNode), "within twice `get`")
+			printCosts("That with `--json`", asJSON, s.shell(lastUser(users), "tree", usersNode, "--json"), "within twice `get`")
 		}
+		s.stop()
 	}
-	row("A loop that grants %s buffs", 500, emulator.Options{Users: 500}, func(s *service) string {
-		for i := range 500 {
-			s.oneStep("buffs.apply_temporary_effect", fmt.Sprintf(`,%s,"entity_id":%d`, giftParams, emulator.UserID+i))
-		}
-		return ""
-	})
-	for _, users := range []int{500, 5000} {
-		row("`run --each` of %s emails", users, emulator.Options{Users: users + 1}, func(s *service) string { return s.grantToAll(users) })
-	}
-	row("`get data` of %s MB in shards", 5, emulator.Options{DataMB: 5}, func(s *service) string { return s.peakMemory("item_9999", "get", "data") })
 }
 
 const giftParams = `"entity_kind":"user","name":"Gift","duration_days":7,"effects":{"gems":5}`
 
-func (s *service) grantToAll(users int) (memory string) {
+func (s *service) loopOverGifts(users int) {
+	for i := range users {
+		s.oneStep("buffs.apply_temporary_effect", fmt.Sprintf(`,%s,"entity_id":%d`, giftParams, emulator.UserID+i))
+	}
+}
+
+// giftFiles name the users by email, so a run must also look them up.
+func (s *service) giftFiles(users int) (runbook, rows string) {
 	var emails strings.Builder
 	for i := range users {
 		fmt.Fprintf(&emails, "player%d@example.com;\n", emulator.UserID+1+i)
 	}
-	rows, removeRows := temporaryFile("gift.csv", "email;note\n"+emails.String())
-	defer removeRows()
-	gift, removeGift := temporaryFile("gift.agentstack.json",
-		`{"steps":[{"action":"buffs.apply_temporary_effect","params":{`+giftParams+`,"entity_id":{"from":"row.user_id"}}}]}`)
-	defer removeGift()
-	memory = s.peakMemory(fmt.Sprint(users, " done"), "run", gift, "--each", rows, "--yes")
-	expect(s.WriteCount() == users, "%d rows made %d writes", users, s.WriteCount())
-	return memory
+	steps := `{"steps":[{"action":"buffs.apply_temporary_effect","params":{` + giftParams + `,"entity_id":{"from":"row.user_id"}}}]}`
+	return s.newFile("gift.agentstack.json", steps), s.newFile("gift.csv", "email;note\n"+emails.String())
 }
 
-// peakMemory runs a subcommand, which must print want. Linux drops a process's
-// figures as it exits, so they are read until then.
-func (s *service) peakMemory(want string, args ...string) string {
-	command := exec.Command(*program, args...)
-	env, home := s.environment()
-	defer os.RemoveAll(home)
-	var output strings.Builder
-	command.Env, command.Stdout, command.Stderr = env, &output, os.Stderr
-	check(command.Start())
-	exited := make(chan error)
-	go func() { exited <- command.Wait() }()
-	for kib := 0; ; {
-		select {
-		case err := <-exited:
-			check(err)
-			holds(output.String(), want)
-			return fmt.Sprint(kib/1024, " MiB")
-		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			_, figure, _ := strings.Cut(string(status), "VmHWM:")
-			_, _ = fmt.Sscan(figure, &kib) // the last reading stands
-		}
-	}
+func giftInShell(s *service, users int) cost {
+	runbook, rows := s.giftFiles(users)
+	run := s.shell(fmt.Sprint(users, " done"), "run", runbook, "--each", rows, "--yes")
+	expect(s.WriteCount() == users, "%d rows made %d writes", users, s.WriteCount())
+	return run
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -10,19 +12,40 @@ import (
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-const repeats = 7
+const repeats = 5
 
-func printTargets() {
-	printHeader("Work", "Baseline", "agentstack-sidecar", "Ratio", "Target")
-	printTreeRows()
-	printUserRow()
-	printSaveRow()
-	printProcessRows()
-	printLocalRows()
+// A target prints one or more rows. Its loop, if it has one, is a baseline too slow to repeat.
+type target struct {
+	name  string
+	loop  func() cost
+	print func(name string, loop cost)
 }
 
-func ratio[T time.Duration | float64 | int](baseline, ours T) string {
-	return fmt.Sprintf("%.1f×", float64(baseline)/float64(ours))
+func printTargets() {
+	plain := func(name string, print func()) target {
+		return target{name: name, print: func(string, cost) { print() }}
+	}
+	targets := slices.Concat([]target{
+		plain("Root and sections", printTreeRows),
+		plain("A cold list", printColdLists),
+		plain("One user", printUserRow),
+		plain("Bytes sent", printSaveRow),
+		plain("Process start", printProcessRows),
+		plain("A cached page", printLocalRows),
+		plain("A keystroke", printKeystrokes),
+		plain("An agent reads", printAgent),
+	}, dataTargets(), fileTargets(), rowTargets())
+	targets = slices.DeleteFunc(targets, func(t target) bool { return !strings.Contains(t.name, *wanted) })
+	loops := sideBySide(len(targets), func(i int) (loop cost) {
+		if targets[i].loop != nil {
+			loop = targets[i].loop()
+		}
+		return loop
+	})
+	printHeader("Work", "Baseline", "agentstack-sidecar", "Ratio", "Target")
+	for i, t := range targets {
+		t.print(t.name, loops[i])
+	}
 }
 
 // firstPaint returns when the project list and the stats are on screen.
@@ -83,6 +106,36 @@ func printTreeRows() {
 	printRow("Back to a project", ms(vendorPaint), fmt.Sprintf("%s, %d requests", ms(median(back)), backRequests), ratio(vendorPaint, median(back)), "no round trip")
 }
 
+// printColdLists reads a list of which only the next page, or one that overlaps, can show the end.
+func printColdLists() {
+	const rows = 50
+	s := startSlowService(emulator.Options{Projects: rows, Users: rows})
+	defer s.stop()
+	loop := s.costOf(3, func() cost {
+		return cost{took: timed(func() {
+			s.oneStep("projects.get_projects", `,"limit":100`)
+			s.oneStep("projects.get_projects", fmt.Sprintf(`,"limit":100,"offset":%d`, rows))
+		})}
+	})
+	for _, list := range []struct {
+		name string
+		read func(p *process) gjson.Result
+	}{
+		{"A cold list of %s users", func(p *process) gjson.Result { text, _ := p.read(usersURI); return gjson.Parse(text) }},
+		{"Switch Project among %s", func(p *process) gjson.Result {
+			p.run("switchProject", object{})
+			return p.heard["agentstack/prompt/pick"].Get("items")
+		}},
+	} {
+		took := medianOf(3, func() time.Duration {
+			p := s.daemon()
+			defer p.close()
+			return timed(func() { expect(list.read(p).Get("#").Int() == rows, "rows are missing") })
+		})
+		printRow(sized(list.name, rows), loop.String(), ms(took), ratio(loop.took, took), "1 round trip")
+	}
+}
+
 func printSaveRow() {
 	s := startSlowService(emulator.Options{DataMB: 5})
 	defer s.stop()
@@ -118,11 +171,9 @@ func printProcessRows() {
 		ourMemory = append(ourMemory, p.memory("VmRSS"))
 		p.close()
 	}
-	printRow("Process start to `initialize` reply", ms(median(nodeStart)), ms(median(ourStart)), ratio(median(nodeStart), median(ourStart)), "20×")
-	printRow("Memory: baseline idle, ours with a project loaded", mib(median(nodeMemory)), mib(median(ourMemory)), ratio(median(nodeMemory), median(ourMemory)), "2×")
+	printRow("Process start to `initialize` reply", ms(median(nodeStart)), ms(median(ourStart)), ratio(median(nodeStart), median(ourStart)), "5 ms")
+	printRow("Memory: baseline idle, ours with a project loaded", mib(median(nodeMemory)), mib(median(ourMemory)), ratio(median(nodeMemory), median(ourMemory)), "20 MiB")
 }
-
-func mib(size float64) string { return fmt.Sprintf("%.1f MiB", size) }
 
 func printLocalRows() {
 	s := startService(emulator.Options{CatalogActions: 950})

@@ -7,7 +7,22 @@ import (
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-// printUserRow expands a user, and each of the parts below.
+func (s *service) vendorUser(id int) {
+	entity := `,"entity_kind":"user","entity_id":` + strconv.Itoa(id)
+	s.oneStep("buffs.list_active_buffs", entity)
+	s.oneStep("wallets.list", `,"user_id":`+strconv.Itoa(id))
+	s.oneStep("buffs.get_effective_limits", entity)
+}
+
+// expandUser expands a user, and each of the parts below.
+func (p *process) expandUser(node string) {
+	parts := p.children(node).Array()
+	expect(len(parts) >= 3, "%s has the parts %s", node, parts)
+	for _, part := range parts {
+		expect(!p.children(part.Get("id").Str).Get(`#(kind=="error")`).Exists(), "%s cannot be read", part.Get("id"))
+	}
+}
+
 func printUserRow() {
 	s := startSlowService(emulator.Options{})
 	defer s.stop()
@@ -17,22 +32,11 @@ func printUserRow() {
 	time.Sleep(time.Second) // the project's own reads end
 
 	user := emulator.UserID
-	loop := medianOf(5, func() time.Duration {
-		entity := `,"entity_kind":"user","entity_id":` + strconv.Itoa(user)
-		return timed(func() {
-			s.oneStep("buffs.list_active_buffs", entity)
-			s.oneStep("wallets.list", `,"user_id":`+strconv.Itoa(user))
-			s.oneStep("buffs.get_effective_limits", entity)
-		})
-	})
-	ours := medianOf(5, func() time.Duration {
+	loop := medianOf(repeats, func() time.Duration { return timed(func() { s.vendorUser(user) }) })
+	ours := medianOf(repeats, func() time.Duration {
 		user++
 		s.ResetLog()
-		took := timed(func() {
-			for _, part := range p.children("project/4107/users/" + strconv.Itoa(user)).Array() {
-				expect(!p.children(part.Get("id").Str).Get(`#(kind=="error")`).Exists(), "%s cannot be read", part.Get("id"))
-			}
-		})
+		took := timed(func() { p.expandUser(usersNode + "/" + strconv.Itoa(user)) })
 		expect(s.RequestCount() == 1, "one user took %d requests", s.RequestCount())
 		return took
 	})
