@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
@@ -58,6 +59,7 @@ func (d *document) ownValue(record jsontext.Value) jsontext.Value {
 
 // makeViews also settles the base of a document that has none.
 func (d *document) makeViews(o *Options) {
+	d.assumeOn()
 	mine := d.template()
 	d.mine = mine.view()
 	d.real = d.ownValue(d.record)
@@ -85,6 +87,37 @@ func (d *document) makeViews(o *Options) {
 	if isGuess && !hasStored && !o.Pulling && !d.ref.IsData() && d.base != nil && d.theirs != nil {
 		// A field that no file ever had is taken for a default of the service.
 		d.stored = copyAt(d.stored, d.theirs, slices.DeleteFunc(missingFrom(d.stored, d.theirs), func(path rawjson.Path) bool { return len(path) > 1 }))
+	}
+}
+
+// assumeOn reads a task's file that has no switch as saying "on", once the task has been paused.
+// A pause stands for a deletion, so otherwise putting the file back would not bring the task back.
+func (d *document) assumeOn() {
+	if d.source == nil || d.record == nil || d.ref.IsData() || d.ref.Kind.Delete != "" {
+		return
+	}
+	switchIn := func(value jsontext.Value) (rawjson.Path, bool) {
+		return d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(value)})
+	}
+	var known entry
+	if d.entry != nil {
+		known = *d.entry
+	}
+	path, isOn := switchIn(d.record)
+	inBase, _ := switchIn(known.Base)
+	written := d.source.mine
+	isWritten := func(name string) bool { return written.root.Get(name) != nil }
+	if path == nil || isOn && inBase == nil || slices.ContainsFunc(d.ref.Kind.Switch, isWritten) {
+		return
+	}
+	on := []rawjson.Change{{Path: path, After: jsontext.Value("true")}}
+	d.source.mine = parseTemplate(rawjson.Apply(jsontext.Value(written.text), on))
+	for i, s := range written.slots {
+		d.source.mine.slots[i].value = s.value
+	}
+	if known.Base != nil && inBase == nil {
+		known.Base = rawjson.Apply(known.Base, on)
+		d.entry = &known
 	}
 }
 

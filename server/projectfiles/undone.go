@@ -16,7 +16,7 @@ import (
 const maxApplied = 10
 
 // takeUndone returns the changes of the folder's applies that have since been undone
-// on this machine, by record, and forgets those applies.
+// on this machine, by record, and forgets those applies. A deleted record is under [deletedKey].
 func (s *synced) takeUndone(history changes.History) map[string][]*changes.Change {
 	if len(s.Applied) == 0 {
 		return nil
@@ -28,12 +28,19 @@ func (s *synced) takeUndone(history changes.History) map[string][]*changes.Chang
 			s.Applied = slices.Delete(s.Applied, at, at+1)
 			reversed, _ := history.Changes(entry)
 			for _, c := range reversed {
-				undone[c.Ref.Name()] = append(undone[c.Ref.Name()], c)
+				key := c.Ref.Name()
+				if len(c.Path) == 0 && c.Op() == changes.Delete {
+					key = deletedKey(c.Ref.Kind, c.Name)
+				}
+				undone[key] = append(undone[key], c)
 			}
 		}
 	}
 	return undone
 }
+
+// deletedKey goes by name, since a record comes back with a new id.
+func deletedKey(kind *resource.Kind, name string) string { return kind.Name + " " + name }
 
 // noteApplied looks for the entry, since an apply that fails halfway has one too.
 func (s *synced) noteApplied(history changes.History, title string, started time.Time) {
@@ -46,7 +53,16 @@ func (s *synced) noteApplied(history changes.History, title string, started time
 // rewind takes the base back with what an undo has restored. The files' values then count
 // as not applied again. As drift, apply would pass over them and pull would discard them.
 func (d *document) rewind(undone map[string][]*changes.Change) {
-	if d.entry == nil || d.mine == nil {
+	if d.source == nil && d.entry == nil && !d.ref.IsData() {
+		// One that has been edited since it came back is someone else's.
+		isBack := func(c *changes.Change) bool {
+			return rawjson.Equal(d.ref.Kind.OwnFields(c.Theirs), d.ref.Kind.OwnFields(d.record))
+		}
+		if slices.ContainsFunc(undone[deletedKey(d.ref.Kind, nameOf(d.record))], isBack) {
+			d.base, d.stored = d.theirs, d.theirs
+		}
+	}
+	if d.entry == nil || d.base == nil {
 		return
 	}
 	owner, root := d.ref.Kind.Row(d.ref.Project, d.entry.ID).Name(), d.ref.Root()
@@ -66,7 +82,7 @@ func (d *document) rewind(undone map[string][]*changes.Change) {
 		}
 	}
 	var restored []rawjson.Path
-	renamed := renamings(d.ref.Kind, d.record, d.mine)
+	renamed := renamings(d.ref.Kind, d.record, d.base)
 	for i, now := range rawjson.GetAll(d.record, paths) {
 		if rawjson.Equal(now, replaced[i]) || replaced[i] == nil && now.Kind() == 'n' {
 			if at := slices.IndexFunc(renamed, func(r renaming) bool { return slices.Equal(r.from, paths[i]) }); at >= 0 {
