@@ -220,14 +220,15 @@ func JSON(changes []*Change) jsontext.Value {
 // Summary counts and names what changes add, change and delete, as in "changed 2 (a and b), deleted c".
 func Summary(changes []*Change) string {
 	var parts []string
+	severalRecords := len(byRecord(changes)) > 1
 	for _, kind := range []struct {
 		op   Op
 		word string
 	}{{Add, "added"}, {Modify, "changed"}, {Delete, "deleted"}} {
 		if some := withOp(changes, kind.op); len(some) == 1 {
-			parts = append(parts, kind.word+" "+pathList(some))
+			parts = append(parts, kind.word+" "+listOf(some, severalRecords))
 		} else if len(some) > 1 {
-			parts = append(parts, fmt.Sprintf("%s %d (%s)", kind.word, len(some), pathList(some)))
+			parts = append(parts, fmt.Sprintf("%s %d (%s)", kind.word, len(some), listOf(some, severalRecords)))
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -273,10 +274,16 @@ func pathName(path rawjson.Path) string {
 }
 
 // pathList names changes in a sentence.
-func pathList(changes []*Change) string {
+func pathList(changes []*Change) string { return listOf(changes, len(byRecord(changes)) > 1) }
+
+func listOf(changes []*Change, severalRecords bool) string {
 	var names []string
 	for _, c := range changes[:min(len(changes), pathsInSentence)] {
-		names = append(names, c.label())
+		name := c.label()
+		if severalRecords && len(c.Path) > 0 && !c.Ref.IsData() {
+			name += " of " + describe(c.Ref, c.Name)
+		}
+		names = append(names, name)
 	}
 	if len(changes) > pathsInSentence {
 		names = append(names, fmt.Sprintf("%d more", len(changes)-pathsInSentence))
