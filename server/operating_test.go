@@ -185,10 +185,13 @@ func TestATaskIsEditedAsADocument(t *testing.T) {
 	wantFailure(t, e.WriteDocumentErr(task, retyped(t, task.Text, "0 0 * * *", "61 0 * * *")), "invalid", "cron")
 	task, _ = e.WriteDocument(task, retyped(t, task.Text, "0 0 * * *", "0 5 * * *"))
 	e.Answer(editortest.Confirm())
-	_, saved := e.WriteDocument(task, retyped(t, task.Text, "analytics.report", "payments.create"))
+	task, saved := e.WriteDocument(task, retyped(t, task.Text, "24h", "48h"))
+	wantEqual(t, "a seeded task is said to do nothing", strings.Contains(saved.Message, "nothing"), false)
+	e.Answer(editortest.Confirm())
+	_, saved = e.WriteDocument(task, retyped(t, task.Text, "analytics.report", "payments.refund"))
 	wantText(t, saved.Message, "will do nothing")
-	wantText(t, lastQuestion(e), `It will run "payments.create"`)
-	wantText(t, service.Row(emulator.Harbor, emulator.Tasks, emulator.TaskID), "0 5 * * *", "payments.create")
+	wantText(t, lastQuestion(e), `It will run "payments.refund"`)
+	wantText(t, service.Row(emulator.Harbor, emulator.Tasks, emulator.TaskID), "0 5 * * *", "payments.refund")
 }
 
 func TestResumedIsSaidOnlyOfATaskThatReadsBackSo(t *testing.T) {

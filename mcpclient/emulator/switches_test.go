@@ -72,7 +72,7 @@ func TestTasksRunOnlyRegisteredActions(t *testing.T) {
 		`"payload":{"action":"storage.cleanup_temp"}`: "true", `"payload":{"action":"assets.list"}`: "false", `"action":"storage.cleanup_temp"`: "false",
 	} {
 		u.call("scheduler.create_task", `{"name":"n","run_at":"now",`+params+`}`).
-			has("action_registered", registered, "registered_scheduler_actions.#", "2", "task_type", `"one_time"`, "next_run", `"2027-01-06T12:30:00Z"`)
+			has("action_registered", registered, "registered_scheduler_actions.#", "6", "task_type", `"one_time"`, "next_run", `"2027-01-06T12:30:00Z"`)
 	}
 }
 

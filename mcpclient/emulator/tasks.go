@@ -19,8 +19,9 @@ const (
 )
 
 // registeredActions are all that a task can run. Any other name is stored, and does nothing.
+// The service documents the first two. The others are those of the demo's tasks.
 func registeredActions() []string {
-	return []string{"payments.reconcile_pending", "storage.cleanup_temp"}
+	return []string{"payments.reconcile_pending", "storage.cleanup_temp", "analytics.report", "logic.execute", "payments.create", "projects.patch_data"}
 }
 
 func taskActions() []*action {
