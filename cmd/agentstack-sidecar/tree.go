@@ -180,19 +180,26 @@ func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []bran
 	for i, node := range nodes {
 		branches[i].Node = node
 		showsAtFirst := node.State == treeview.Expanded || node.Kind == treeview.KindProjects
-		if node.State != treeview.Leaf && (depth > 1 || (depth == 0 && showsAtFirst)) {
+		// A row's parts cost several reads, so they are printed only when that row is asked for.
+		if node.State != treeview.Leaf && !hasParts(node.ID) && (depth > 1 || (depth == 0 && showsAtFirst)) {
 			branches[i].Children = grow(ctx, tree, node.ID, max(depth-1, 0))
 		}
 	}
 	return branches
 }
 
+// hasParts reports whether a node is a row that expands, as a user's does.
+func hasParts(id string) bool {
+	at, _ := treeview.ParseID(id)
+	return at.ID != "" && len(at.Path) == 0 && at.Kind.Parts != nil
+}
+
 // startRow starts reading a row that expands, beside its children. It returns nil for any other node.
 func startRow(ctx context.Context, r *session.Request, id string) <-chan branch {
-	at, _ := treeview.ParseID(id)
-	if at.ID == "" || len(at.Path) > 0 || at.Kind.Parts == nil {
+	if !hasParts(id) {
 		return nil
 	}
+	at, _ := treeview.ParseID(id)
 	row := make(chan branch, 1)
 	go func() {
 		record, err := at.Read(ctx, r.Client)
