@@ -103,7 +103,9 @@ func TestAnEntryThatCannotBeUndoneBarsNoOther(t *testing.T) {
 		document, _ = editor.WriteDocument(document, text)
 	}
 	service.SetData(emulator.Harbor, "b", "3")
-	editor.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"d","value":1}`, "confirm": true})
+	for range 2 { // Skip passes over the first
+		editor.Run("runAction", args{"action": "projects.patch_data", "params": `{"path":"d","value":1}`, "confirm": true})
+	}
 	wantText(t, editor.Children(historyNode)[0].Description, "not reversible")
 	wantFailure(t, editor.RunErr("undoSave", yes), "invalid", "projects.patch_data", "not reversible")
 

@@ -48,14 +48,14 @@ func (e Entry) String() string {
 
 // Latest returns the entry that Undo means when it is not given one: the newest that
 // stands and changed something at ref. A ref with no Kind is the whole project.
-// With before set, it looks only at older entries.
+// With before set, it looks only at older entries, and passes over those that are not reversible.
 func (h History) Latest(ref resource.Ref, before string) (Entry, error) {
 	entries, err := h.Entries()
 	if err != nil {
 		return Entry{}, err
 	}
 	for _, entry := range entries[slices.IndexFunc(entries, func(e Entry) bool { return e.ID == before })+1:] {
-		if entry.Undoes != "" || entry.Status == Undone || entry.Status == NotSent {
+		if entry.Undoes != "" || entry.Status == Undone || entry.Status == NotSent || before != "" && entry.NotReversible != "" {
 			continue
 		}
 		if ref.Kind == nil {
