@@ -56,6 +56,24 @@ func TestUndoingAReloadSendsOnlyMine(t *testing.T) {
 	wantEqual(t, "max_players", service.Data(emulator.Harbor, "config.max_players"), "64")
 }
 
+func TestRetypingWhatYouUndidIsNoQuestion(t *testing.T) {
+	tab, service := openTab(t, "settings")
+	tab.Replace(tab.URI, "dark", "light")
+	mustSave(t, tab)
+	tab.Run("undoSave", yes)
+	awaitText(tab, "dark")
+	tab.Replace(tab.URI, "dark", "light")
+	mustSave(t, tab)
+	wantEqual(t, "questions", len(tab.Questions()), 0)
+
+	service.SetData(emulator.Harbor, "config.theme", `"dark"`)
+	tab.Reload()
+	tab.Replace(tab.URI, "dark", "light")
+	tab.Answer(editortest.Pick("Keep Theirs"))
+	mustSave(t, tab)
+	wantEqual(t, "the same change by a colleague", service.Data(emulator.Harbor, "config.theme"), `"dark"`)
+}
+
 // This plugin sends versions, and never the buffer's text until it saves.
 func TestAPluginWithoutBuffersIsAskedToo(t *testing.T) {
 	e, service := start(t, emulator.Options{})

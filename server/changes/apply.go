@@ -125,7 +125,7 @@ func (a *applier) apply(ctx context.Context, entry Entry) (_ Result, err error) 
 		a.noteNewIDs()
 		a.note(a.entry.finish(a.plan, a.sandbox != inProduction))
 		a.engine.noteSave(a.plan, a.entry.entry, a.request.Caller)
-		a.engine.announce(a.request.Connection, a.plan, a.Source)
+		a.engine.announce(a.request.Connection, a.plan, a.Source, a.restores && !a.takingBack && !a.request.IsAgent)
 	}
 	return a.outcome(err)
 }

@@ -94,6 +94,8 @@ type Event struct {
 	Paths []rawjson.Path
 	// Source is that of the [Options].
 	Source any
+	// Restored are the changes by which the user, and no agent, has undone an entry.
+	Restored []*Change
 }
 
 // OnChange adds a function that is told of each event. It must not block.
@@ -103,10 +105,14 @@ func (e *Engine) OnChange(listen func(Event)) {
 	e.listeners = append(e.listeners, listen)
 }
 
-func (e *Engine) announce(conn *session.Connection, plan *Plan, source any) {
+func (e *Engine) announce(conn *session.Connection, plan *Plan, source any, isOwnUndo bool) {
 	var events []Event
 	for _, rec := range byRecord(plan.In(Saved, Unknown, Ignored, Altered)) {
-		events = append(events, Event{rec.ref, pathsBelow(rec.changes, 0), source})
+		event := Event{Ref: rec.ref, Paths: pathsBelow(rec.changes, 0), Source: source}
+		if isOwnUndo {
+			event.Restored = matching(rec.changes, func(c *Change) bool { return c.State == Saved && !c.overwrites })
+		}
+		events = append(events, event)
 	}
 	e.emit(conn, plan.Project, events...)
 }

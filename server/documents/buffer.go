@@ -39,6 +39,7 @@ type Buffer struct {
 	theirs          []rawjson.Change // from the one to the other
 	gone            error            // why the document is no longer there
 	incoming        []Incoming
+	undone          []undoneValue
 	shown           []clash
 	revision        int // of the state
 
@@ -142,7 +143,7 @@ func (b *Buffer) read(ctx context.Context, r *session.Request) (Document, error)
 func (b *Buffer) Loaded(version string, isNew bool) {
 	b.mu.Lock()
 	if isNew {
-		b.version, b.incoming, b.shown, b.replaced = "", nil, nil, nil
+		b.version, b.incoming, b.undone, b.shown, b.replaced = "", nil, nil, nil, nil
 	}
 	b.isOpen = true
 	b.load(version)

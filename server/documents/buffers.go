@@ -45,6 +45,7 @@ func NewBuffers(store *Store, s *session.Session) *Buffers {
 	set := &Buffers{store: store, session: s, editor: Editor{Changed: func(*Buffer) {}}, byURI: map[string]*Buffer{}, all: map[*Buffer]bool{}}
 	set.feeds = map[mcpclient.ProjectID]*feed{}
 	set.ctx, set.stop = context.WithCancel(context.Background())
+	store.engine.OnChange(set.noteUndo)
 	return set
 }
 

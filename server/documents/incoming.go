@@ -2,11 +2,13 @@ package documents
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/server/changes"
 )
 
 // maxEarlier bounds the values that are remembered for one path. Undo passes through the latest on its way to the others.
@@ -25,8 +27,12 @@ type Incoming struct {
 }
 
 func (in *Incoming) add(fingerprint string) {
-	earlier := append(slices.DeleteFunc(slices.Clone(in.Earlier), func(known string) bool { return known == fingerprint }), fingerprint)
-	in.Earlier = earlier[max(0, len(earlier)-maxEarlier):]
+	in.drop(fingerprint)
+	in.Earlier = append(in.Earlier[max(0, len(in.Earlier)+1-maxEarlier):], fingerprint)
+}
+
+func (in *Incoming) drop(fingerprint string) {
+	in.Earlier = slices.DeleteFunc(slices.Clone(in.Earlier), func(known string) bool { return known == fingerprint })
 }
 
 func fingerprint(value jsontext.Value) string {
@@ -43,14 +49,14 @@ func (b *Buffer) remember(changes []rawjson.Change) {
 	}
 	known := make(map[string]int, len(b.incoming))
 	for i, in := range b.incoming {
-		known[fmt.Sprintf("%q", []string(in.Path))] = i
+		known[pathKey(in.Path)] = i
 	}
 	var unsaved []jsontext.Value
 	if b.replaced != nil && b.replaced().Syntax == nil {
 		unsaved = rawjson.GetAll(b.replaced().Value, rawjson.Paths(changes))
 	}
 	for i, c := range changes {
-		at, isKnown := known[fmt.Sprintf("%q", []string(c.Path))]
+		at, isKnown := known[pathKey(c.Path)]
 		if !isKnown {
 			at, b.incoming = len(b.incoming), append(b.incoming, Incoming{Path: c.Path})
 		}
@@ -69,6 +75,7 @@ func (b *Buffer) takenBack(mine jsontext.Value) (paths []rawjson.Path) {
 	if len(b.incoming) == 0 || base == nil {
 		return nil
 	}
+	b.forgetUndone(base)
 	all := b.incomingPaths()
 	saved := rawjson.GetAll(base, all)
 	for i, value := range rawjson.GetAll(mine, all) {
@@ -88,6 +95,52 @@ func (b *Buffer) takenBack(mine jsontext.Value) (paths []rawjson.Path) {
 	return paths
 }
 
+// An undoneValue is one that the user's own undo has replaced, so typing it again takes nothing from anyone.
+type undoneValue struct {
+	path             rawjson.Path
+	undone, restored string // fingerprints
+}
+
+// noteUndo tells each buffer what an undo has restored in it. Any later write there outdates that.
+func (s *Buffers) noteUndo(event changes.Event) {
+	for _, b := range s.list() {
+		var undone []undoneValue
+		for _, c := range event.Restored {
+			if root := b.Ref.Root(); changes.Touches(c.Ref, c.Path, b.Ref) && len(c.Path) > len(root) {
+				undone = append(undone, undoneValue{c.Path[len(root):], fingerprint(c.Base), fingerprint(c.Mine)})
+			}
+		}
+		if changes.Touches(event.Ref, nil, b.Ref) {
+			b.mu.Lock()
+			b.undone = undone
+			b.mu.Unlock()
+		}
+	}
+}
+
+// forgetUndone stops guarding against each undone value, once the undo has reached the base.
+// It does so only once, since a colleague may make the same change later.
+func (b *Buffer) forgetUndone(base jsontext.Value) {
+	if len(b.undone) == 0 {
+		return
+	}
+	waiting := make(map[string]undoneValue, len(b.undone))
+	for _, u := range b.undone {
+		waiting[pathKey(u.path)] = u
+	}
+	for i, value := range rawjson.GetAll(base, b.incomingPaths()) {
+		in := &b.incoming[i]
+		if u, ok := waiting[pathKey(in.Path)]; ok && u.restored == fingerprint(value) {
+			in.drop(u.undone)
+			delete(waiting, pathKey(in.Path))
+			b.revision++
+		}
+	}
+	b.undone = slices.Collect(maps.Values(waiting))
+}
+
+func pathKey(path rawjson.Path) string { return fmt.Sprintf("%q", []string(path)) }
+
 func (b *Buffer) incomingPaths() []rawjson.Path {
 	paths := make([]rawjson.Path, len(b.incoming))
 	for i, in := range b.incoming {
@@ -100,8 +153,7 @@ func (b *Buffer) incomingPaths() []rawjson.Path {
 func (b *Buffer) allow(paths *pathSet, mine jsontext.Value) {
 	for i, value := range rawjson.GetAll(mine, b.incomingPaths()) {
 		if in := &b.incoming[i]; paths.touches(in.Path) {
-			allowed := fingerprint(value)
-			in.Earlier = slices.DeleteFunc(slices.Clone(in.Earlier), func(earlier string) bool { return earlier == allowed })
+			in.drop(fingerprint(value))
 			in.Rewound, in.last = false, nil
 			b.revision++
 		}
