@@ -5,7 +5,6 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -50,7 +49,7 @@ func createAsset(ctx context.Context, c *Call, args newAssetArguments) (Result, 
 	if price != "" {
 		fields["price_usdt"] = price
 	}
-	_, result, err := c.create(ctx, resource.Assets, project, mcpclient.NewRecord("", fields), changes.Options{})
+	_, result, err := c.createNamed(ctx, resource.Assets, project, mcpclient.NewRecord("", fields))
 	return result, err
 }
 

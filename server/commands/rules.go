@@ -47,10 +47,10 @@ func createRule(ctx context.Context, c *Call, args newRuleArguments) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	change, result, err := c.create(ctx, resource.Rules, project, resource.NewRule(name), changes.Options{})
+	change, result, err := c.createNamed(ctx, resource.Rules, project, resource.NewRule(name))
 	if err == nil && result.Reveal == change.Ref.NodeID() {
 		result.URI = change.Ref.URI()
-		result.Message += " It is disabled: edit and save it, test it, then enable it."
+		result.Message += " The new rule is disabled: edit and save it, test it, then enable it."
 	}
 	return result, err
 }

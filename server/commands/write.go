@@ -97,6 +97,20 @@ func (c *Call) create(ctx context.Context, kind *resource.Kind, project mcpclien
 	return change, result, err
 }
 
+// createNamed is create for a record that the service lets share its name with another. Files go by that name.
+func (c *Call) createNamed(ctx context.Context, kind *resource.Kind, project mcpclient.ProjectID, record mcpclient.Record) (*changes.Change, Result, error) {
+	others, _ := c.Client.All(ctx, *kind.List, project) // a key may create what it cannot list
+	var twin string
+	if slices.ContainsFunc(others, func(other mcpclient.Record) bool { return other.Name() == record.Name() }) {
+		twin = "Another " + kind.Noun + " is already called " + quote(record.Name()) + ". Pull stops until one of them is renamed."
+	}
+	change, result, err := c.create(ctx, kind, project, record, changes.Options{Ask: twin != "" && !c.IsCLI, Detail: twin})
+	if err == nil {
+		result.Message = sentences(result.Message, twin)
+	}
+	return change, result, err
+}
+
 // deleteRow deletes a record, which Undo can bring back.
 func (c *Call) deleteRow(ctx context.Context, kind *resource.Kind, name string, given wire.ID) (Result, error) {
 	at, record, err := c.wholeRow(ctx, kind, name, given)
