@@ -81,7 +81,8 @@ func TestAPluginWithoutBuffersIsAskedToo(t *testing.T) {
 	service.SetData(emulator.Harbor, "config.max_players", `99`)
 	reloaded := e.ReadDocument(old.URI)
 	e.Answer(editortest.Pick("Keep Theirs"))
-	saved, _ := e.WriteDocument(reloaded, strings.Replace(old.Text, "dark", "light", 1))
+	saved, result := e.WriteDocument(reloaded, strings.Replace(old.Text, "dark", "light", 1))
+	wantText(t, result.Message, "Kept 1 change made elsewhere")
 	wantText(t, service.Data(emulator.Harbor, "config"), `"light"`, "99")
 
 	service.SetData(emulator.Harbor, "config.theme", `"sepia"`)

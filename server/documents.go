@@ -120,7 +120,7 @@ func (s *server) writeDocument(ctx context.Context, params wire.WriteParams) (wi
 		edit.Overwrite, edit.KeepMine = false, true // many people type :write! from habit
 	}
 	saved, err := s.runner.Buffers.Save(ctx, request, edit)
-	return wire.WriteResult{Version: saved.Version, Message: saved.Message}, err
+	return wire.WriteResult{Version: saved.Version, Message: saved.Message, Reveal: saved.Reveal()}, err
 }
 
 func (s *server) didLoad(params wire.LoadParams) {

@@ -174,6 +174,15 @@ func TestCreatingATaskAsksWhatItRuns(t *testing.T) {
 	wantFailure(t, e.RunErr("createSchedulerTask", args{"name": "x", "cron": "0 0 * * *", "action": "a.b", "payload": `{"action": "c.d"}`}), "invalid", "a.b", "c.d")
 }
 
+func TestASecondRecordOfOneNameAsks(t *testing.T) {
+	e, _ := start(t, emulator.Options{})
+	for command, arguments := range map[string]args{"createRule": {"name": "Restock"}, "createAsset": {"name": "Pearl", "type": "item"}} {
+		e.Answer(editortest.Confirm())
+		wantText(t, e.Run(command, arguments).Message, "already called")
+		wantText(t, lastQuestion(e), "already called")
+	}
+}
+
 func TestATaskIsEditedAsADocument(t *testing.T) {
 	e, service := start(t, emulator.Options{})
 	tab := e.OpenTab("agentstack:/" + taskNode + ".json")
@@ -232,6 +241,7 @@ func TestADivertedSaveLeadsToItsSandbox(t *testing.T) {
 	document := e.ReadDocument(harborURI("settings"))
 	_, saved := e.WriteDocument(document, retyped(t, document.Text, `"dark"`, `"light", "api_key": "planted-value"`))
 	wantText(t, saved.Message, "under Sandboxes")
+	wantEqual(t, "the row to show", saved.Reveal, "project/4107/sandboxes")
 	e.Await("the branch", func() bool { return e.Children("project/4107").Find("sandboxes").ID != "" })
 	sandbox := e.Children("project/4107/sandboxes")[0]
 	shown := e.ReadDocument(e.Click(sandbox.Open).URI).Text

@@ -103,7 +103,7 @@ func saveDocument(ctx context.Context, c *Call, args saveArguments) (Result, err
 	}
 	edit := documents.BufferEdit(wire.WriteParams{URI: args.URI, Text: args.Text, Version: args.Version, Base: args.Base, Overwrite: args.Overwrite})
 	saved, err := c.Runner.Buffers.Save(ctx, c.Request, edit)
-	return Result{Message: saved.Message, Version: saved.Version}, err
+	return Result{Message: saved.Message, Version: saved.Version, Reveal: saved.Reveal()}, err
 }
 
 func showChanges(ctx context.Context, c *Call, args bufferArguments) (result Result, err error) {

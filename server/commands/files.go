@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/projectfiles"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -92,7 +93,11 @@ func applyProject(ctx context.Context, c *Call, args applyArguments) (Result, er
 		}
 	}
 	applied, err := plan.Apply(ctx, false)
-	return Result{Message: applied.Message}, err
+	result := Result{Message: applied.Message}
+	if applied.Sandboxed {
+		result.Reveal = resource.Sandboxes.Of(plan.Project).NodeID()
+	}
+	return result, err
 }
 
 // offer calls accept if the user takes the second choice. A question that cannot be shown means the first.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 
@@ -60,7 +61,8 @@ func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 	b.mu.Unlock()
 	defer b.saveEnded()
 
-	if edit.Version, err = b.prepare(ctx, r, edit, mine); err != nil {
+	var kept []rawjson.Change
+	if edit.Version, kept, err = b.prepare(ctx, r, edit, mine); err != nil {
 		return Saved{}, err
 	}
 	edit.Base = ""
@@ -68,6 +70,9 @@ func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 	failed, _ := errors.AsType[*SaveError](err)
 	if err == nil {
 		b.saved(started, saved.Version)
+		if len(kept) > 0 {
+			saved.Message += " Kept " + english.Plural(len(kept), "change", "") + " made elsewhere, which your text did not have."
+		}
 	} else if failed != nil && failed.Version != "" {
 		b.saved(started, failed.Version)
 	}
@@ -79,13 +84,13 @@ func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 	return saved, err
 }
 
-// prepare returns the version of the base that mine is to be compared with.
-func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, mine jsontext.Value) (string, error) {
+// prepare returns the version of the base that mine is to be compared with, and the reversals that the user has dropped.
+func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, mine jsontext.Value) (_ string, kept []rawjson.Change, _ error) {
 	store, document := b.set.store, remote{b.Ref, r.Client}
 	if store.bases.bind(edit.Version, document.place()).place != document.place() {
 		found, _, err := store.baseOf(ctx, document, edit)
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		edit.Version = store.bases.put(document.place(), found, "")
 	}
@@ -110,8 +115,10 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 	if len(asked) > 0 {
 		takeBack, err := b.askToTakeBack(ctx, r, b.list(asked, base.value, mine))
 		if err != nil {
-			return "", err
-		} else if takeBack {
+			return "", nil, err
+		} else if !takeBack {
+			kept = asked
+		} else {
 			reversals = slices.DeleteFunc(reversals, func(c rawjson.Change) bool { return !b.isServerField(c.Path) })
 			b.mu.Lock()
 			b.allow(newPathSet(rawjson.Paths(asked)), mine)
@@ -119,7 +126,7 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 		}
 	}
 	if len(reversals) == 0 {
-		return base.version, nil
+		return base.version, nil, nil
 	}
 	// With the old values in the base, they are no change.
 	version := store.bases.derive(base, rawjson.Apply(base.value, reversals))
@@ -128,7 +135,7 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 	if b.version == base.version {
 		b.move(version, b.latest)
 	}
-	return version, nil
+	return version, kept, nil
 }
 
 // settle takes their value into the base at each clash that the user has decided, by typing another value or with Keep Mine.

@@ -12,6 +12,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
@@ -26,6 +27,14 @@ type Saved struct {
 	Plan *changes.Plan `json:"-"`
 	// Sandboxed is set if the service put them into a sandbox.
 	Sandboxed bool `json:"sandboxed,omitzero"`
+}
+
+// Reveal returns the node that leads on from the save, or "".
+func (s Saved) Reveal() string {
+	if !s.Sandboxed {
+		return ""
+	}
+	return resource.Sandboxes.Of(s.Plan.Project).NodeID()
 }
 
 // A SaveError is a save that met a conflict, or failed after its checks.

@@ -75,6 +75,7 @@ type Result struct {
 	Message string `json:"message"`
 	URI     string `json:"uri"`
 	Version string `json:"version"`
+	Reveal  string `json:"reveal"`
 	// BackedOut is set if the result was null.
 	BackedOut bool `json:"-"`
 }

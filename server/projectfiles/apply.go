@@ -24,6 +24,8 @@ type Applied struct {
 	Message string `json:"message"`
 	// EntryID is the entry in History, or "" if nothing was written.
 	EntryID string `json:"entryId,omitzero"`
+	// Sandboxed is set if the service put the changes into a sandbox.
+	Sandboxed bool `json:"sandboxed,omitzero"`
 }
 
 // OverwriteConflicts makes yours of the conflicts, as [Options.Overwrite] would have.
@@ -105,7 +107,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 		message += " To roll it back, undo entry " + result.EntryID + "."
 	}
 	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, firstNotes(notes))
-	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID}, nil
+	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID, result.Sandboxed}, nil
 }
 
 // fetchSchemas starts on the schemas that the engine will check the records' writes against.

@@ -27,6 +27,7 @@ type WriteParams struct {
 type WriteResult struct {
 	Version string `json:"version" doc:"The version of the text that was sent."`
 	Message string `json:"message"`
+	Reveal  string `json:"reveal,omitzero" doc:"A node to show in the tree, without taking the focus: Sandboxes, if the save went into one."`
 }
 
 // LoadParams say which read a buffer holds.

@@ -41,7 +41,7 @@ export class Commands {
     try {
       const result = commandSubjects[id] ? await this.runOn(document, id, args[0]) : await this.execute(id, fromPalette);
       if (result?.message) showResult(result.message);
-      if (result?.reveal) await this.tree.reveal(result.reveal, !result.uri);
+      if (result?.reveal) await this.tree.reveal(result.reveal, !result.uri && !result.version);
       return result;
     } catch (error) {
       const choice = errorData(error)?.choice;

@@ -3,6 +3,7 @@ import { type Buffers, scheme } from "./buffers";
 import { type Daemon, errorData } from "./daemon";
 import type { Document, ErrorData } from "./generated";
 import { messageOf, showFailure, showResult } from "./messages";
+import type { Tree } from "./tree";
 
 /** The service's side of a comparison. */
 const theirScheme = "agentstack-service";
@@ -18,11 +19,7 @@ export class Documents implements vscode.FileSystemProvider {
   private readonly savedByHand = new Set<string>();
   private readonly choices = new Map<string, ErrorData["choice"]>();
 
-  constructor(
-    private readonly daemon: Daemon,
-    private readonly buffers: Buffers,
-    subscriptions: vscode.Disposable[],
-  ) {
+  constructor(private readonly daemon: Daemon, private readonly buffers: Buffers, private readonly tree: Tree, subscriptions: vscode.Disposable[]) {
     subscriptions.push(
       vscode.workspace.registerFileSystemProvider(scheme, this, { isCaseSensitive: true }),
       vscode.workspace.registerTextDocumentContentProvider(theirScheme, {
@@ -82,7 +79,9 @@ export class Documents implements vscode.FileSystemProvider {
     this.reads.delete(uri.toString());
     try {
       const text = new TextDecoder("utf-8", { fatal: true }).decode(content);
-      showResult((await this.daemon.request("agentstack/document/write", { uri: uri.toString(), text })).message);
+      const { message, reveal } = await this.daemon.request("agentstack/document/write", { uri: uri.toString(), text });
+      showResult(message);
+      if (reveal) this.tree.reveal(reveal, false).catch(showFailure);
     } catch (error) {
       if (!errorData(error)?.choice || !(await keepUnsaved(uri))) {
         throw new Error(messageOf(error), { cause: error });

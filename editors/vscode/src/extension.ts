@@ -29,7 +29,7 @@ function start(context: vscode.ExtensionContext): Daemon {
   const daemon = new Daemon(context);
   const tree = new Tree(daemon);
   registerPrompts(daemon, context.secrets);
-  new Commands(daemon, new Documents(daemon, new Buffers(context, daemon), subscriptions), tree, subscriptions);
+  new Commands(daemon, new Documents(daemon, new Buffers(context, daemon), tree, subscriptions), tree, subscriptions);
   subscriptions.push(
     tree.view,
     createStatusItem(daemon),

@@ -161,6 +161,8 @@ export interface WriteResult {
   /** The version of the text that was sent. */
   version: string;
   message: string;
+  /** A node to show in the tree, without taking the focus: Sandboxes, if the save went into one. */
+  reveal?: string;
 }
 
 export interface LoadParams {
