@@ -15,10 +15,8 @@ import (
 	"agentstack-sidecar/server/session"
 )
 
-const (
-	// maxRetries bounds how often a plan is checked again because someone else wrote beside its paths.
-	maxRetries = 20
-)
+// maxRetries bounds how often a plan is checked again because someone else wrote beside its paths.
+const maxRetries = 20
 
 // errStale means that a check no longer holds, and is to be made again.
 var errStale = errors.New("the check is out of date")

@@ -79,7 +79,8 @@ func (h History) Report(entry Entry) (jsontext.Value, error) {
 // Line writes the entry as a row of a listing.
 func (e Entry) Line() string {
 	line := fmt.Sprintf("%4s  %s  %-6s  %s", e.ID, resource.FormatMoment(e.Time), mcpclient.Line(e.By, 20), mcpclient.Line(e.Title, 200))
-	if e.Summary != "" {
+	// The summary of a new or deleted record says no more than the title.
+	if _, subject, _ := strings.Cut(e.Summary, " "); e.Summary != "" && (!strings.HasPrefix(subject, "the ") || !strings.Contains(e.Title, subject)) {
 		line += ": " + mcpclient.Line(e.Summary, 200)
 	}
 	return strings.TrimSuffix(line+"  ["+e.Note()+"]", "  []")
