@@ -165,9 +165,12 @@ func isRound(n int) bool {
 	return n >= 10 && slices.Contains([]string{"1", "2", "25", "5"}, strings.TrimRight(strconv.Itoa(n), "0"))
 }
 
-// addOverlap takes in the page at offset 1, read together with the first. If it is
-// the first page less one row, then no cap held a row back, and the list has ended.
-func (p *Pager) addOverlap(payload jsontext.Value) {
+// Overlap returns the query for the page at offset 1, to be read together with the first.
+func (p *Pager) Overlap() Query { return p.at(1, p.limit) }
+
+// AddOverlap takes in the answer to [Pager.Overlap], after the first page. If it is
+// that page less one row, then no cap held a row back, and the list has ended.
+func (p *Pager) AddOverlap(payload jsontext.Value) {
 	_, list := p.list.findRows(gjson.ParseBytes(payload))
 	if !list.IsArray() || len(p.Rows) == 0 {
 		return

@@ -23,7 +23,7 @@ func (c *Client) walk(ctx context.Context, p *Pager, wantsAll bool, visit func(*
 		}
 		var probes []Query
 		if trip == 1 {
-			probes = []Query{p.at(1, p.limit)}
+			probes = []Query{p.Overlap()}
 		} else if trip == 2 && wantsAll && p.Total == 0 && len(pages) > 1 {
 			probes = []Query{p.at(MaxRows-1, 1), p.at(MaxRows, 1)}
 		}
@@ -35,7 +35,7 @@ func (c *Client) walk(ctx context.Context, p *Pager, wantsAll bool, visit func(*
 		case trip == 1 && p.list.Unpaged && KindOf(probed[0].Err) == Invalid && !p.hasMore && p.Total == 0:
 			p.Done = true // the action takes no offset, so it has sent all
 		case trip == 1:
-			p.addOverlap(probed[0].Value)
+			p.AddOverlap(probed[0].Value)
 		case len(probed) > 0 && p.list.holdOtherRows(probed[0], probed[1]):
 			return nil, tooManyRows()
 		}

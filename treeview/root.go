@@ -165,11 +165,19 @@ func (t *Tree) Projects(ctx context.Context) ([]mcpclient.Record, error) {
 	r := t.reader(ctx)
 	pager := mcpclient.Projects.Pager(0)
 	var err error
-	for cache := t.options.Client.Cache(); !pager.Done && !r.account.KeysOnly && err == nil; {
+	for cache, isFirst := t.options.Client.Cache(), true; !pager.Done && !r.account.KeysOnly && err == nil; isFirst = false {
+		// With nothing cached, the overlap can show the list's end in the same round trip.
+		overlaps := isFirst && !t.loader.isCached(pager.Next())
+		if overlaps {
+			cache.Load(pager.Next(), pager.Overlap())
+		}
 		t.loader.readAhead(pager)
 		answer := cache.Get(ctx, pager.Next())
 		if err = answer.Err; answer.Value != nil {
 			err = cmp.Or(pager.Add(answer.Value), err)
+		}
+		if overlaps && err == nil {
+			pager.AddOverlap(cache.Get(ctx, pager.Overlap()).Value)
 		}
 	}
 	return r.withKeyed(pager.Rows), err
