@@ -126,6 +126,7 @@ func asOutcomeUnknown(e *Error) *Error {
 // is over limit characters gives way to an ellipsis.
 func Line(text string, limit int) string {
 	var line strings.Builder
+	line.Grow(min(len(text), limit))
 	length, gap := 0, false
 	for _, r := range redact.Text(text) {
 		if unicode.IsSpace(r) || unicode.IsControl(r) || (r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)) {

@@ -33,13 +33,9 @@ import (
 // version is set by the linker in a release.
 var version string
 
-// softMemoryLimit has the collector run early while a large document is copied
-// about, where it would otherwise wait for the heap to double.
-const softMemoryLimit = 160 << 20
-
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
+		limitMemory()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

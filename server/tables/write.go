@@ -85,39 +85,43 @@ func Write(w io.Writer, rows []string, format Format, fields []string) error {
 
 func writeJSON(out *bufio.Writer, rows []string, columns *columnSet, format Format) {
 	values := make([]gjson.Result, len(columns.names))
-	var text, array jsontext.Value
-	if format == JSON && len(values) == 0 {
-		array = slices.Grow(array, size(rows)+len(rows)+len("[]"))
-	}
-	array = append(array, '[')
-	for _, row := range rows {
-		if text = append(text[:0], row...); len(values) > 0 {
-			columns.fill(values, row)
-			text = append(text[:0], '{')
-			for n, value := range values {
-				if value.Exists() {
-					text = fmt.Appendf(text, "%s:%s,", rawjson.Quote(columns.names[n]), value.Raw)
-				}
-			}
-			text = append(trimComma(text), '}')
+	appendRow := func(text []byte, row string) []byte {
+		if len(values) == 0 {
+			return append(text, row...)
 		}
-		if format == JSON {
-			array = append(append(array, text...), ',')
-		} else {
+		columns.fill(values, row)
+		text = append(text, '{')
+		for n, value := range values {
+			if value.Exists() {
+				text = fmt.Appendf(text, "%s:%s,", rawjson.Quote(columns.names[n]), value.Raw)
+			}
+		}
+		return append(trimComma(text), '}')
+	}
+	var text jsontext.Value
+	if format == JSONLines {
+		for _, row := range rows {
+			text = appendRow(text[:0], row)
 			_ = text.Compact() // the service's reply was valid
 			_, _ = out.Write(append(text, '\n'))
 		}
+		return
 	}
-	if format == JSON {
-		_, _ = out.WriteString(rawjson.Format(append(trimComma(array), ']')))
+	// Laid out in parts, a long list is never held a second time.
+	const rowsPerPart = 1000
+	before, end := "[", "[]\n"
+	for part := range slices.Chunk(rows, rowsPerPart) {
+		text = append(text[:0], '[')
+		for _, row := range part {
+			text = append(appendRow(text, row), ',')
+		}
+		array := rawjson.Format(append(trimComma(text), ']'))
+		items := strings.TrimSuffix(array[len("["):len(array)-len("]\n")], "\n")
+		_, _ = out.WriteString(before)
+		_, _ = out.WriteString(items)
+		before, end = ",", array[len("[")+len(items):]
 	}
-}
-
-func size(rows []string) (total int) {
-	for _, row := range rows {
-		total += len(row)
-	}
-	return total
+	_, _ = out.WriteString(end)
 }
 
 func trimComma(text []byte) []byte {
