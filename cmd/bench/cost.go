@@ -58,21 +58,24 @@ func (s *service) costOf(runs int, work func() cost) cost {
 	return medianCost(samples)
 }
 
-// costOn gives each run a new service, with latency.
-func costOn(options emulator.Options, runs, size int, work func(s *service, size int) cost) cost {
+// costOn gives each run a new service, with latency. Work that takes over a second runs once, and other work three times.
+func costOn(options emulator.Options, size int, work func(s *service, size int) cost) cost {
 	options.LogLimit = -1
-	samples := make([]cost, runs)
-	for i := range samples {
+	run := func() cost {
 		s := startSlowService(options)
-		samples[i] = s.costOf(1, func() cost { return work(s, size) })
-		s.stop()
+		defer s.stop()
+		return s.costOf(1, func() cost { return work(s, size) })
 	}
-	return medianCost(samples)
+	first := run()
+	if first.took > time.Second {
+		return first
+	}
+	return medianCost([]cost{first, run(), run()})
 }
 
 func loopOn(options emulator.Options, loop func(s *service)) func() cost {
 	return func() cost {
-		return costOn(options, 1, 0, func(s *service, _ int) cost { return cost{took: timed(func() { loop(s) })} })
+		return costOn(options, 0, func(s *service, _ int) cost { return cost{took: timed(func() { loop(s) })} })
 	}
 }
 

@@ -20,8 +20,8 @@ func fileTargets() []target {
 	// Each runs at ten times the size too, where a loop would take many minutes.
 	print := func(usual int, goal string, run func(s *service, size int) cost) func(string, cost) {
 		return func(name string, loop cost) {
-			printCosts(sized(name, usual), loop, costOn(emulator.Options{}, 3, usual, run), goal)
-			printCosts(sized(name, 10*usual), cost{}, costOn(emulator.Options{}, 1, 10*usual, run), "linear")
+			printCosts(sized(name, usual), loop, costOn(emulator.Options{}, usual, run), goal)
+			printCosts(sized(name, 10*usual), cost{}, costOn(emulator.Options{}, 10*usual, run), "linear")
 		}
 	}
 	return []target{

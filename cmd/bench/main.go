@@ -61,6 +61,10 @@ func startService(options emulator.Options) *service {
 	var err error
 	s.url, s.stopListening, err = s.Listen("")
 	check(err)
+	if options.CatalogActions > 0 {
+		s.shell("assets", "tree", "actions") // the emulator makes up its catalog at the first request
+		s.ResetLog()
+	}
 	return s
 }
 

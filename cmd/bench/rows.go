@@ -11,8 +11,8 @@ import (
 func rowTargets() []target {
 	return []target{
 		{"`run --each` of %s rows", loopOn(withUsers(500), func(s *service) { s.loopOverGifts(500) }), func(name string, loop cost) {
-			printCosts(sized(name, 500), loop, costOn(withUsers(501), 1, 500, giftInShell), "10×")
-			printCosts(sized(name, 5000), cost{}, costOn(withUsers(5001), 1, 5000, giftInShell), "linear")
+			printCosts(sized(name, 500), loop, costOn(withUsers(501), 500, giftInShell), "10×")
+			printCosts(sized(name, 5000), cost{}, costOn(withUsers(5001), 5000, giftInShell), "linear")
 		}},
 		{name: "Export and `tree` of users", print: printLongLists},
 		{name: "`tree` of a list over the limit", print: func(name string, _ cost) {

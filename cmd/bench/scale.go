@@ -33,18 +33,18 @@ func printScale() {
 			}
 		}
 	}
-	loops := sideBySide(len(rows), func(i int) string { return rows[i].time(rows[i].loop, rows[i].size, 1) })
+	loops := sideBySide(len(rows), func(i int) string { return rows[i].time(rows[i].loop, rows[i].size) })
 	printHeader("Work", "Loop", "stdio", "Command line", "Explorer file", "MCP bridge")
 	for i, r := range rows {
 		cells := []string{sized(r.name, r.size), loops[i]}
 		for _, m := range []measure{r.stdio, r.shell, r.explorer, r.agent} {
-			cells = append(cells, r.time(m, r.size, 3))
+			cells = append(cells, r.time(m, r.size))
 		}
 		printRow(cells...)
 	}
 }
 
-func (f feature) time(m measure, size, runs int) string {
+func (f feature) time(m measure, size int) string {
 	if m == nil {
 		return ""
 	}
@@ -52,7 +52,7 @@ func (f feature) time(m measure, size, runs int) string {
 	if f.options != nil {
 		options = f.options(size)
 	}
-	return ms(costOn(options, runs, size, func(s *service, size int) cost { return cost{took: m(s, size)} }).took)
+	return ms(costOn(options, size, func(s *service, size int) cost { return cost{took: m(s, size)} }).took)
 }
 
 func asLoop(work func(s *service, size int)) measure {

@@ -156,11 +156,11 @@ func printProcessRows() {
 	s := startService(emulator.Options{})
 	defer s.stop()
 	var nodeStart, ourStart []time.Duration
-	var nodeMemory, ourMemory []float64
+	var nodeMemory, ourMemory, nodePrivate, ourPrivate []float64
 	for range 31 {
 		var p *process
 		nodeStart = append(nodeStart, timed(func() { p = spawnNode().initialize(nil) }))
-		nodeMemory = append(nodeMemory, p.memory("VmRSS"))
+		nodeMemory, nodePrivate = append(nodeMemory, p.memory("VmRSS")), append(nodePrivate, p.memory("RssAnon"))
 		p.close()
 
 		ourStart = append(ourStart, timed(func() { p = s.daemon() }))
@@ -168,11 +168,12 @@ func printProcessRows() {
 		p.firstPaint()
 		p.tour()
 		p.children("project/4107/data")
-		ourMemory = append(ourMemory, p.memory("VmRSS"))
+		ourMemory, ourPrivate = append(ourMemory, p.memory("VmRSS")), append(ourPrivate, p.memory("RssAnon"))
 		p.close()
 	}
 	printRow("Process start to `initialize` reply", ms(median(nodeStart)), ms(median(ourStart)), ratio(median(nodeStart), median(ourStart)), "5 ms")
 	printRow("Memory: baseline idle, ours with a project loaded", mib(median(nodeMemory)), mib(median(ourMemory)), ratio(median(nodeMemory), median(ourMemory)), "20 MiB")
+	printRow("Of that, not shared with other windows", mib(median(nodePrivate)), mib(median(ourPrivate)), ratio(median(nodePrivate), median(ourPrivate)), "")
 }
 
 func printLocalRows() {
