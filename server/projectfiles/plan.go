@@ -100,8 +100,11 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 	if p.Only != "" && !slices.ContainsFunc(p.documents, p.shows) {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is not a managed file of %s.", show(p.Only), show(p.Folder))
 	}
-	err = p.relabel()
-	p.notes = slices.Concat(p.folder.notes, p.notes, p.remarks(others))
+	if err := p.relabel(); err != nil {
+		return nil, err
+	}
+	unknown, err := p.checkSchemas(ctx)
+	p.notes = slices.Concat(p.folder.notes, p.notes, unknown, p.remarks(others))
 	return p, err
 }
 
