@@ -57,7 +57,7 @@ function draw()
     require("agentstack.draw").rows(buf, rows, vim.api.nvim_win_get_width(0))
     for line, row in ipairs(rows) do
       if row.node.id == wanted then
-        view.lnum, wanted, under_cursor = line, nil, nil
+        view.topline, view.lnum, wanted, under_cursor = math.max(1, line - vim.wo.scroll), line, nil, nil
       end
       -- The cursor follows its node, but is left on the first of the rows that "more" has loaded.
       if under_cursor and row.node.id == under_cursor.node.id and row.node.kind ~= "more" then
