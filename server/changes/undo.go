@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
@@ -38,12 +36,12 @@ func (e *Engine) noteSave(plan *Plan, entry Entry, by session.Caller) {
 	}
 }
 
-// String names the entry in a sentence.
+// String names the entry in a sentence. Its time is absolute, since an answer holds only for a question that reads the same.
 func (e Entry) String() string {
 	if e.Time.IsZero() {
 		return "entry " + e.ID
 	}
-	return fmt.Sprintf("entry %s (%s, %s, %s)", e.ID, mcpclient.Line(e.Title, 200), mcpclient.Line(e.By, 20), humanize.Time(e.Time))
+	return fmt.Sprintf("entry %s (%s, %s, %s)", e.ID, mcpclient.Line(e.Title, 200), mcpclient.Line(e.By, 20), resource.ShortMoment(e.Time))
 }
 
 // Latest returns the entry that Undo means when it is not given one: the newest that
@@ -186,7 +184,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	), nil
 }
 
-// undoEntry starts the entry of e's undoing. Its title is stored, so it does not say how long ago e was made.
+// undoEntry starts the entry of e's undoing.
 func (e Entry) undoEntry() Entry {
 	return Entry{Title: fmt.Sprintf("Undo entry %s (%s)", e.ID, e.Title), Undoes: e.ID}
 }
