@@ -86,13 +86,16 @@ func TestUndoActsOnWhatIsPointedAtAndNamesIt(t *testing.T) {
 	editor.Answer(editortest.Confirm(), editortest.Dismiss())
 	editor.Run("undoSave", args{"node": "project/4107/settings"})
 	editor.Run("undoSave", nil)
-	wantText(t, editor.Questions()[0], "Save Settings", `~ config.theme: "light" → "dark"`)
+	wantText(t, editor.Questions()[0], "Save Settings", " UTC) in Harbor", `~ config.theme: "light" → "dark"`)
 	wantText(t, editor.Questions()[1], `the asset "Storm Sail"`, `"mythic" → "epic"`)
 	wantText(t, service.Row(emulator.Harbor, emulator.Assets, "asset_storm_sail"), "mythic")
 
 	rows := editor.Children(historyNode)
 	wantEqual(t, "kinds", rows.Kinds(), []string{"entry", "entry", "finalEntry"})
 	wantText(t, editor.ReadDocument(editor.Click(rows[1].Open).URI).Text, `"base": "epic"`, `"mine": "mythic"`, `"by": "editor"`)
+	editor.Answer(editortest.Dismiss())
+	editor.Run("undoSave", args{"activeUri": editor.Click(rows[0].Open).URI})
+	wantText(t, lastQuestion(editor), `~ config.theme: "dark" → "light"`)
 	editor.Run("undoSave", args{"node": rows[0].ID, "confirm": true})
 	wantEqual(t, "the theme once the undo is undone", service.Data(emulator.Harbor, "config.theme"), `"light"`)
 }

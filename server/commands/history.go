@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func historyCommands() []Command {
 		{
 			Name: "undoSave", Title: "Undo Change", Writes: true, On: undoable, Icon: "discard", run: with(undo),
 			Positional: []string{"projectId", "overwrite"},
-			Doc:        "Shows what it would reverse, and asks. It means the History row, or the latest change to the row or document, or else the project's latest.",
+			Doc:        "Shows what it would reverse, and asks. It means the History row or its tab, or the latest change to the row or document, or else the project's latest.",
 		},
 		{
 			Name: "showHistoryEntry", Title: "Show Changes", Hidden: true, run: with(showHistoryEntry),
@@ -60,7 +61,8 @@ func showHistoryEntry(ctx context.Context, c *Call, args entryArguments) (Result
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{URI: c.resultDocument(ctx, project, "Entry "+entry.ID+": "+entry.Title, report)}, nil
+	title := fmt.Sprintf("Entry %s: %s · %s", entry.ID, entry.Title, c.Tree.KnownProject(project))
+	return Result{URI: c.Runner.Documents.AddResultAbout(resource.History.Row(project, entry.ID), title, report)}, nil
 }
 
 type undoArguments struct {
@@ -73,6 +75,10 @@ func undo(ctx context.Context, c *Call, args undoArguments) (Result, error) {
 	id, err := c.givenRow(resource.History, "entryId", args.EntryID)
 	if err != nil {
 		return Result{}, err
+	}
+	tab := c.Runner.Documents.Subject(c.ActiveURI)
+	if tab.Kind == resource.History && id == "" && args.URI == "" && cmp.Or(c.Explicit, tab.Project) == tab.Project {
+		id, c.Explicit = tab.ID, tab.Project
 	}
 	scope, err := c.undoScope(ctx, args.URI, id != "")
 	if err != nil {

@@ -30,6 +30,7 @@ type results struct {
 type result struct {
 	path, title string
 	value       jsontext.Value
+	subject     resource.Ref
 }
 
 // IsResult reports whether uri has the form of those that [Store.AddResult] gives.
@@ -37,8 +38,13 @@ func IsResult(uri string) bool { return strings.HasPrefix(resource.URIPath(uri),
 
 // AddResult keeps value, which must be valid JSON, as a read-only document, and returns its URI.
 func (st *Store) AddResult(title string, value jsontext.Value) string {
+	return st.AddResultAbout(resource.Ref{}, title, value)
+}
+
+// AddResultAbout is AddResult for a result that shows one row, which [Store.Subject] gives back.
+func (st *Store) AddResultAbout(subject resource.Ref, title string, value jsontext.Value) string {
 	// Random, so that a tab left from an earlier daemon cannot show another result.
-	added := result{resultFolder + strings.ToLower(rand.Text()[:12]) + ".json", mcpclient.Line(title, 200), value}
+	added := result{resultFolder + strings.ToLower(rand.Text()[:12]) + ".json", mcpclient.Line(title, 200), value, subject}
 	r := &st.results
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -48,6 +54,17 @@ func (st *Store) AddResult(title string, value jsontext.Value) string {
 		r.entries = slices.Delete(r.entries, 0, 1)
 	}
 	return resource.Scheme + "/" + added.path
+}
+
+// Subject returns the row that the result at uri shows. It has no Kind if there is none.
+func (st *Store) Subject(uri string) resource.Ref {
+	path, r := resource.URIPath(uri), &st.results
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if at := slices.IndexFunc(r.entries, func(found result) bool { return found.path == path }); at >= 0 {
+		return r.entries[at].subject
+	}
+	return resource.Ref{}
 }
 
 func (r *results) read(uri string) (Document, error) {
