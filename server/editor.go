@@ -122,6 +122,9 @@ func (e *editor) askWithButtons(ctx context.Context, kind protocol.MessageType, 
 }
 
 func (e *editor) tell(kind protocol.MessageType, message string) {
+	if !e.features.Prompts {
+		message = strings.ReplaceAll(message, "\n", " \n") // Helix drops line breaks, which would run sentences together
+	}
 	e.conn.Notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: e.asText(message)})
 }
 

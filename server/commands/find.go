@@ -79,12 +79,13 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 }
 
 func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Kind, error) {
-	sections := []*resource.Kind{resource.Projects}
+	var sections []*resource.Kind
 	for _, kind := range resource.Branches() {
 		if kind.List != nil {
 			sections = append(sections, kind)
 		}
 	}
+	sections = append(sections, resource.Projects)
 	var names []string
 	var items []wire.PickItem
 	for _, section := range sections {
