@@ -146,7 +146,9 @@ function M.report(err, result)
   local message, remedy = (err or result or {}).message, vim.tbl_get(err or {}, "data", "command")
   -- A timer lets a waiting `:write` or `:edit` end first, which would show it as a fault of an autocommand.
   vim.defer_fn(function()
-    if result and result.reveal then require("agentstack.tree").reveal(result.reveal, not (result.uri or result.version)) end
+    if result and result.reveal then
+      require("agentstack.tree").reveal(result.reveal, not (result.uri or result.version))
+    end
     if remedy then return ui.select(message, { remedy }, M.execute) end
     if message then ui.notify(message, err and vim.log.levels.ERROR) end
   end, 0)
