@@ -46,7 +46,11 @@ func (q *question) isAt(place string) bool { return q != nil && q.asker.place ==
 // prompt keeps the instruction on the first line, which is all that some editors show at once.
 func (q *question) prompt() string {
 	headline, _, _ := strings.Cut(q.text, "\n")
-	return headline + " Answer with a code action." + q.text[len(headline):]
+	instruction := " Answer with a code action."
+	if strings.TrimRight(headline, ".?:") == headline { // a title, such as "Export as"
+		instruction = ": answer with a code action."
+	}
+	return headline + instruction + q.text[len(headline):]
 }
 
 func (q *question) actions() (actions []treeview.Command) {
