@@ -23,7 +23,7 @@ func limitMemory() {
 // million rows. To hold that limit, the collector would run without pause.
 func memoryLimitFor(live int64) int64 {
 	if live > softMemoryLimit {
-		return live + live/2
+		return live + live/4
 	}
 	return softMemoryLimit
 }

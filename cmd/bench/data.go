@@ -89,10 +89,11 @@ func printLevels(name string, _ cost) {
 		}
 		edited := nested(`,"added":true`)
 		whole := s.costOf(repeats, func() cost { return cost{took: timed(func() { s.vendorSave(`{"deep":` + edited + `}`) })} })
-		printCosts(sized(name, levels), whole, s.costOf(repeats, func() cost {
+		ours := s.costOf(repeats, func() cost {
 			s.SetData(emulator.Harbor, "deep", nested(""))
 			return s.save("deep", edited)
-		}), "linear")
+		})
+		printRow(sized(name, levels), whole.String(), ours.String(), "", "linear")
 	}
 }
 

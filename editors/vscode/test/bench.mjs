@@ -98,8 +98,8 @@ async function measureData(editor, { dataMB }, paths) {
   for (const count of [1, paths]) {
     await editor.command("Notifications: Clear All Notifications");
     await editor.text.click({ position: { x: 200, y: 5 } });
-    await page.keyboard.press("Home");
-    await page.keyboard.press("ArrowRight");
+    // The keys go under the first top-level key.
+    for (const key of ["ControlOrMeta+Home", "ArrowDown", "End"]) await page.keyboard.press(key);
     await page.keyboard.insertText(Array.from({ length: count }, (_, i) => `"key_${count}_${i}": 1,`).join(""));
     await page.keyboard.press("ControlOrMeta+Home");
     await editor.awaitUnsaved(true);
@@ -151,6 +151,7 @@ function writeFiles({ url, key }, steps, count) {
   writeFileSync(join(cwd, "local.json"), run("get", "data"));
   rmSync(join(cwd, "agentstack"), { recursive: true, force: true });
   run("pull", "agentstack");
+  run("tree", "actions"); // the emulator makes up its catalog at the first request
   const emails = ["email"];
   for (let i = 1; i <= count; i++) {
     stage.write(`harbor/agentstack/assets/${i}.json`, { name: `Record ${i}`, type: "item", price_usdt: "1" });
