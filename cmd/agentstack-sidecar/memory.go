@@ -13,19 +13,16 @@ const softMemoryLimit = 160 << 20
 func limitMemory() {
 	debug.SetMemoryLimit(softMemoryLimit)
 	afterEachCollection(func() {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetMemoryLimit(memoryLimitFor(int64(live[0].Value.Uint64())))
+		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+		metrics.Read(heap)
+		debug.SetMemoryLimit(memoryLimitFor(int64(heap[0].Value.Uint64()), int64(heap[1].Value.Uint64())))
 	})
 }
 
-// memoryLimitFor gives way to a live heap that is over the soft limit, as with a
-// million rows. To hold that limit, the collector would run without pause.
-func memoryLimitFor(live int64) int64 {
-	if live > softMemoryLimit {
-		return live + live/4
-	}
-	return softMemoryLimit
+// memoryLimitFor leaves room in proportion to what a collection must scan. Text needs
+// no scanning, but with a million rows a fixed limit would keep the collector busy.
+func memoryLimitFor(live, scanned int64) int64 {
+	return max(softMemoryLimit, live+3*scanned)
 }
 
 func afterEachCollection(do func()) {

@@ -4,10 +4,11 @@ import (
 	"testing"
 )
 
-func TestMemoryLimitFollowsTheLiveHeap(t *testing.T) {
-	for live, want := range map[int64]int64{0: softMemoryLimit, 150 << 20: softMemoryLimit, 400 << 20: 500 << 20} {
-		if got := memoryLimitFor(live); got != want {
-			t.Errorf("with %d MiB live the limit is %d MiB, want %d", live>>20, got>>20, want>>20)
-		}
+func TestMemoryLimitRisesForRowsButNotForText(t *testing.T) {
+	if limit := memoryLimitFor(150<<20, 1<<20); limit != softMemoryLimit {
+		t.Errorf("150 MiB of text has a limit of %d MiB", limit>>20)
+	}
+	if limit := memoryLimitFor(150<<20, 60<<20); limit < 300<<20 {
+		t.Errorf("150 MiB of rows has a limit of only %d MiB", limit>>20)
 	}
 }
