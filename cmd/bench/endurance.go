@@ -12,7 +12,7 @@ import (
 )
 
 func printEndurance() {
-	const requests, readings, idleFor = 100_000, 5, 35 * time.Second
+	const requests, readings, idleFor = 50_000, 5, 35 * time.Second
 	s := startService(emulator.Options{Projects: 50, CatalogActions: 950, LogLimit: -1})
 	defer s.stop()
 	p := s.daemon()

@@ -100,7 +100,10 @@ async function measureData(editor, { dataMB }, paths) {
     await editor.text.click({ position: { x: 200, y: 5 } });
     // The keys go under the first top-level key.
     for (const key of ["ControlOrMeta+Home", "ArrowDown", "End"]) await page.keyboard.press(key);
-    await page.keyboard.insertText(Array.from({ length: count }, (_, i) => `"key_${count}_${i}": 1,`).join(""));
+    // Pasted, they are one edit. Typed, they would be thousands, and the save would wait for those.
+    const keys = Array.from({ length: count }, (_, i) => `"key_${count}_${i}": 1,`).join("");
+    await page.evaluate((text) => globalThis.navigator.clipboard.writeText(text), keys);
+    await page.keyboard.press("ControlOrMeta+v");
     await page.keyboard.press("ControlOrMeta+Home");
     await editor.awaitUnsaved(true);
     await settle(page);
@@ -166,6 +169,7 @@ function writeFiles({ url, key }, steps, count) {
 try {
   await stage.start({ "agentstack-mcp.projectId": 4107, "workbench.editorLargeFileConfirmation": 1024 });
   const editor = new Workbench(await stage.open());
+  await stage.profile.grantPermissions(["clipboard-read", "clipboard-write"]);
   await editor.status.waitFor();
   for (const scale of [1, 10]) {
     const size = { projects: 70 * scale, users: 4000 * scale, dataMB: scale, catalogActions: 950 * scale };
