@@ -104,8 +104,8 @@ async function measureData(editor, { dataMB }, paths) {
     const keys = Array.from({ length: count }, (_, i) => `"key_${count}_${i}": 1,`).join("");
     await page.evaluate((text) => globalThis.navigator.clipboard.writeText(text), keys);
     await page.keyboard.press("ControlOrMeta+v");
-    await page.keyboard.press("ControlOrMeta+Home");
     await editor.awaitUnsaved(true);
+    await page.keyboard.press("ControlOrMeta+Home");
     await settle(page);
     await time(page, `Save ${count} of the paths of ${dataMB} MB`, toasts, `Saved ${count} change`, () => editor.save());
     await editor.awaitUnsaved(false);
