@@ -207,7 +207,7 @@ func TestAJournalOfFormatOneIsMigrated(t *testing.T) {
 
 	editor.Answer(editortest.Confirm(), editortest.Confirm())
 	editor.Run("undoSave", nil)
-	wantText(t, editor.Questions()[0], "Save Settings", "ago", "~ config.rate: 2 → 1.10")
+	wantText(t, editor.Questions()[0], "Save Settings", "2020-01-02", "~ config.rate: 2 → 1.10")
 	wantEqual(t, "the settings", service.Data(emulator.Harbor, "config"), `{"rate":1.10,"removed":null}`)
 	editor.Run("undoSave", nil)
 	wantText(t, service.Row(emulator.Harbor, emulator.Assets, "asset_storm_sail"), `"name":"Sail"`)

@@ -188,11 +188,7 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 	pending := a.plan.In(Ready, Conflict, Unneeded)
 	data, others := matching(pending, a.byPath), matching(pending, func(c *Change) bool { return !a.byPath(c) })
 	if len(others) > 0 && !a.DryRun {
-		scope := resource.Ref{Project: a.project}
-		if records := byRecord(others); len(records) == 1 && !records[0].ref.IsData() && a.BeforeSend == nil {
-			scope = records[0].ref
-		}
-		unlock, err := a.engine.lock(ctx, a.request.Connection, scope)
+		unlock, err := a.engine.lock(ctx, a.request.Connection, a.lockScope(byRecord(others)))
 		if err != nil {
 			return "", err
 		}
@@ -245,6 +241,17 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 		return "", err
 	}
 	return "", a.commitRecords(ctx, records)
+}
+
+// lockScope is the one record that a plan writes, or else its project.
+func (a *applier) lockScope(records []*record) resource.Ref {
+	if scope := records[0].ref; len(records) == 1 && !scope.IsData() {
+		// A new record has no id to lock, and BeforeSend may be what keeps it from being made twice.
+		if scope.ID = cmp.Or(scope.ID, records[0].changes[0].formerID); scope.ID != "" || a.BeforeSend == nil {
+			return scope
+		}
+	}
+	return resource.Ref{Project: a.project}
 }
 
 func number(changes []*Change, write int) {

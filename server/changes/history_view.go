@@ -70,6 +70,9 @@ func (h History) Report(entry Entry) (jsontext.Value, error) {
 		text("id", entry.ID), text("title", entry.Title), text("time", resource.FormatMoment(entry.Time)), text("by", entry.By),
 		text("status", string(entry.Status)), text("summary", entry.Summary), text("notReversible", entry.NotReversible),
 	}
+	for _, c := range changes {
+		c.Theirs = nil // it was the base
+	}
 	if len(changes) > 0 {
 		members = append(members, rawjson.Member{Key: "changes", Value: JSON(changes)})
 	}
