@@ -113,6 +113,9 @@ type Change struct {
 
 // Apply returns text after changes, each of which is relative to the result of the one before.
 func Apply(text string, changes []Change) string {
+	if edited, ok := applyBackward(text, changes); ok {
+		return edited
+	}
 	for _, change := range changes {
 		if change.Range == nil {
 			text = change.Text
@@ -121,6 +124,30 @@ func Apply(text string, changes []Change) string {
 		}
 	}
 	return text
+}
+
+// applyBackward makes many changes in one pass, if each lies before the last, as those of
+// a Replace All do. None then moves another, and one by one each would copy the whole text.
+func applyBackward(text string, changes []Change) (string, bool) {
+	const worthIndexing = 8
+	if len(changes) < worthIndexing || slices.ContainsFunc(changes, func(c Change) bool { return c.Range == nil }) {
+		return "", false
+	}
+	m := NewMapper(text)
+	var edited strings.Builder
+	edited.Grow(len(text))
+	copied := 0
+	for i, change := range slices.Backward(changes) {
+		start, end := m.Offset(change.Range.Start), m.Offset(change.Range.End)
+		if end < start || start <= copied && i < len(changes)-1 {
+			return "", false
+		}
+		edited.WriteString(text[copied:start])
+		edited.WriteString(change.Text)
+		copied = end
+	}
+	edited.WriteString(text[copied:])
+	return edited.String(), true
 }
 
 // Replace returns text with a range of it replaced.

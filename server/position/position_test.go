@@ -1,6 +1,7 @@
 package position_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -92,6 +93,23 @@ func TestReplaceInALongTextAgreesWithTheMapper(t *testing.T) {
 		span := protocol.Range{Start: at(line, 3), End: at(line+4000, 1)}
 		if position.Replace(text, span, "|") != text[:m.Offset(span.Start)]+"|"+text[m.Offset(span.End):] {
 			t.Fatalf("wrong at line %d", line)
+		}
+	}
+}
+
+func TestManyChangesAtOnceGiveWhatTheyGiveOneByOne(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	text := strings.Repeat("é😀 a\r\nb\rc\n", 40)
+	for range 300 {
+		var changes []position.Change
+		want := text
+		for line := uint32(110); len(changes) < 10; line -= random.Uint32N(9) {
+			span := protocol.Range{Start: at(line, random.Uint32N(4)), End: at(line+random.Uint32N(2), 2+random.Uint32N(5))}
+			change := position.Change{Range: &span, Text: []string{"", "x", "\n", "\r"}[random.IntN(4)]}
+			changes, want = append(changes, change), position.Replace(want, span, change.Text)
+		}
+		if got := position.Apply(text, changes); got != want {
+			t.Fatalf("got %q, want %q", got, want)
 		}
 	}
 }
