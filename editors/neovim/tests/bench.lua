@@ -49,7 +49,10 @@ end
 
 local function said(text) return ("stridx(luaeval('table.concat(seen.messages)'), '%s') >= 0"):format(text) end
 
-local function write_json(editor, name, value) vim.fn.writefile({ vim.json.encode(value) }, editor.home .. "/" .. name) end
+local function write_json(editor, name, value)
+  local path = editor.home .. "/" .. name
+  vim.fn.writefile({ vim.json.encode(value) }, path)
+end
 
 local function measure_lists(editor, size)
   editor:run("AgentStack")
