@@ -56,7 +56,7 @@ func TestChaos(t *testing.T) {
 	editortest.Start(t, m.daemon, c.settings(url)).Call("agentstack/secrets/set", args{"value": emulator.Key})
 
 	// The first daemon runs in this process, where its goroutines and races can be seen.
-	var logs [chaosDaemons]bytes.Buffer
+	var logs [chaosDaemons]daemonLog
 	editors := []*editortest.Editor{c.open(m.loggingDaemon(&logs[0]), 0, c.settings(url))}
 	for i := 1; i < chaosDaemons; i++ {
 		editors = append(editors, c.open(m.program(t, &logs[i]), uint64(i), c.settings(url)))
@@ -142,6 +142,24 @@ func TestChaosInEveryReading(t *testing.T) {
 		})
 	}
 	_ = readings.Wait()
+}
+
+// A daemonLog can be read while a read that was cancelled at exit is still logging its end.
+type daemonLog struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *daemonLog) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *daemonLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }
 
 func (m machine) loggingDaemon(log io.Writer) editortest.Server {
