@@ -58,8 +58,9 @@ $(TOOLS)/wine:
 
 lint: lint-go lint-lua lint-typescript
 
+# A cache that clones share keeps findings by the path of another, whose nolint comments may be gone.
 lint-go: tools
-	env golangci-lint run
+	env GOLANGCI_LINT_CACHE=$(TOOLS)/lint-cache golangci-lint run
 
 lint-lua: tools
 	cd editors/neovim && luacheck --quiet . && stylua --check .
