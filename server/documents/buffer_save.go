@@ -105,7 +105,7 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 	b.settle(mine, edit.KeepMine)
 	var reversals []rawjson.Change
 	if paths := b.takenBack(mine); len(paths) > 0 {
-		reversals, _ = newPathSet(paths).split(rawjson.Diff(b.base().value, mine, nil))
+		reversals, _ = rawjson.NewPathSet(paths).Split(rawjson.Diff(b.base().value, mine, nil))
 	}
 	base := b.base()
 	b.mu.Unlock()
@@ -121,7 +121,7 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 		} else {
 			reversals = slices.DeleteFunc(reversals, func(c rawjson.Change) bool { return !b.isServerField(c.Path) })
 			b.mu.Lock()
-			b.allow(newPathSet(rawjson.Paths(asked)), mine)
+			b.allow(rawjson.NewPathSet(rawjson.Paths(asked)), mine)
 			b.mu.Unlock()
 		}
 	}
@@ -161,7 +161,7 @@ func (b *Buffer) settle(mine jsontext.Value, keepMine bool) {
 	if b.explicit {
 		b.shown = open // any other editor may send the old version again
 	}
-	b.allow(newPathSet(rawjson.Paths(decided)), mine)
+	b.allow(rawjson.NewPathSet(rawjson.Paths(decided)), mine)
 	b.rebase(decided)
 }
 
@@ -228,6 +228,6 @@ func (b *Buffer) Merge(ctx context.Context) (text string, edits []protocol.TextE
 	if view.File == nil || view.File.Syntax != nil || view.Env.Base == nil {
 		return "", nil
 	}
-	_, theirs := newPathSet(rawjson.Paths(view.File.Changes(view.Env.Base))).split(view.Env.Theirs)
+	_, theirs := rawjson.NewPathSet(rawjson.Paths(view.File.Changes(view.Env.Base))).Split(view.Env.Theirs)
 	return view.File.Text, view.File.Edits(theirs)
 }

@@ -150,60 +150,12 @@ func (b *Buffer) incomingPaths() []rawjson.Path {
 }
 
 // allow takes note that the user means mine to go over the incoming changes that touch a set of paths.
-func (b *Buffer) allow(paths *pathSet, mine jsontext.Value) {
+func (b *Buffer) allow(paths *rawjson.PathSet, mine jsontext.Value) {
 	for i, value := range rawjson.GetAll(mine, b.incomingPaths()) {
-		if in := &b.incoming[i]; paths.touches(in.Path) {
+		if in := &b.incoming[i]; paths.Touches(in.Path) {
 			in.drop(fingerprint(value))
 			in.Rewound, in.last = false, nil
 			b.revision++
 		}
 	}
-}
-
-// A pathSet is a tree of keys.
-type pathSet struct {
-	isEnd    bool
-	children map[string]*pathSet
-}
-
-func newPathSet(paths []rawjson.Path) *pathSet {
-	root := &pathSet{}
-	for _, path := range paths {
-		at := root
-		for _, key := range path {
-			if at.children == nil {
-				at.children = map[string]*pathSet{}
-			}
-			if at.children[key] == nil {
-				at.children[key] = &pathSet{}
-			}
-			at = at.children[key]
-		}
-		at.isEnd = true
-	}
-	return root
-}
-
-// touches reports whether path lies at, above or below one in the set.
-func (s *pathSet) touches(path rawjson.Path) bool {
-	for _, key := range path {
-		if s.isEnd {
-			return true
-		} else if s = s.children[key]; s == nil {
-			return false
-		}
-	}
-	return s.isEnd || s.children != nil
-}
-
-// split returns the changes that touch the set, and the others.
-func (s *pathSet) split(changes []rawjson.Change) (touching, others []rawjson.Change) {
-	for _, c := range changes {
-		if s.touches(c.Path) {
-			touching = append(touching, c)
-		} else {
-			others = append(others, c)
-		}
-	}
-	return touching, others
 }

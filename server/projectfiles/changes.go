@@ -16,10 +16,10 @@ func (d *document) makeChanges() error {
 	}
 	// A plan must not show what a variable holds, or once held.
 	isSet := func(s *slot) bool { return !s.keep || s.inArray }
-	secret := newPathSet(d.template().paths(isSet), parseTemplate(d.base).paths(isSet))
+	secret := rawjson.NewPathSet(d.template().paths(isSet), parseTemplate(d.base).paths(isSet))
 	if d.mine == nil {
 		d.sent = []*changes.Change{changes.Remove(d.ref, d.record)}
-		d.sent[0].Secret = secret.touches(d.sent[0].Path)
+		d.sent[0].Secret = secret.Touches(d.sent[0].Path)
 		return nil
 	}
 	next, err := d.nextValue()
@@ -31,7 +31,7 @@ func (d *document) makeChanges() error {
 	}
 	if d.record == nil && !d.ref.IsData() {
 		d.sent = []*changes.Change{changes.Create(d.ref.Kind, d.ref.Project, next)}
-		d.sent[0].Secret = secret.touches(nil)
+		d.sent[0].Secret = secret.Touches(nil)
 		return nil
 	}
 	before := without(d.record, platformPathsIn(d.ref))
@@ -49,22 +49,22 @@ func (d *document) makeChanges() error {
 	}
 	d.sent = plan.Changes
 	for _, c := range d.sent {
-		c.Secret = c.Secret || secret.touches(c.Path[len(d.ref.Root()):])
+		c.Secret = c.Secret || secret.Touches(c.Path[len(d.ref.Root()):])
 	}
 	return nil
 }
 
 // checkFields passes over a field that stays as it is, which the service has accepted.
 func (d *document) checkFields(next jsontext.Value) error {
-	yours, variables := newPathSet(d.yours), newPathSet(d.source.mine.paths(func(s *slot) bool { return !s.keep }))
+	yours, variables := rawjson.NewPathSet(d.yours), rawjson.NewPathSet(d.source.mine.paths(func(s *slot) bool { return !s.keep }))
 	for name, value := range rawjson.Members(next) {
 		at, check := rawjson.Path{name}, d.ref.Kind.Fields[name].Check
 		switch {
-		case d.ref.IsData() || !yours.touches(at):
+		case d.ref.IsData() || !yours.Touches(at):
 		case slices.Contains(changes.CallParameters, name):
 			return d.source.blame(at, "The field %q cannot be sent: the service would take it for an option of the call.", name)
 		case check != nil:
-			if err := check(value); err != nil && variables.touches(at) {
+			if err := check(value); err != nil && variables.Touches(at) {
 				return d.source.blame(at, "The variable does not hold a valid %s.", name)
 			} else if err != nil {
 				return d.source.blame(at, "%s", err)
@@ -76,7 +76,7 @@ func (d *document) checkFields(next jsontext.Value) error {
 
 // nextValue returns what the service holds with yours made in it, and all that files leave out still there.
 func (d *document) nextValue() (jsontext.Value, error) {
-	yours := newPathSet(d.yours)
+	yours := rawjson.NewPathSet(d.yours)
 	var problem *Problem
 	filled := d.source.mine.fill(func(s *slot) jsontext.Value {
 		switch {
@@ -84,7 +84,7 @@ func (d *document) nextValue() (jsontext.Value, error) {
 			return s.value
 		case !s.inArray:
 			return nil
-		case !yours.covers(s.path):
+		case !yours.Covers(s.path):
 		case s.theirs == nil:
 			problem = d.source.blame(s.path, `{"$keep": true} in %s matches no value in project %s. Give the value as {"$env": "NAME"}, or edit the list in smaller steps.`, show(s.path.String()), d.ref.Project)
 		case changes.LooksMasked(s.theirs):
@@ -98,7 +98,7 @@ func (d *document) nextValue() (jsontext.Value, error) {
 		return nil, problem
 	}
 	next := copyAt(d.real, filled, d.yours)
-	untouchable := slices.DeleteFunc(slices.Clone(d.withheld), func(path rawjson.Path) bool { return !yours.covers(path) })
+	untouchable := slices.DeleteFunc(slices.Clone(d.withheld), func(path rawjson.Path) bool { return !yours.Covers(path) })
 	for i, reach := range rawjson.Follow(next, untouchable) {
 		if reach.Value.Kind() != '{' {
 			return nil, d.source.blame(untouchable[i], "This would destroy %s, a value that the files leave out.", show(untouchable[i].String()))

@@ -138,7 +138,7 @@ func (d *document) label(o *Options) {
 	var agreed []rawjson.Path
 	d.yours, d.drift, d.conflicts, d.unpruned = nil, nil, nil, nil
 	for i, path := range paths {
-		switch isYours := yours.touches(path); {
+		switch isYours := yours.Touches(path); {
 		case rawjson.StoredAs(mine[i], held[i]):
 			agreed = append(agreed, path)
 		case o.Base != "" && d.mine == nil && !d.ref.IsData() && changes.Remove(d.ref, d.record) == nil:
@@ -148,7 +148,7 @@ func (d *document) label(o *Options) {
 		case mine[i] == nil && len(path) == 1 && !d.ref.IsData():
 			d.dropped = append(d.dropped, path)
 		case mine[i] == nil && len(path) == 0 && changes.Remove(d.ref, d.record) == nil: // it is paused already
-		case drift.touches(path) && !o.Overwrite:
+		case drift.Touches(path) && !o.Overwrite:
 			d.conflicts = append(d.conflicts, path)
 		case mine[i] == nil && !o.Prune:
 			d.unpruned = append(d.unpruned, path)
@@ -161,7 +161,7 @@ func (d *document) label(o *Options) {
 }
 
 // differences returns where each side has left the base, and the outermost of those paths.
-func (d *document) differences() (yours, drift *pathSet, paths []rawjson.Path) {
+func (d *document) differences() (yours, drift *rawjson.PathSet, paths []rawjson.Path) {
 	stale := d.staleSlots()
 	for {
 		var edited, drifted []rawjson.Path
@@ -183,7 +183,7 @@ func (d *document) differences() (yours, drift *pathSet, paths []rawjson.Path) {
 			}
 		}
 		if len(opened) == 0 {
-			return newPathSet(edited, stale), newPathSet(drifted), newPathSet(edited, stale, drifted).outermost(nil, nil)
+			return rawjson.NewPathSet(edited, stale), rawjson.NewPathSet(drifted), rawjson.NewPathSet(edited, stale, drifted).Outermost(nil, nil)
 		}
 		d.base, d.stored = rawjson.Apply(d.base, opened), overlay(d.stored, rawjson.Apply(nil, opened))
 	}

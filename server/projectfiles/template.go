@@ -56,32 +56,32 @@ func parseTemplate(value jsontext.Value) *template {
 	return t
 }
 
-func secretsIn(value jsontext.Value) *pathSet {
+func secretsIn(value jsontext.Value) *rawjson.PathSet {
 	var paths []rawjson.Path
 	for _, path := range redact.Paths(value) {
 		paths = append(paths, path)
 	}
-	return newPathSet(paths)
+	return rawjson.NewPathSet(paths)
 }
 
-func (t *template) findSlots(n *jsonc.Node, path rawjson.Path, inArray bool, secrets *pathSet) {
+func (t *template) findSlots(n *jsonc.Node, path rawjson.Path, inArray bool, secrets *rawjson.PathSet) {
 	s := slot{node: n, inArray: inArray}
 	switch {
 	case isMarker(n):
 		s.readMarker()
 	case n.Is(jsonc.KindObject):
 		for _, m := range n.Members {
-			t.findSlots(m.Value, extend(path, m.Key.Text, inArray), inArray, secrets.child(m.Key.Text))
+			t.findSlots(m.Value, extend(path, m.Key.Text, inArray), inArray, secrets.Child(m.Key.Text))
 		}
 		return
 	case n.Is(jsonc.KindArray):
 		for i, item := range n.Items {
-			t.findSlots(item, path, true, secrets.child(strconv.Itoa(i)))
+			t.findSlots(item, path, true, secrets.Child(strconv.Itoa(i)))
 		}
 		return
 	case isMask(n, t.text):
 		s.fault = `It holds what looks like a mask, which would replace the real value. Write {"$keep": true} to leave that alone.`
-	case secrets.isWhole():
+	case secrets.IsWhole():
 		s.value = t.raw(n)
 	default:
 		return

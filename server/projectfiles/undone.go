@@ -91,6 +91,6 @@ func (d *document) rewind(undone map[string][]*changes.Change) {
 			restored = append(restored, paths[i])
 		}
 	}
-	restored = newPathSet(restored).outermost(nil, nil)
+	restored = rawjson.NewPathSet(restored).Outermost(nil, nil)
 	d.base, d.stored = copyAt(d.base, d.theirs, restored), copyAt(d.stored, d.theirs, restored)
 }

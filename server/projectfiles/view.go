@@ -30,7 +30,7 @@ type place struct {
 	theirs, mine, base *jsonc.Node
 	path               rawjson.Path
 	inArray            bool
-	secrets            *pathSet
+	secrets            *rawjson.PathSet
 }
 
 func (v *viewer) view(theirs jsontext.Value) jsontext.Value {
@@ -49,7 +49,7 @@ func (v *viewer) write(p place) {
 	isMasked := isMask(n, v.text)
 	isOpen := n.Is(jsonc.KindObject) && p.mine.Is(jsonc.KindObject) || n.Is(jsonc.KindArray) && v.mine.holds(p.mine)
 	// A marker on the service would otherwise be pulled, and then send a variable there.
-	isHidden := isMasked || isMarker(n) || p.secrets.isWhole() && !isOpen || p.inArray && hasSecretKey(n)
+	isHidden := isMasked || isMarker(n) || p.secrets.IsWhole() && !isOpen || p.inArray && hasSecretKey(n)
 	if mine != nil && v.asMine {
 		mine.theirs = jsontext.Value(v.text[n.Start:n.End])
 	}
@@ -100,7 +100,7 @@ func (v *viewer) writeObject(p place) {
 		key, before := m.Key.Text, len(v.out)
 		v.out = append(append(append(v.out, separator), v.text[m.Key.Start:m.Key.End]...), ':')
 		valueStart := len(v.out)
-		if v.write(place{m.Value, mine[key], base[key], extend(p.path, key, p.inArray), p.inArray, p.secrets.child(key)}); len(v.out) == valueStart {
+		if v.write(place{m.Value, mine[key], base[key], extend(p.path, key, p.inArray), p.inArray, p.secrets.Child(key)}); len(v.out) == valueStart {
 			v.out = v.out[:before]
 		} else {
 			separator = ','
@@ -137,7 +137,7 @@ func (v *viewer) writeArray(p place) {
 		if mine[i] == nil && base[i] == nil && (doubtfulMine || doubtfulBase) {
 			v.out = append(v.out, keepMarker...)
 		} else {
-			v.write(place{item, mine[i], base[i], p.path, true, p.secrets.child(strconv.Itoa(i))})
+			v.write(place{item, mine[i], base[i], p.path, true, p.secrets.Child(strconv.Itoa(i))})
 		}
 	}
 	v.out = append(v.out, ']')
