@@ -31,6 +31,22 @@ func Object(members ...Member) jsontext.Value {
 	return Apply(jsontext.Value("{}"), changes)
 }
 
+// Array builds an array of items, each of which is JSON.
+func Array[Item ~string | ~[]byte](items []Item) jsontext.Value {
+	size := len("[]")
+	for _, item := range items {
+		size += len(item) + len(",")
+	}
+	array := append(make(jsontext.Value, 0, size), '[')
+	for i, item := range items {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		array = append(array, item...)
+	}
+	return append(array, ']')
+}
+
 // Quote returns text as a JSON string.
 func Quote(text string) jsontext.Value { return quote(text) }
 

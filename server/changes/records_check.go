@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,7 +28,7 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 		for _, rec := range records {
 			fields = append(fields, a.fieldsToSend(rec, rec.changes[0].document, rec.changes)...)
 		}
-		expected = joinValues(fields)
+		expected = rawjson.Array(fields)
 		echo = append(echo, echoStep(expected))
 	}
 	echoed, err := a.readRecords(ctx, records, echo...)
@@ -76,7 +75,7 @@ func (a *applier) checkRecords(ctx context.Context, changes []*Change) ([]*recor
 	if err := a.request.Catalog.CheckWrite(ctx, steps...); err != nil || len(sent) == 0 {
 		return needed, err
 	}
-	return needed, a.proveRecords(ctx, needed, joinValues(sent), expected, echoed)
+	return needed, a.proveRecords(ctx, needed, rawjson.Array(sent), expected, echoed)
 }
 
 // fitToSchema takes an update's fields out of their wrapper if the service's schema has none.
@@ -119,14 +118,6 @@ func (a *applier) proveRecords(ctx context.Context, records []*record, sent, exp
 		return err
 	}
 	return errMisread(changes)
-}
-
-func joinValues(values []jsontext.Value) jsontext.Value {
-	texts := make([][]byte, len(values))
-	for i, value := range values {
-		texts[i] = value
-	}
-	return fmt.Appendf(nil, "[%s]", bytes.Join(texts, []byte(",")))
 }
 
 // fieldsToSend returns an object of what must travel to make changes in current, or

@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -214,7 +213,7 @@ func JSON(changes []*Change) jsontext.Value {
 			rawjson.Member{Key: "theirs", Value: c.shown(c.Theirs)},
 		)...)
 	}
-	return fmt.Appendf(nil, "[%s]", bytes.Join(rows, []byte(",")))
+	return rawjson.Array(rows)
 }
 
 // Summary counts and names what changes add, change and delete, as in "changed 2 (a and b), deleted c".

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
@@ -36,5 +37,5 @@ func (found searchResult) all(kind *resource.Kind) (rows jsontext.Value, message
 	for i, match := range found.matches {
 		texts[i] = match.JSON
 	}
-	return jsontext.Value("[" + strings.Join(texts, ",") + "]"), "Found " + treeview.Count(len(texts), kind.Noun) + "." + found.caveat
+	return rawjson.Array(texts), "Found " + treeview.Count(len(texts), kind.Noun) + "." + found.caveat
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
@@ -113,7 +114,7 @@ func (d sandboxDiff) document() jsontext.Value {
 	for _, row := range gjson.ParseBytes(changes.JSON(d.changes)).Array() {
 		rows = append(rows, row.Get(`{path,op,"production":base,"sandbox":mine}`).Raw)
 	}
-	return jsontext.Value("[" + strings.Join(rows, ",") + "]")
+	return rawjson.Array(rows)
 }
 
 func promoteSandbox(ctx context.Context, c *Call, args sandboxArguments) (Result, error) {

@@ -1,7 +1,6 @@
 package projectfiles
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,7 +115,7 @@ func (p *Plan) JSON() jsontext.Value {
 				rows = append(rows, rawjson.Object(fields...))
 			}
 		}
-		members = append(members, rawjson.Member{Key: s.name, Value: fmt.Appendf(nil, "[%s]", bytes.Join(rows, []byte(",")))})
+		members = append(members, rawjson.Member{Key: s.name, Value: rawjson.Array(rows)})
 	}
 	return rawjson.Object(append(members, rawjson.Member{Key: "notes", Value: notes})...)
 }
