@@ -3,7 +3,6 @@ package rawjson
 import (
 	"iter"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -26,24 +25,28 @@ type Reach struct {
 	Offset int            // of that key in the document, or 0
 }
 
+// At returns the value at the path that was followed, or nil. The path is reachable if an object is there to hold it.
+func (r Reach) At(path Path) (value jsontext.Value, reachable bool) {
+	if r.Depth == len(path) {
+		return r.Value, true
+	}
+	return nil, r.Depth == len(path)-1 && r.Value.Kind() == '{'
+}
+
 // Follow returns the reach of each path, in one pass over document.
 func Follow(document jsontext.Value, paths []Path) []Reach {
-	var wanted branch
-	for i, path := range paths {
-		wanted.add(path, i)
-	}
 	reaches := make([]Reach, len(paths))
 	x, root := newIndex(document)
-	x.follow(member{value: root}, 0, &wanted, reaches)
+	x.follow(member{value: root}, 0, NewPathSet(paths), reaches)
 	return reaches
 }
 
-func (x *index) follow(m member, depth int, wanted *branch, reaches []Reach) {
-	if wanted.children != nil {
+func (x *index) follow(m member, depth int, wanted *PathSet, reaches []Reach) {
+	if wanted.below != nil {
 		for inner := range x.members(m.value) {
-			if key := x.key(inner); wanted.children[string(key)] != nil {
-				x.follow(inner, depth+1, wanted.children[string(key)], reaches)
-				delete(wanted.children, string(key))
+			if key := x.key(inner); wanted.below[string(key)] != nil {
+				x.follow(inner, depth+1, wanted.below[string(key)], reaches)
+				delete(wanted.below, string(key))
 			}
 		}
 	}
@@ -54,15 +57,13 @@ func (x *index) follow(m member, depth int, wanted *branch, reaches []Reach) {
 // values keep their text and order, and new keys go last. An object is made
 // where a path needs one. No path may lie inside another.
 func Apply(document jsontext.Value, changes []Change) jsontext.Value {
-	var changed branch
 	size := len(document)
-	for i, change := range changes {
-		changed.add(change.Path, i)
+	for _, change := range changes {
 		size += len(change.After)
 	}
 	x, root := newIndex(document)
 	a := applier{x, changes, make([]byte, 0, size)}
-	if a.write(root, &changed); len(a.out) == 0 {
+	if a.write(root, NewPathSet(Paths(changes))); len(a.out) == 0 {
 		return nil
 	}
 	return a.out
@@ -75,21 +76,21 @@ type applier struct {
 }
 
 // write appends n with its changes, and nothing if it ends up absent.
-func (a *applier) write(n node, changed *branch) {
-	if len(changed.ends) > 0 {
-		a.out = append(a.out, a.changes[changed.ends[0]].After...)
+func (a *applier) write(n node, changed *PathSet) {
+	if changed.IsWhole() {
+		a.out = append(a.out, a.changes[changed.numbers[0]].After...)
 		return
 	}
 	start := len(a.out)
 	a.out = append(a.out, '{')
 	for m := range a.members(n) {
 		key := a.key(m)
-		a.writeMember(start, a.quotedKey(m), m.value, changed.children[string(key)])
-		delete(changed.children, string(key))
+		a.writeMember(start, a.quotedKey(m), m.value, changed.below[string(key)])
+		delete(changed.below, string(key))
 	}
-	for _, key := range changed.order {
-		if child := changed.children[key]; child != nil {
-			a.writeMember(start, quote(key), node{}, child)
+	for _, key := range changed.keys {
+		if child := changed.below[key]; child != nil {
+			a.writeMember(start, Quote(key), node{}, child)
 		}
 	}
 	if len(a.out) == start+1 && a.first(n) != '{' {
@@ -99,7 +100,7 @@ func (a *applier) write(n node, changed *branch) {
 	a.out = append(a.out, '}')
 }
 
-func (a *applier) writeMember(objectStart int, quotedKey []byte, value node, changed *branch) {
+func (a *applier) writeMember(objectStart int, quotedKey []byte, value node, changed *PathSet) {
 	start := len(a.out)
 	if start > objectStart+1 {
 		a.out = append(a.out, ',')
@@ -110,45 +111,6 @@ func (a *applier) writeMember(objectStart int, quotedKey []byte, value node, cha
 		a.out = append(a.out, a.raw(value)...)
 	} else if a.write(value, changed); len(a.out) == valueStart {
 		a.out = a.out[:start]
-	}
-}
-
-func quote(key string) []byte {
-	if !utf8.ValidString(key) {
-		return appendASCII(nil, []byte(key))
-	}
-	quoted, _ := jsontext.AppendQuote(nil, key)
-	return quoted
-}
-
-// branch is a set of numbered paths, as a tree.
-type branch struct {
-	ends     []int // the paths that end here
-	children map[string]*branch
-	order    []string
-}
-
-func (b *branch) add(path Path, number int) {
-	for _, key := range path {
-		if b.children == nil {
-			b.children = map[string]*branch{}
-		}
-		if b.children[key] == nil {
-			b.children[key] = new(branch)
-			b.order = append(b.order, key)
-		}
-		b = b.children[key]
-	}
-	b.ends = append(b.ends, number)
-}
-
-// each visits the number of every path.
-func (b *branch) each(visit func(number int)) {
-	for _, number := range b.ends {
-		visit(number)
-	}
-	for _, child := range b.children {
-		child.each(visit)
 	}
 }
 

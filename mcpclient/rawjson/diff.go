@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,11 +14,28 @@ type Path []string
 // String joins the keys with dots.
 func (p Path) String() string { return strings.Join(p, ".") }
 
+// HasPrefix reports whether p is prefix, or lies below it.
+func (p Path) HasPrefix(prefix Path) bool {
+	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
+}
+
+// Overlaps reports whether p lies at, above or below other.
+func (p Path) Overlaps(other Path) bool { return p.HasPrefix(other) || other.HasPrefix(p) }
+
 // Change is one value that differs. Before is nil for a new key, and After for
 // a deleted one. Both point into the documents that were compared.
 type Change struct {
 	Path          Path
 	Before, After jsontext.Value
+}
+
+// Paths returns the path of each change.
+func Paths(changes []Change) []Path {
+	paths := make([]Path, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
 }
 
 // Equal reports whether a and b differ in nothing but formatting, key order and
