@@ -69,7 +69,7 @@ func (r *renderer) actions() []Node {
 func domainNode(domain catalog.Domain) Node {
 	return Node{
 		ID: ActionsID + "/" + resource.Escape(domain.Name), Kind: KindDomain, Label: domain.Name,
-		Description: Count(len(domain.Actions), "action"), Icon: IconFolder, State: Collapsed,
+		Description: resource.Count(len(domain.Actions), "action"), Icon: IconFolder, State: Collapsed,
 	}
 }
 

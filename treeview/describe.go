@@ -4,23 +4,14 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 const linesInTooltip = 12
-
-// Count writes a number of things, such as "1 task" or "1,200 users".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun = english.PluralWord(n, noun, "")
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
 
 // tooltip lists a record's plain fields, one to a line.
 func tooltip(r mcpclient.Record) string {
@@ -41,9 +32,9 @@ func preview(object gjson.Result, name string, value gjson.Result) string {
 	case redact.HidesMember(object, name, value):
 		return redact.Mask
 	case value.IsObject():
-		return Count(length(value), "key")
+		return resource.Count(length(value), "key")
 	case value.IsArray():
-		return Count(length(value), "item")
+		return resource.Count(length(value), "item")
 	case value.Type == gjson.String:
 		return cmp.Or(value.Str, `""`)
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 )
@@ -40,7 +38,7 @@ func (r *renderer) parts(row resource.Ref) []Node {
 		rows, err := r.readPart(part, row)
 		n := Node{
 			ID: row.Child(part.Name).NodeID(), Kind: Kind(part.NodeKind), Label: part.Label, Icon: Icon(part.Icon),
-			Description: humanize.Comma(int64(len(rows))), State: Collapsed,
+			Description: resource.Number(len(rows)), State: Collapsed,
 		}
 		if err != nil {
 			n.Description, n.Tooltip = trouble(err), err.Error()

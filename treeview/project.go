@@ -1,8 +1,6 @@
 package treeview
 
 import (
-	"github.com/dustin/go-humanize"
-
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 )
@@ -63,20 +61,20 @@ func (r *renderer) size(kind *resource.Kind, project mcpclient.ProjectID) string
 	seen := len(pager.Rows)
 	switch {
 	case pager.Total > seen:
-		return humanize.Comma(int64(pager.Total))
+		return resource.Number(pager.Total)
 	case pager.Done && !pager.CutShort:
-		return humanize.Comma(int64(seen))
+		return resource.Number(seen)
 	case seen == 0:
 		return ""
 	}
 	figures, _ := resource.Summary.Query(project)
 	if answer, _ := r.peek(figures); !pager.CutShort {
 		if summary, _ := resource.Summary.Shape.Parse(answer.Value); kind.Figure(summary) >= seen {
-			return humanize.Comma(int64(kind.Figure(summary)))
+			return resource.Number(kind.Figure(summary))
 		}
 	}
 	// Counting the pages read ahead would make the figure change by itself.
-	return humanize.Comma(int64(min(seen, pager.PageLength()))) + "+"
+	return resource.Number(min(seen, pager.PageLength())) + "+"
 }
 
 // recordFailure is the children of a single record: its error, if it has one.

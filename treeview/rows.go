@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/dustin/go-humanize"
-
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 )
@@ -163,7 +161,7 @@ func shownOf(shown, total int) string {
 	if total <= shown {
 		return ""
 	}
-	return fmt.Sprintf("%s of %s", humanize.Comma(int64(shown)), humanize.Comma(int64(total)))
+	return fmt.Sprintf("%s of %s", resource.Number(shown), resource.Number(total))
 }
 
 // KnownRow returns a row of a list, if it is in the cache.

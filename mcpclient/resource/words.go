@@ -5,8 +5,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"agentstack-sidecar/mcpclient"
 )
+
+// Count writes a number of things, such as "1 task" or "1,200 users".
+func Count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// Number writes a whole number with its thousands apart.
+func Number(n int) string { return humanize.Comma(int64(n)) }
 
 // FormatMoment writes a time as rows show it. It stays absolute, since a row may
 // be on screen for hours.

@@ -12,9 +12,9 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/runbook"
-	"agentstack-sidecar/treeview"
 )
 
 const actionsInAnswer = 30
@@ -35,7 +35,7 @@ func (c *call) searchActions(ctx context.Context, args searchArguments) (string,
 	if len(found) == 0 {
 		lines = append(lines, "No action matches. Try fewer or other words.")
 	} else if len(found) > actionsInAnswer {
-		lines = append(lines, fmt.Sprintf("[Cut: the best %d of %s. Add a word to see others.]", actionsInAnswer, treeview.Count(len(found), "action")))
+		lines = append(lines, fmt.Sprintf("[Cut: the best %d of %s. Add a word to see others.]", actionsInAnswer, resource.Count(len(found), "action")))
 	}
 	if !known.Complete() {
 		lines = append(lines, "[The service gave no catalog, so only the built-in actions were searched.]")

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
@@ -188,7 +187,7 @@ func listTable(section *resource.Kind, pager *mcpclient.Pager) table {
 		t.rows = append(t.rows, [2]string{row.Label, row.Description})
 	}
 	total := max(pager.Total, len(pager.Rows))
-	count, leftOut := treeview.Count(total, section.Noun), humanize.Comma(int64(total-len(t.rows)))
+	count, leftOut := resource.Count(total, section.Noun), resource.Number(total-len(t.rows))
 	if mayBeLonger := (!pager.Done || pager.CutShort) && pager.Total <= len(pager.Rows); mayBeLonger {
 		count, leftOut = "at least "+count, "at least "+leftOut
 	}
@@ -216,7 +215,7 @@ func recordTable(heading string, record mcpclient.Record) table {
 		return true
 	})
 	if leftOut > 0 {
-		t.footer = "Left out: " + treeview.Count(leftOut, "field") + "."
+		t.footer = "Left out: " + resource.Count(leftOut, "field") + "."
 	}
 	return t
 }

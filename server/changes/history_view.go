@@ -32,7 +32,7 @@ func (e Entry) Note() string {
 // Eviction says how many entries are gone, or "".
 func (h History) Eviction() string {
 	if dropped := h.Dropped(); dropped > 0 {
-		return fmt.Sprintf("%s dropped: a project keeps %d, within %d MiB", treeview.Count(dropped, "older entry"), MaxEntries, maxHistoryBytes>>20)
+		return fmt.Sprintf("%s dropped: a project keeps %d, within %d MiB", resource.Count(dropped, "older entry"), MaxEntries, maxHistoryBytes>>20)
 	}
 	return ""
 }

@@ -298,4 +298,4 @@ func about(changes []*Change, format string) string {
 	return fmt.Sprintf(format, pathList(changes))
 }
 
-func countOf(changes []*Change) string { return english.Plural(len(changes), "change", "") }
+func countOf(changes []*Change) string { return resource.Count(len(changes), "change") }

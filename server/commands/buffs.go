@@ -179,7 +179,7 @@ func grantBuff(ctx context.Context, c *Call, args grantArguments) (Result, error
 	w := write{action: resource.ActionGrantPermanentBuff, params: mcpclient.Params{"name": name, "effects": effects}}
 	length := "good"
 	if days > 0 {
-		w.action, w.params["duration_days"], length = resource.ActionGrantBuff, days, treeview.Count(days, "day")
+		w.action, w.params["duration_days"], length = resource.ActionGrantBuff, days, resource.Count(days, "day")
 	}
 	what := "the buff " + quote(name) + " to " + h.name + " for " + length
 	w.Change = session.Change{Summary: "Grant " + what, Verb: "Grant", Ask: days == 0}
@@ -258,7 +258,7 @@ func extendBuff(ctx context.Context, c *Call, args extendArguments) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	what += " by " + treeview.Count(days, "day")
+	what += " by " + resource.Count(days, "day")
 	reply, err := c.perform(ctx, write{
 		Change: session.Change{Project: h.project, Summary: "Extend " + what, Verb: "Extend", Ask: h.isProject(), Detail: "This cannot be undone."},
 		action: resource.ActionExtendBuff, params: h.params(mcpclient.Params{"buff_id": id, "additional_days": days}),

@@ -42,7 +42,7 @@ type exportArguments struct {
 func ListRows(ctx context.Context, r *session.Request, kind *resource.Kind, project mcpclient.ProjectID) ([]string, error) {
 	reading, progress := r.UI.Progress(ctx, "Reading "+strings.ToLower(kind.Label))
 	defer progress.End()
-	pager, err := r.Client.WalkRecords(reading, *kind.List, project, func(rows int) { progress.Report(treeview.Count(rows, kind.Noun)) })
+	pager, err := r.Client.WalkRecords(reading, *kind.List, project, func(rows int) { progress.Report(resource.Count(rows, kind.Noun)) })
 	if reading.Err() != nil && ctx.Err() == nil {
 		return nil, session.ErrBackedOut
 	} else if err != nil {
@@ -82,7 +82,7 @@ func exportList(ctx context.Context, c *Call, args exportArguments) (Result, err
 	if err := privatefile.Write(path, content.Bytes()); err != nil {
 		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Cannot write the export: %w.", err)
 	}
-	result := Result{Message: fmt.Sprintf("Exported %s to %s.", treeview.Count(len(rows), kind.Noun), mcpclient.Line(path, 400))}
+	result := Result{Message: fmt.Sprintf("Exported %s to %s.", resource.Count(len(rows), kind.Noun), mcpclient.Line(path, 400))}
 	if !c.IsCLI && content.Len() <= maxShownExport {
 		result.URI = string(uri.File(path))
 	}

@@ -148,7 +148,7 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 			}
 		}
 		searched = len(p.Rows)
-		progress.Report(treeview.Count(searched, section.Noun) + " searched")
+		progress.Report(resource.Count(searched, section.Noun) + " searched")
 		return true
 	})
 	if searching.Err() != nil && ctx.Err() == nil {
@@ -165,11 +165,11 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 	if pager.CutShort && (len(exact) != 1 || exact[0].ID != query) {
 		found.caveat = " " + pager.Shortfall()
 		if c.IsCLI { // a script must not take some of the matches for all
-			return found, mcpclient.Errorf(mcpclient.Service, "The search is incomplete, with %s found so far.%s", treeview.Count(len(found.matches), section.Noun), found.caveat)
+			return found, mcpclient.Errorf(mcpclient.Service, "The search is incomplete, with %s found so far.%s", resource.Count(len(found.matches), section.Noun), found.caveat)
 		}
 	}
 	if len(found.matches) == 0 {
-		return found, mcpclient.Errorf(mcpclient.NotFound, "Nothing matches %s among %s.%s", quote(query), treeview.Count(searched, section.Noun), found.caveat)
+		return found, mcpclient.Errorf(mcpclient.NotFound, "Nothing matches %s among %s.%s", quote(query), resource.Count(searched, section.Noun), found.caveat)
 	}
 	return found, nil
 }

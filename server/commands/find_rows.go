@@ -10,7 +10,6 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 // Find searches a list as the find command does, and returns the matching rows
@@ -37,5 +36,5 @@ func (found searchResult) all(kind *resource.Kind) (rows jsontext.Value, message
 	for i, match := range found.matches {
 		texts[i] = match.JSON
 	}
-	return rawjson.Array(texts), "Found " + treeview.Count(len(texts), kind.Noun) + "." + found.caveat
+	return rawjson.Array(texts), "Found " + resource.Count(len(texts), kind.Noun) + "." + found.caveat
 }

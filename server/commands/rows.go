@@ -18,11 +18,11 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/tables"
-	"agentstack-sidecar/treeview"
 )
 
 // previewedRows is how many rows a dry run shows filled in.
@@ -239,7 +239,7 @@ func (run *rowRun) approve(ctx context.Context, todo []*row) (context.Context, e
 	}
 	detail := []string{run.first.Detail(), fmt.Sprintf("Line %d sends %s.", todo[0].Line, runbook.Preview(jsontext.Value(run.shownSteps(todo[0]).Get("#.params").Raw), 400))}
 	if earlier := len(run.rows) - len(todo); earlier > 0 {
-		detail = append(detail, "It leaves out "+treeview.Count(earlier, "row")+" that earlier runs have sent.")
+		detail = append(detail, "It leaves out "+resource.Count(earlier, "row")+" that earlier runs have sent.")
 	}
 	return run.request.Approve(ctx, session.Change{
 		Project: run.project, Summary: "Run " + run.title(len(todo)), Detail: strings.Join(append(detail, remarks...), " "), Verb: "Run", Ask: true,
@@ -247,7 +247,7 @@ func (run *rowRun) approve(ctx context.Context, todo []*row) (context.Context, e
 }
 
 func (run *rowRun) title(rows int) string {
-	return fmt.Sprintf("%s for %s of %s", mcpclient.Line(run.Name, 80), treeview.Count(rows, "row"), run.sourceName())
+	return fmt.Sprintf("%s for %s of %s", mcpclient.Line(run.Name, 80), resource.Count(rows, "row"), run.sourceName())
 }
 
 // steps returns the steps that a row sends.

@@ -20,7 +20,6 @@ import (
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/tables"
-	"agentstack-sidecar/treeview"
 )
 
 const (
@@ -116,7 +115,7 @@ func (run *rowRun) check(ctx context.Context) error {
 	}
 	if len(problems) > 0 {
 		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s of %s cannot be run.\n%s",
-			treeview.Count(len(problems), "row"), run.sourceName(), strings.Join(byReason(problems, maxRowProblems), "\n"))
+			resource.Count(len(problems), "row"), run.sourceName(), strings.Join(byReason(problems, maxRowProblems), "\n"))
 	}
 	return nil
 }

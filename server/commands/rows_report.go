@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/tables"
-	"agentstack-sidecar/treeview"
 )
 
 // The statuses of a row.
@@ -75,7 +75,7 @@ func (run *rowRun) report(stop error) *RowsReport {
 	}
 	report.Done, report.Skipped, report.Failed, report.Unknown = counts[RowDone], counts[RowSkipped], counts[RowFailed], counts[RowUnknown]
 	report.Message = fmt.Sprintf("%s: %d done, %d skipped, %d failed, %d unknown.",
-		treeview.Count(report.Total, "row"), report.Done, report.Skipped, report.Failed, report.Unknown)
+		resource.Count(report.Total, "row"), report.Done, report.Skipped, report.Failed, report.Unknown)
 	if slices.ContainsFunc(run.rows, func(r *row) bool { return r.sandboxed }) {
 		report.Message += " The service put changes in a sandbox, where they stay until it is promoted."
 	}
@@ -117,7 +117,7 @@ func byReason(rows []RowReport, limit int) (texts []string) {
 		texts = append(texts, which+": "+g.reason)
 	}
 	if len(groups) > limit {
-		texts = append(texts, "And "+treeview.Count(len(groups)-limit, "more problem")+".")
+		texts = append(texts, "And "+resource.Count(len(groups)-limit, "more problem")+".")
 	}
 	return texts
 }

@@ -10,7 +10,6 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 func ruleCommands() []Command {
@@ -84,7 +83,7 @@ func testRule(ctx context.Context, c *Call, args testRuleArguments) (Result, err
 	if actions := reply.Field("actions_executed"); reply.Text("condition_met") == "false" {
 		verdict = "Its condition is not met."
 	} else if actions.IsArray() {
-		verdict = "It would run " + treeview.Count(len(actions.Array()), "action") + "."
+		verdict = "It would run " + resource.Count(len(actions.Array()), "action") + "."
 	}
 	return Result{
 		Message: sentences("Tested "+name+", as last saved,"+c.in(ctx, project), verdict, "Nothing was changed."),

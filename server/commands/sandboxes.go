@@ -16,7 +16,6 @@ import (
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 func sandboxCommands() []Command {
@@ -103,7 +102,7 @@ func showSandboxChanges(ctx context.Context, c *Call, args sandboxArguments) (Re
 		return Result{URI: c.resultDocument(ctx, at.Project, "Changes in "+name, redact.JSON(diff.reply))}, nil
 	}
 	return Result{
-		Message: "Promoting " + name + " would make " + treeview.Count(len(diff.changes), "change") + c.in(ctx, at.Project),
+		Message: "Promoting " + name + " would make " + resource.Count(len(diff.changes), "change") + c.in(ctx, at.Project),
 		URI:     c.resultDocument(ctx, at.Project, "Changes in "+name, diff.document()),
 	}, nil
 }

@@ -81,7 +81,7 @@ func (c *Call) candidates(ctx context.Context, kind *resource.Kind, project mcpc
 	}
 	found, err := c.search(ctx, kind, project, query)
 	if err == nil && len(found.matches) > maxChoices {
-		err = mcpclient.Errorf(mcpclient.Invalid, "%s match %s. Narrow the search.", treeview.Count(len(found.matches), kind.Noun), quote(query))
+		err = mcpclient.Errorf(mcpclient.Invalid, "%s match %s. Narrow the search.", resource.Count(len(found.matches), kind.Noun), quote(query))
 	}
 	return found.matches, err
 }

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
@@ -71,7 +71,7 @@ func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 	if err == nil {
 		b.saved(started, saved.Version)
 		if len(kept) > 0 {
-			saved.Message += " Kept " + english.Plural(len(kept), "change", "") + " made elsewhere, which your text did not have."
+			saved.Message += " Kept " + resource.Count(len(kept), "change") + " made elsewhere, which your text did not have."
 		}
 	} else if failed != nil && failed.Version != "" {
 		b.saved(started, failed.Version)

@@ -208,7 +208,7 @@ func (x *Explorer) copyActions(f *file, text, service string) (actions []treevie
 	}
 	found := x.reviewOf(f, text)
 	offered := []string{"uri", string(f.uri()), "stamp", f.stamp(text)}
-	count := english.Plural(found.count, "change", "")
+	count := resource.Count(found.count, "change")
 	what := count + " to " + x.host.Project(at.Project).String()
 
 	if found.count > 0 {

@@ -44,7 +44,7 @@ func (p *Plan) PruneToo() error {
 // stops it, applying again does the rest. With shown set, the user has the plan before them.
 func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	if conflicts := p.ListConflicts(); conflicts != "" {
-		lines := []string{"Nothing was applied, because of " + count(p.Counts().Conflicts, "conflict") + "."}
+		lines := []string{"Nothing was applied, because of " + resource.Count(p.Counts().Conflicts, "conflict") + "."}
 		if !shown {
 			lines = append(lines, conflicts)
 		}
@@ -140,7 +140,7 @@ func firstNotes(notes []string) []string {
 	if len(notes) <= few {
 		return notes
 	}
-	return append(notes[:few:few], "… and "+count(len(notes)-few, "more note")+".")
+	return append(notes[:few:few], "… and "+resource.Count(len(notes)-few, "more note")+".")
 }
 
 func (p *Plan) leftAlone() string {

@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // Pulled is what a pull did to the folder.
@@ -112,7 +113,7 @@ func (p *Plan) describePull(pulled *Pulled, secrets []string) {
 	var counts []string
 	for i, names := range [][]string{pulled.Added, pulled.Changed, pulled.Removed} {
 		if len(names) > 0 {
-			counts = append(counts, english.Plural(len(names), "file", "")+" "+[]string{"added", "changed", "removed"}[i])
+			counts = append(counts, resource.Count(len(names), "file")+" "+[]string{"added", "changed", "removed"}[i])
 		}
 	}
 	pulled.Message = fmt.Sprintf("Pulled %s into %s: %s.", p.project, show(p.Folder), strings.Join(counts, ", "))

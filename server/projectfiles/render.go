@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 )
 
@@ -67,7 +68,7 @@ func (p *Plan) Markdown() string {
 		size, longest := text.Len(), 2
 		for i, l := range lines {
 			if size += len(l) + 1; size > maxMarkdown {
-				lines = append(lines[:i], "… and "+count(len(lines)-i, "more line")+". Run plan to see them all.")
+				lines = append(lines[:i], "… and "+resource.Count(len(lines)-i, "more line")+". Run plan to see them all.")
 				break
 			}
 			longest = max(longest, strings.Count(l, "`"))

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 )
 
@@ -141,7 +141,7 @@ func (s section) lines(limit int) []line {
 	var lines []line
 	for i, f := range files {
 		if limit > 0 && len(lines) >= limit {
-			return append(lines, line{' ', "… and " + count(len(files)-i, "more file") + "."})
+			return append(lines, line{' ', "… and " + resource.Count(len(files)-i, "more file") + "."})
 		}
 		lines = append(lines, line{' ', f.heading()})
 		for _, c := range f.changes {
@@ -202,7 +202,7 @@ func (c Counts) rest() string {
 	var parts []string
 	for i, n := range []int{c.Conflicts, c.Unpruned, c.Drift} {
 		if n > 0 {
-			parts = append(parts, count(n, []string{"conflict", "deletion", "change"}[i])+[]string{"", " waiting for --prune", " on the service"}[i])
+			parts = append(parts, resource.Count(n, []string{"conflict", "deletion", "change"}[i])+[]string{"", " waiting for --prune", " on the service"}[i])
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -215,5 +215,3 @@ func (c Counts) String() string {
 	}
 	return strings.TrimSuffix(c.changes("to add", "to change", "to delete")+"; "+c.rest(), "; ") + "."
 }
-
-func count(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -9,7 +9,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/treeview"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // An Outcome is what came of a plan.
@@ -120,7 +120,7 @@ func (o *Outcome) Tally() string {
 	for _, result := range o.results {
 		counts[statusOf(result)]++
 	}
-	tally := treeview.Count(counts[succeeded], "step") + " succeeded"
+	tally := resource.Count(counts[succeeded], "step") + " succeeded"
 	if counts[failed] > 0 {
 		tally += fmt.Sprintf(", %d failed", counts[failed])
 	}

@@ -11,8 +11,8 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/jsonc"
-	"agentstack-sidecar/treeview"
 )
 
 const paramsInQuestion = 1000
@@ -78,7 +78,7 @@ func (e *SchemaError) Unwrap() error { return e.reason }
 func Summarize(problems []string) string {
 	const shown = 4
 	if more := len(problems) - shown; more > 0 {
-		return strings.Join(problems[:shown], " ") + " And " + treeview.Count(more, "more problem") + "."
+		return strings.Join(problems[:shown], " ") + " And " + resource.Count(more, "more problem") + "."
 	}
 	return strings.Join(problems, " ")
 }
@@ -206,7 +206,7 @@ func (p *Plan) Summary() string {
 	}
 	summary := fmt.Sprintf("step %q", show(p.steps[len(p.steps)-1].name()))
 	if inputs := len(p.steps) - 1; inputs > 0 {
-		summary += " and the " + treeview.Count(inputs, "read") + " it needs"
+		summary += " and the " + resource.Count(inputs, "read") + " it needs"
 	}
 	return summary
 }
@@ -238,7 +238,7 @@ func Preview(value jsontext.Value, limit int) string {
 	if len(text) <= limit {
 		return string(text)
 	}
-	return fmt.Sprintf("%s… (%s)", string(text[:limit]), treeview.Count(len(text)-limit, "more character"))
+	return fmt.Sprintf("%s… (%s)", string(text[:limit]), resource.Count(len(text)-limit, "more character"))
 }
 
 // writeList names every write, with a count for one that is repeated.
