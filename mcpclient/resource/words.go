@@ -55,6 +55,17 @@ func Join(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }
 
+// Sentences joins those that are not empty, and ends each with a full stop.
+func Sentences(all ...string) string {
+	var kept []string
+	for _, sentence := range all {
+		if sentence != "" {
+			kept = append(kept, strings.TrimSuffix(sentence, ".")+".")
+		}
+	}
+	return strings.Join(kept, " ")
+}
+
 // after puts word before text, unless text is empty.
 func after(word, text string) string { return when(text != "", word+" "+text) }
 
