@@ -61,7 +61,7 @@ func (v *Vault) AllowFallback(ctx context.Context, fallback Kind) error {
 			err = fileStore{v.dir}.Set(ctx, fallbackKey, fmt.Sprintf(`{"version":%d,"fallback":%q}`, formatVersion, fallback))
 		}
 		if err != nil {
-			return mcpclient.Errorf(mcpclient.StoreUnavailable, "Cannot record your choice in %s: %v.", fileStore{v.dir}.path(fallbackKey), err)
+			return storeError("Cannot record your choice in %s: %v.", fileStore{v.dir}.path(fallbackKey), err)
 		}
 		return nil
 	})
@@ -202,7 +202,7 @@ func (v *Vault) saveOrFallBack(ctx context.Context, found survey, record, news R
 	}
 	switch {
 	case home == "":
-		return "", mcpclient.Errorf(mcpclient.StoreUnavailable, "This machine has no keyring to keep the credential in.")
+		return "", storeError("This machine has no keyring to keep the credential in.")
 	case err != nil:
 		return "", v.unavailable(home, err)
 	case home != Memory:
@@ -245,5 +245,5 @@ func (v *Vault) unavailable(kind Kind, err error) error {
 	if kind == File {
 		place = v.FilePath()
 	}
-	return mcpclient.Errorf(mcpclient.StoreUnavailable, "Cannot use %s: %v.", place, err)
+	return storeError("Cannot use %s: %v.", place, err)
 }

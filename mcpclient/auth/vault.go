@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/privatefile"
 )
 
 const (
@@ -21,7 +19,6 @@ const (
 	editorDeadline  = 5 * time.Second // an editor that is still starting is slow to answer
 	renewDeadline   = 20 * time.Second
 	lockDeadline    = renewDeadline + 10*time.Second
-	lockRetry       = 20 * time.Millisecond
 )
 
 // A Vault keeps the credentials of one origin and profile. Every change reads the store again under a lock that all
@@ -198,7 +195,7 @@ func (v *Vault) Remove(ctx context.Context, change Change, discard bool) error {
 			}
 		}
 		if err := v.writeIndex(ctx, holds); err != nil {
-			failure = cmp.Or[error](failure, mcpclient.Errorf(mcpclient.StoreUnavailable, "Running editors and agents could not be told, so restart them: %v.", err))
+			failure = cmp.Or(failure, storeError("Running editors and agents could not be told, so restart them: %v.", err))
 		}
 		return failure
 	})
@@ -206,13 +203,13 @@ func (v *Vault) Remove(ctx context.Context, change Change, discard bool) error {
 
 func (v *Vault) notRemoved(held holding) error {
 	if !errors.Is(held.err, errAbsent) {
-		return mcpclient.Errorf(mcpclient.StoreUnavailable, "%w Any credential there stays.", v.unavailable(held.kind, held.err))
+		return storeError("%w Any credential there stays.", v.unavailable(held.kind, held.err))
 	}
 	where := "from your desktop session"
 	if held.kind == Editor {
 		where = "in that editor"
 	}
-	return mcpclient.Errorf(mcpclient.StoreUnavailable, "A credential stays in %s, which could not be reached from here. Sign out %s.", held.kind.Place(), where)
+	return storeError("A credential stays in %s, which could not be reached from here. Sign out %s.", held.kind.Place(), where)
 }
 
 func (v *Vault) rewrite(ctx context.Context, kind Kind, record Record) error {
@@ -345,30 +342,30 @@ func (v *Vault) inTurn(ctx context.Context, work func() error) error {
 func (v *Vault) locked(ctx context.Context, work func(context.Context) error) error {
 	return v.inTurn(ctx, func() error {
 		if v.kind != Memory {
-			lock := flock.New(filepath.Join(v.dir, "credentials.lock"))
-			if err := acquire(ctx, lock); err != nil {
+			unlock, err := acquire(ctx, filepath.Join(v.dir, "credentials.lock"))
+			if err != nil {
 				return err
 			}
-			defer func() { _ = lock.Close() }() // at worst it is released when the process ends
+			defer unlock()
 		}
 		return work(context.WithoutCancel(ctx))
 	})
 }
 
-func acquire(ctx context.Context, lock *flock.Flock) error {
+func acquire(ctx context.Context, path string) (unlock func(), err error) {
 	waiting, cancel := context.WithTimeout(ctx, lockDeadline)
 	defer cancel()
-	err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700)
-	if err == nil {
-		_, err = lock.TryLockContext(waiting, lockRetry)
-	}
-	switch {
+	switch unlock, err = privatefile.Lock(waiting, path); {
 	case err == nil:
-		return nil
+		return unlock, nil
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return nil, ctx.Err()
 	case waiting.Err() != nil:
-		return mcpclient.Errorf(mcpclient.StoreUnavailable, "Another agentstack-sidecar has held %s for over %v.", lock.Path(), lockDeadline)
+		return nil, storeError("Another agentstack-sidecar has held %s for over %v.", path, lockDeadline)
 	}
-	return mcpclient.Errorf(mcpclient.StoreUnavailable, "Cannot lock the credential store: %v. Set AGENTSTACK_SIDECAR_HOME to a folder that you can write to.", err)
+	return nil, storeError("Cannot lock the credential store: %v. Set AGENTSTACK_SIDECAR_HOME to a folder that you can write to.", err)
+}
+
+func storeError(format string, args ...any) error {
+	return mcpclient.Errorf(mcpclient.StoreUnavailable, format, args...)
 }

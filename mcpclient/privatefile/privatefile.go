@@ -1,4 +1,4 @@
-// Package privatefile reads and writes the files that several processes of one user share.
+// Package privatefile reads, writes and locks the files that several processes of one user share.
 //
 // Windows refuses to replace or remove a file that another process has open, and to open one
 // that is being replaced. So each function tries again there, for up to two seconds.

@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
@@ -58,24 +55,11 @@ func (e *Engine) factsOf(client *mcpclient.Client) *serviceFacts {
 // lock keeps this machine's other processes from writing one record, or with no Kind any of
 // a project's, until it is undone. So a slow write of one record does not hold up the others.
 func (e *Engine) lock(ctx context.Context, conn *session.Connection, scope resource.Ref) (unlock func(), err error) {
-	const (
-		retry       = 5 * time.Millisecond
-		recordLocks = 64 // records share them, since a lock's file can never be removed safely
-	)
-	folder := filepath.Join(conn.Dirs.State, "locks")
-	if conn.Dirs.State != "" && os.MkdirAll(folder, 0o700) == nil {
-		project := flock.New(filepath.Join(folder, tag(conn.Client.Origin())+"-"+scope.Project.String()))
-		record := flock.New(fmt.Sprintf("%s-%d", project.Path(), crc32.ChecksumIEEE([]byte(scope.ID))%recordLocks))
-		unlock = func() { _, _ = record.Unlock(), project.Unlock() } // closing a file releases it in any case
-		if scope.Kind == nil {
-			_, err = project.TryLockContext(ctx, retry)
-		} else if _, err = project.TryRLockContext(ctx, retry); err == nil && scope.ID != "" {
-			_, err = record.TryLockContext(ctx, retry)
-		}
-		if err == nil {
+	if conn.Dirs.State != "" {
+		project := filepath.Join(conn.Dirs.State, "locks", tag(conn.Client.Origin())+"-"+scope.Project.String())
+		if unlock, err := lockFiles(ctx, project, scope); err == nil {
 			return unlock, nil
 		}
-		unlock()
 	}
 	if ctx.Err() == nil {
 		select {
@@ -85,6 +69,24 @@ func (e *Engine) lock(ctx context.Context, conn *session.Connection, scope resou
 		}
 	}
 	return nil, mcpclient.Interrupted(ctx)
+}
+
+// lockFiles takes a project's lock, or shares it and takes that of a record.
+func lockFiles(ctx context.Context, project string, scope resource.Ref) (unlock func(), err error) {
+	const recordLocks = 64 // records share them, since a lock's file can never be removed safely
+	if scope.Kind == nil {
+		return privatefile.Lock(ctx, project)
+	}
+	unlockProject, err := privatefile.LockShared(ctx, project)
+	if err != nil || scope.ID == "" {
+		return unlockProject, err
+	}
+	unlockRecord, err := privatefile.Lock(ctx, fmt.Sprintf("%s-%d", project, crc32.ChecksumIEEE([]byte(scope.ID))%recordLocks))
+	if err != nil {
+		unlockProject()
+		return nil, err
+	}
+	return func() { unlockRecord(); unlockProject() }, nil
 }
 
 // An Event says that something may have changed on the service through this engine.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/gofrs/flock"
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
@@ -44,9 +43,9 @@ var (
 
 // A folder is a private directory that one server holds at a time.
 type folder struct {
-	path  string
-	lock  *flock.Flock
-	files map[string]*file
+	path   string
+	unlock func()
+	files  map[string]*file
 	// abandoned is set if the editor that it was made for has gone.
 	abandoned bool
 }
@@ -124,14 +123,11 @@ func (x *Explorer) folderAt(path string) (*folder, error) {
 	}
 
 	f := &folder{path: path, files: map[string]*file{}}
-	f.lock = flock.New(f.state(lockName))
-	if err := os.MkdirAll(f.state(""), 0o700); err != nil {
-		return nil, err
-	}
-	if locked, err := f.lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
+	var err error
+	if f.unlock, err = privatefile.TryLock(f.state(lockName)); errors.Is(err, privatefile.ErrLocked) {
 		return nil, errHeld
+	} else if err != nil {
+		return nil, err
 	}
 	for _, name := range f.recorded() {
 		// A record of a newer format is not listed, so neither it nor its file is ever touched.
@@ -230,7 +226,7 @@ func (x *Explorer) release(f *folder) error {
 	for _, file := range f.sorted() {
 		failures = append(failures, x.keepOrRemove(file))
 	}
-	failures = append(failures, f.lock.Unlock())
+	f.unlock()
 	if len(f.recorded()) > 0 && filepath.Dir(f.path) == x.cacheRoot {
 		failures = append(failures, x.moveOutOfCache(f))
 	} else if len(f.recorded()) == 0 && !exists(f.state(flagsName)) {

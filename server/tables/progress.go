@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gofrs/flock"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/privatefile"
@@ -68,8 +67,8 @@ type Progress struct {
 	Finished        bool
 
 	path   string
-	length int64 // of the whole lines
-	lock   *flock.Flock
+	length int64  // of the whole lines
+	unlock func() // nil if it is only read
 	file   *os.File
 }
 
@@ -102,21 +101,18 @@ func ReadProgress(folder, name string) (*Progress, error) {
 
 // OpenProgress reads a record, and keeps other runs from it until [Progress.Close].
 func OpenProgress(folder, name string) (*Progress, error) {
-	lock := flock.New(filepath.Join(folder, name+".lock"))
-	isLocked, err := false, os.MkdirAll(folder, 0o700)
-	if err == nil {
-		isLocked, err = lock.TryLock()
-	}
-	if err != nil {
-		return nil, errCannotRecord(err)
-	} else if !isLocked {
+	unlock, err := privatefile.TryLock(filepath.Join(folder, name+".lock"))
+	if errors.Is(err, privatefile.ErrLocked) {
 		return nil, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: another window or shell is running this runbook on rows in this project.")
+	} else if err != nil {
+		return nil, errCannotRecord(err)
 	}
 	p, err := ReadProgress(folder, name)
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		unlock()
+		return nil, err
 	}
-	p.lock = lock
+	p.unlock = unlock
 	return p, nil
 }
 
@@ -160,7 +156,7 @@ func (p *Progress) NoteRun(runbook, source string, finished bool) error {
 
 func (p *Progress) add(entry progressEntry) error {
 	entry.At = time.Now().UTC()
-	if p.lock != nil {
+	if p.unlock != nil {
 		if err := p.write(entry); err != nil {
 			return errCannotRecord(err)
 		}
@@ -201,8 +197,8 @@ func (p *Progress) Close() {
 	if p.file != nil {
 		_ = p.file.Close() // every line has been synced
 	}
-	if p.lock != nil {
-		_ = p.lock.Close() // the lock also ends with the process
+	if p.unlock != nil {
+		p.unlock()
 	}
 }
 
