@@ -99,8 +99,6 @@ func (s storedChange) isValid(kind *resource.Kind) bool {
 	return len(s.Path) > 0 || s.Before == nil && s.After.Kind() == '{' || s.Before.Kind() == '{' && s.After == nil
 }
 
-var verbatim = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
-
 // A History is the entries of one project on one origin.
 type History struct {
 	folder
@@ -201,7 +199,7 @@ func (h History) Entry(id string) (Entry, error) {
 	}
 	var entry Entry
 	if err == nil {
-		err = json.Unmarshal(content, &entry, verbatim)
+		err = json.Unmarshal(content, &entry, rawjson.Verbatim)
 	}
 	switch {
 	case entry.Version > historyFormat:
@@ -221,7 +219,7 @@ func (h History) Changes(entry Entry) ([]*Change, error) {
 	}
 	var stored []storedChange
 	if err == nil {
-		err = json.Unmarshal(content, &stored, verbatim)
+		err = json.Unmarshal(content, &stored, rawjson.Verbatim)
 	}
 	changes := make([]*Change, len(stored))
 	for i, s := range stored {
@@ -269,7 +267,7 @@ func (h History) put(entry Entry) error {
 }
 
 func (h History) putJSON(name string, value any) error {
-	content, err := json.Marshal(value, verbatim)
+	content, err := json.Marshal(value, rawjson.Verbatim)
 	if err != nil {
 		return err
 	}

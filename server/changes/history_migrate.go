@@ -53,7 +53,7 @@ func (e *Engine) migrate(conn *session.Connection, h History) {
 	for _, file := range files {
 		var old journalEntry
 		content, err := privatefile.Read(file)
-		if err != nil || json.Unmarshal(content, &old, verbatim) != nil || old.Version != 1 {
+		if err != nil || json.Unmarshal(content, &old, rawjson.Verbatim) != nil || old.Version != 1 {
 			continue
 		}
 		ref, err := resource.ParseURI(old.URI)

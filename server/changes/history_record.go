@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 )
@@ -127,8 +126,7 @@ func (e *Engine) record(r *session.Request, project mcpclient.ProjectID, entry E
 	<-d.begun
 	return func(err error, inverse ...mcpclient.Step) {
 		for _, step := range inverse {
-			params, _ := json.Marshal(step.Params, verbatim) // they are the program's own
-			d.entry.Inverse, d.entry.NotReversible = append(d.entry.Inverse, InverseStep{step.Action, params}), ""
+			d.entry.Inverse, d.entry.NotReversible = append(d.entry.Inverse, InverseStep{step.Action, rawjson.Marshal(step.Params)}), ""
 		}
 		switch {
 		case d.err != nil:

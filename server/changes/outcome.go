@@ -25,15 +25,15 @@ type Result struct {
 type Failure struct {
 	Err  *mcpclient.Error
 	Plan *Plan
+	// Paths are in conflict, or did not take. Applied have landed all the same.
+	Paths, Applied []string
 }
 
 func (e *Failure) Error() string { return e.Err.Error() }
 func (e *Failure) Unwrap() error { return e.Err }
 
 // Detail implements [wire.DetailedError].
-func (e *Failure) Detail(data *wire.ErrorData) {
-	data.Paths, data.Applied = Paths(e.Plan.In(Conflict, Ignored, Altered)), Paths(e.Plan.In(Saved))
-}
+func (e *Failure) Detail(data *wire.ErrorData) { data.Paths, data.Applied = e.Paths, e.Applied }
 
 // ErrCutShort is the refusal to save what cannot be read whole.
 func ErrCutShort() error {
@@ -120,7 +120,7 @@ func (a *applier) failure(err error) error {
 	if clashing := p.In(Conflict); len(clashing) > 0 {
 		failed.Message += "\n" + Text(clashing, linesInMessage)
 	}
-	return &Failure{failed, p}
+	return &Failure{failed, p, Paths(p.In(Conflict, Ignored, Altered)), Paths(p.In(Saved))}
 }
 
 // restate adds sentences to the message of an error, and keeps its kind and trace id.

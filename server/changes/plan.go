@@ -98,33 +98,38 @@ func (c *Change) Op() Op {
 // Diff plans the smallest changes that turn base into mine in the document at
 // ref, or says why that cannot be saved.
 func Diff(ref resource.Ref, base, mine jsontext.Value) (*Plan, error) {
-	p := &Plan{Project: ref.Project, document: ref, base: base}
-	owner, root, name := ref, ref.Root(), ""
-	if ref.IsData() {
-		owner = resource.Data.Of(ref.Project)
-	} else {
-		name = mcpclient.Record{JSON: string(base)}.Name()
-	}
-	isSettings := slices.Equal(root, resource.Settings.Root)
-	if (len(root) == 0 || isSettings) && mine.Kind() != '{' {
+	isSettings := slices.Equal(ref.Root(), resource.Settings.Root)
+	if (len(ref.Root()) == 0 || isSettings) && mine.Kind() != '{' {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "This document must stay a JSON object, between { and }.")
+	}
+	var name string
+	if !ref.IsData() {
+		name = mcpclient.Record{JSON: string(base)}.Name()
 	}
 	// A project without settings shows them as {}.
 	mayBeNew := isSettings && (base == nil || rawjson.Equal(base, jsontext.Value("{}")))
-	secrets := redact.NewDocument(root, base, mine)
-	for _, d := range rawjson.Diff(base, mine, nil) {
-		c := &Change{Ref: owner, Name: name, Path: d.Path, Base: d.Before, Mine: d.After, document: base, newParent: mayBeNew}
-		c.Secret = (slices.ContainsFunc(d.Path, redact.IsPairValue) || slices.ContainsFunc(root, redact.IsPairValue)) && secrets.HasSecret(d.Path, jsontext.Value(`"x"`))
-		if len(root) > 0 {
-			c.Path = slices.Concat(root, d.Path)
-		}
+	changes := Describe(ref, rawjson.Diff(base, mine, nil), base, mine)
+	for _, c := range changes {
+		c.Name, c.document, c.newParent = name, base, mayBeNew
 		if err := c.validate(); err != nil {
 			return nil, err
 		}
-		p.Changes = append(p.Changes, c)
 	}
-	p.Title = "Save " + describe(ref, name)
-	return p, nil
+	return &Plan{Project: ref.Project, Title: "Save " + describe(ref, name), Changes: changes, document: ref, base: base}, nil
+}
+
+// Describe turns differences between versions of the document at ref into changes, which are not checked.
+func Describe(ref resource.Ref, differences []rawjson.Change, versions ...jsontext.Value) (changes []*Change) {
+	root, secrets := ref.Root(), redact.NewDocument(ref.Root(), versions...)
+	if ref.IsData() {
+		ref = resource.Data.Of(ref.Project)
+	}
+	for _, d := range differences {
+		c := &Change{Ref: ref, Path: slices.Concat(root, d.Path), Base: d.Before, Mine: d.After}
+		c.Secret = slices.ContainsFunc(c.Path, redact.IsPairValue) && secrets.HasSecret(d.Path, jsontext.Value(`"x"`))
+		changes = append(changes, c)
+	}
+	return changes
 }
 
 // Create plans a new record.

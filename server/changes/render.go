@@ -10,7 +10,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
@@ -82,7 +81,7 @@ func (c *Change) narrow(lines []Line, path string, before, after jsontext.Value,
 			lines = c.narrow(lines, strings.TrimPrefix(path+"."+pathName(d.Path), "."), d.Before, d.After, depth+1)
 		}
 	case before.Kind() == '[' && after.Kind() == '[':
-		align(items(before), items(after), func(index int, was, is jsontext.Value) {
+		align(rawjson.Items(before), rawjson.Items(after), func(index int, was, is jsontext.Value) {
 			lines = c.narrow(lines, path+"["+strconv.Itoa(index)+"]", was, is, depth+1)
 		})
 	}
@@ -138,13 +137,6 @@ func next(all []jsontext.Value, i int) jsontext.Value {
 	return all[i+1]
 }
 
-func items(array jsontext.Value) (all []jsontext.Value) {
-	for _, item := range gjson.ParseBytes(array).Array() {
-		all = append(all, jsontext.Value(item.Raw))
-	}
-	return all
-}
-
 // excerpts cuts two long values to where they start to differ.
 func excerpts(before, after jsontext.Value) (old, now string) {
 	const context = 20
@@ -196,25 +188,32 @@ func Text(changes []*Change, limit int) string {
 	return strings.Join(lines, "\n")
 }
 
-// JSON shows changes whole, but for their secrets, as an array for programs and result documents.
-func JSON(changes []*Change) jsontext.Value {
-	rows := make([][]byte, len(changes))
-	for i, c := range changes {
-		members := []rawjson.Member{{Key: "resource", Value: rawjson.Quote(redact.Text(c.Ref.Name()))}}
-		if c.Name != "" {
-			members = append(members, rawjson.Member{Key: "name", Value: rawjson.Quote(redact.Text(c.Name))})
-		}
-		rows[i] = rawjson.Object(append(members,
-			rawjson.Member{Key: "path", Value: rawjson.Quote(redact.Text(c.Path.String()))},
-			rawjson.Member{Key: "op", Value: rawjson.Quote(string(c.Op()))},
-			rawjson.Member{Key: "status", Value: rawjson.Quote(c.State.String())},
-			rawjson.Member{Key: "base", Value: c.shown(c.Base)},
-			rawjson.Member{Key: "mine", Value: c.shown(c.Mine)},
-			rawjson.Member{Key: "theirs", Value: c.shown(c.Theirs)},
-		)...)
-	}
-	return rawjson.Array(rows)
+// A Row is a change for programs and result documents. Its values are whole, but for their secrets.
+type Row struct {
+	Resource string         `json:"resource"`
+	Name     string         `json:"name,omitzero"`
+	Path     string         `json:"path"`
+	Op       Op             `json:"op"`
+	Status   string         `json:"status,omitzero"`
+	Base     jsontext.Value `json:"base,omitzero"`
+	Mine     jsontext.Value `json:"mine,omitzero"`
+	Theirs   jsontext.Value `json:"theirs,omitzero"`
 }
+
+// Rows returns a row for each change.
+func Rows(changes []*Change) []Row {
+	rows := make([]Row, len(changes))
+	for i, c := range changes {
+		rows[i] = Row{
+			redact.Text(c.Ref.Name()), redact.Text(c.Name), redact.Text(c.Path.String()), c.Op(), c.State.String(),
+			c.shown(c.Base), c.shown(c.Mine), c.shown(c.Theirs),
+		}
+	}
+	return rows
+}
+
+// JSON returns [Rows] as an array.
+func JSON(changes []*Change) jsontext.Value { return rawjson.Marshal(Rows(changes)) }
 
 // Summary counts and names what changes add, change and delete, as in "changed 2 (a and b), deleted c".
 func Summary(changes []*Change) string {

@@ -53,35 +53,14 @@ func (p *Plan) massDeletion() string {
 		if kind := c.Base.Kind(); (kind == '{' || kind == '[') && c.Mine.Kind() != kind && len(c.Path) == 1 && c.Ref.IsData() {
 			branches = append(branches, c)
 		}
-		if fewer := countValues(c.Base) - countValues(c.Mine); fewer > 0 {
+		if fewer := rawjson.Leaves(c.Base) - rawjson.Leaves(c.Mine); fewer > 0 {
 			lost, losing = lost+fewer, append(losing, c)
 		}
 	}
 	if lost > fewValues {
-		if all := countValues(p.base); 2*lost > all {
+		if all := rawjson.Leaves(p.base); 2*lost > all {
 			return fmt.Sprintf("This would delete %d of the document's %d values, in %s.", lost, all, pathList(losing))
 		}
 	}
 	return about(branches, "This would delete all of %s.")
-}
-
-// countValues counts what is neither an object nor an array that holds something.
-func countValues(value jsontext.Value) int {
-	if value == nil {
-		return 0
-	}
-	count := 1
-	for i := 0; i < len(value); i++ {
-		switch value[i] {
-		case ',':
-			count++
-		case '"':
-			for i++; value[i] != '"'; i++ {
-				if value[i] == '\\' {
-					i++
-				}
-			}
-		}
-	}
-	return count
 }

@@ -77,9 +77,7 @@ func Touches(changed resource.Ref, path rawjson.Path, ref resource.Ref) bool {
 		return changed.Project == ref.Project
 	}
 	if changed.IsData() && ref.IsData() {
-		root := ref.Root()
-		shared := min(len(root), len(path))
-		return slices.Equal(root[:shared], path[:shared])
+		return path.Overlaps(ref.Root())
 	}
 	return changed.Kind == ref.Kind && (ref.ID == "" || ref.ID == changed.ID)
 }

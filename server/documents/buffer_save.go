@@ -13,7 +13,6 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
-	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/jsonc"
@@ -180,12 +179,7 @@ func (b *Buffer) askToTakeBack(ctx context.Context, r *session.Request, reversal
 // list shows changes between versions of the document as a plan does.
 func (b *Buffer) list(all []rawjson.Change, versions ...jsontext.Value) string {
 	const maxLines = 25
-	planned, secrets := make([]*changes.Change, len(all)), redact.NewDocument(b.Ref.Root(), versions...)
-	for i, c := range all {
-		isSecret := slices.ContainsFunc(slices.Concat(b.Ref.Root(), c.Path), redact.IsPairValue) && secrets.HasSecret(c.Path, jsontext.Value(`"x"`))
-		planned[i] = &changes.Change{Ref: b.Ref, Path: slices.Concat(b.Ref.Root(), c.Path), Base: c.Before, Mine: c.After, Secret: isSecret}
-	}
-	return changes.Text(planned, maxLines)
+	return changes.Text(changes.Describe(b.Ref, all, versions...), maxLines)
 }
 
 // saved moves the base on after something was written, unless the editor has loaded another text meanwhile.

@@ -48,9 +48,10 @@ func (st *Store) Compare(ctx context.Context, r *session.Request, edit Edit) (ur
 	default:
 		message = "You " + changes.Summary(plan.Changes) + "."
 	}
-	report := rawjson.Object(
-		rawjson.Member{Key: "document", Value: rawjson.Quote(ref.URI())}, rawjson.Member{Key: "summary", Value: rawjson.Quote(message)},
-		rawjson.Member{Key: "changes", Value: changes.JSON(plan.Changes)},
-	)
+	report := rawjson.Marshal(struct {
+		Document string        `json:"document"`
+		Summary  string        `json:"summary"`
+		Changes  []changes.Row `json:"changes"`
+	}{ref.URI(), message, changes.Rows(plan.Changes)})
 	return st.AddResult(fmt.Sprintf("Changes to %s · %s", ref.Title(), r.Named(ctx, ref.Project)), report), message, nil
 }

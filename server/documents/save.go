@@ -40,8 +40,6 @@ func (s Saved) Reveal() string {
 // A SaveError is a save that met a conflict, or failed after its checks.
 type SaveError struct {
 	*changes.Failure
-	Paths   []string // in conflict, or that did not take
-	Applied []string // that landed all the same
 	// Base is the old base with what landed, and Version its version. They are set if anything may have landed.
 	Base    jsontext.Value
 	Version string
@@ -132,9 +130,7 @@ func (st *Store) apply(ctx context.Context, r *session.Request, plan *changes.Pl
 	}
 	result, err := st.engine.Apply(ctx, r, plan, options)
 	if failed, ok := errors.AsType[*changes.Failure](err); ok {
-		var data wire.ErrorData
-		failed.Detail(&data)
-		err = &SaveError{Failure: failed, Paths: data.Paths, Applied: data.Applied}
+		err = &SaveError{Failure: failed}
 	}
 	return Saved{Message: result.Message, Paths: changes.Paths(plan.In(changes.Saved, changes.Ready)), Plan: plan, Sandboxed: result.Sandboxed}, err
 }
