@@ -135,7 +135,7 @@ func (a *applier) approve(ctx context.Context) (context.Context, error) {
 		if a.Listing == nil {
 			a.Listing = func() string { return a.plan.Text(linesInMessage) }
 		}
-		change.Detail = strings.TrimSuffix(sentences(append(risks, a.Detail)...)+"\n"+a.Listing(), "\n")
+		change.Detail = strings.TrimSuffix(resource.Sentences(append(risks, a.Detail)...)+"\n"+a.Listing(), "\n")
 	}
 	return a.request.Approve(ctx, change)
 }

@@ -113,13 +113,13 @@ func (a *applier) inspect(ctx context.Context, writes []*write) error {
 
 	known := answers{}
 	for parent, step := range parents {
-		known[parent] = results[step]
+		known[parent] = answerOf(results[step])
 	}
 	for i, w := range writes {
 		preview := mcpclient.ParsePatched(results[2*i].Value)
 		w.steady = w.rounds > 0 && w.refusal == nil && preview.Before == w.preview.Before
 		w.preview, w.refusal, w.rounds = preview, results[2*i].Err, w.rounds+1
-		known[w.target.String()] = results[2*i+1]
+		known[w.target.String()] = answerOf(results[2*i+1])
 	}
 	seen, err := a.resolve(ctx, targets, known)
 	for i := 0; i < len(writes) && err == nil; i++ {

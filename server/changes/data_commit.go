@@ -34,10 +34,17 @@ func (a *applier) commitData(ctx context.Context, writes []*write) error {
 		known := answers{}
 		for i, view := range views {
 			if result := results[len(batch)+i]; result.Err == nil {
-				known[view.String()] = result
+				known[view.String()] = answerOf(result)
 			}
 		}
-		a.readBeyondOutlines(ctx, batch, known)
+		// A parent may have turned out too large to show its keys. Those are read all at once.
+		var hidden []rawjson.Path
+		for _, w := range batch {
+			if known[w.view().String()].CutShort {
+				hidden = append(hidden, w.target)
+			}
+		}
+		_ = a.fetch(ctx, known, hidden...) // what is missing is read again by itself
 		for i, w := range batch {
 			if err = worse(err, a.settle(ctx, w, results[i], known)); mcpclient.KindOf(results[i].Err) == mcpclient.Conflict {
 				a.refused = append(a.refused, w.target.String()+" "+w.preview.Before)
@@ -52,17 +59,6 @@ func (a *applier) commitData(ctx context.Context, writes []*write) error {
 		}
 	}
 	return nil
-}
-
-// readBeyondOutlines reads, all at once, the targets whose parent has turned out too large to show them.
-func (a *applier) readBeyondOutlines(ctx context.Context, writes []*write, known answers) {
-	open := pendingReads{}
-	for _, w := range writes {
-		if parent, err := known.at(w.view()); err == nil && parent.CutShort {
-			open.add(w.target, 0)
-		}
-	}
-	_ = a.fetch(ctx, open, known) // what is missing is read again by itself
 }
 
 func (a *applier) mustReadBack(w *write) bool {
@@ -143,16 +139,14 @@ func (a *applier) settle(ctx context.Context, w *write, result mcpclient.Result,
 // readBack returns what is at the paths of changes, as the write's view shows it.
 func (a *applier) readBack(ctx context.Context, w *write, changes []*Change, known answers) ([]remoteValue, error) {
 	view := w.view()
-	if _, isRead := known[view.String()]; !isRead {
-		if err := a.fetch(ctx, pendingReads{view.String(): {path: view}}, known); err != nil {
-			return nil, err
-		}
+	if err := a.fetch(ctx, known, view); err != nil {
+		return nil, err
 	}
-	data, err := known.at(view)
-	switch {
-	case err == nil && !data.CutShort:
-		return remoteValue{value: valueOf(data)}.within(pathsBelow(changes, len(view))), nil
-	case err == nil && len(view) < len(w.target) && len(data.Keys) > 0 && !data.MoreKeys && !slices.Contains(data.Keys, w.target[len(view)]):
+	switch read := known[view.String()]; {
+	case read.err != nil:
+	case !read.CutShort:
+		return read.seen().within(pathsBelow(changes, len(view))), nil
+	case len(view) < len(w.target) && len(read.Keys) > 0 && !read.MoreKeys && !slices.Contains(read.Keys, w.target[len(view)]):
 		return make([]remoteValue, len(changes)), nil
 	}
 	return a.readPaths(ctx, pathsBelow(changes, 0), known)

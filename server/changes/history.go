@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -126,7 +127,7 @@ func (e *Engine) History(conn *session.Connection, project mcpclient.ProjectID) 
 	defer e.mu.Unlock()
 	key := unsavedKey{conn.Service(), project}
 	if e.unsaved[key] == nil {
-		e.unsaved[key] = &memoryFolder{files: map[string][]byte{}}
+		e.unsaved[key] = &memoryFolder{}
 	}
 	return History{e.unsaved[key], project}
 }
@@ -134,11 +135,7 @@ func (e *Engine) History(conn *session.Connection, project mcpclient.ProjectID) 
 // Forget erases the history of a connection's origin and profile, as at sign-out.
 func (e *Engine) Forget(conn *session.Connection) error {
 	e.mu.Lock()
-	for key := range e.unsaved {
-		if key.origin == conn.Service() {
-			delete(e.unsaved, key)
-		}
-	}
+	maps.DeleteFunc(e.unsaved, func(key unsavedKey, _ *memoryFolder) bool { return key.origin == conn.Service() })
 	e.mu.Unlock()
 	if conn.Dirs.State == "" {
 		return nil

@@ -56,50 +56,37 @@ func (f diskFolder) write(name string, content []byte) error {
 	return privatefile.Write(f.path(name), content)
 }
 
-type memoryFolder struct {
-	mu    sync.Mutex
-	files map[string][]byte
-}
+// A memoryFolder maps each file's name to its content.
+type memoryFolder struct{ files sync.Map }
 
 func (m *memoryFolder) list() (map[string]int64, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	sizes := map[string]int64{}
-	for name, content := range m.files {
-		sizes[name] = int64(len(content))
+	for name, content := range m.files.Range {
+		sizes[name.(string)] = int64(len(content.([]byte)))
 	}
 	return sizes, nil
 }
 
 func (m *memoryFolder) read(name string) ([]byte, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if content, exists := m.files[name]; exists {
-		return content, nil
+	if content, exists := m.files.Load(name); exists {
+		return content.([]byte), nil
 	}
 	return nil, fs.ErrNotExist
 }
 
 func (m *memoryFolder) claim(name string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if _, exists := m.files[name]; exists {
+	if _, exists := m.files.LoadOrStore(name, []byte{}); exists {
 		return fs.ErrExist
 	}
-	m.files[name] = nil
 	return nil
 }
 
 func (m *memoryFolder) write(name string, content []byte) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.files[name] = content
+	m.files.Store(name, content)
 	return nil
 }
 
 func (m *memoryFolder) remove(name string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.files, name)
+	m.files.Delete(name)
 	return nil
 }

@@ -60,23 +60,19 @@ func (h History) Report(entry Entry) (jsontext.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := func(key, value string) rawjson.Member {
-		if value == "" {
-			return rawjson.Member{Key: key}
-		}
-		return rawjson.Member{Key: key, Value: rawjson.Quote(value)}
-	}
-	members := []rawjson.Member{
-		text("id", entry.ID), text("title", entry.Title), text("time", resource.FormatMoment(entry.Time)), text("by", entry.By),
-		text("status", string(entry.Status)), text("summary", entry.Summary), text("notReversible", entry.NotReversible),
-	}
 	for _, c := range changes {
 		c.Theirs = nil // it was the base
 	}
-	if len(changes) > 0 {
-		members = append(members, rawjson.Member{Key: "changes", Value: JSON(changes)})
-	}
-	return rawjson.Object(members...), nil
+	return rawjson.Marshal(struct {
+		ID            string `json:"id"`
+		Title         string `json:"title,omitzero"`
+		Time          string `json:"time,omitzero"`
+		By            string `json:"by,omitzero"`
+		Status        Status `json:"status,omitzero"`
+		Summary       string `json:"summary,omitzero"`
+		NotReversible string `json:"notReversible,omitzero"`
+		Changes       []Row  `json:"changes,omitempty"`
+	}{entry.ID, entry.Title, resource.FormatMoment(entry.Time), entry.By, entry.Status, entry.Summary, entry.NotReversible, Rows(changes)}), nil
 }
 
 // Line writes the entry as a row of a listing.

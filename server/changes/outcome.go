@@ -3,7 +3,6 @@ package changes
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
@@ -46,7 +45,7 @@ func (p *Plan) ConflictError() error {
 	if len(clashing) == 0 {
 		return nil
 	}
-	return mcpclient.Errorf(mcpclient.Conflict, "%s", sentences(
+	return mcpclient.Errorf(mcpclient.Conflict, "%s", resource.Sentences(
 		about(clashing, "Someone else has changed %s meanwhile"),
 		about(matching(clashing, func(c *Change) bool { return c.obstructed }), "What held %s is gone or is now another kind of value, which Overwrite leaves alone"),
 	))
@@ -72,18 +71,18 @@ func (a *applier) outcome(err error) (Result, error) {
 		return Result{}, a.failure(err)
 	}
 
-	result := Result{Notes: sentences(a.notes...), Sandboxed: a.sandbox == inSandbox, EntryID: a.entry.id()}
+	result := Result{Notes: resource.Sentences(a.notes...), Sandboxed: a.sandbox == inSandbox, EntryID: a.entry.id()}
 	written, verb := a.plan.In(Saved, Ready), "Saved"
 	if a.DryRun {
 		verb = "Would save"
 	}
 	if project := a.request.Tree.KnownProject(a.project).String(); len(written) == 0 {
-		result.Message = sentences(fmt.Sprintf("Nothing to write: %s already has your changes to %s", project, pathList(a.plan.Changes)), result.Notes)
+		result.Message = resource.Sentences(fmt.Sprintf("Nothing to write: %s already has your changes to %s", project, pathList(a.plan.Changes)), result.Notes)
 	} else {
 		if records := byRecord(written); len(records) == 1 && !records[0].ref.IsData() && len(written[0].Path) > 0 {
 			project = describe(written[0].Ref, written[0].Name) + " in " + project
 		}
-		result.Message = sentences(fmt.Sprintf("%s %s to %s: %s", verb, countOf(written), project, Summary(written)), result.Notes)
+		result.Message = resource.Sentences(fmt.Sprintf("%s %s to %s: %s", verb, countOf(written), project, Summary(written)), result.Notes)
 	}
 	return result, nil
 }
@@ -130,17 +129,6 @@ func restate(err error, more ...string) *mcpclient.Error {
 		cause = mcpclient.Errorf(mcpclient.Network, "The save was interrupted: %w", err)
 	}
 	restated := *cause
-	restated.Message = sentences(append([]string{cause.Message}, more...)...)
+	restated.Message = resource.Sentences(append([]string{cause.Message}, more...)...)
 	return &restated
-}
-
-// sentences joins those that are not empty, and ends each with a full stop.
-func sentences(all ...string) string {
-	var kept []string
-	for _, sentence := range all {
-		if sentence != "" {
-			kept = append(kept, strings.TrimSuffix(sentence, ".")+".")
-		}
-	}
-	return strings.Join(kept, " ")
 }

@@ -153,8 +153,7 @@ func Switch(ref resource.Ref, record jsontext.Value, on bool) *Change {
 	if path == nil || isOn == on {
 		return nil
 	}
-	words := map[bool]jsontext.Value{true: jsontext.Value("true"), false: jsontext.Value("false")}
-	return &Change{Ref: ref, Name: fields.Name(), Path: path, Base: words[isOn], Mine: words[on]}
+	return &Change{Ref: ref, Name: fields.Name(), Path: path, Base: rawjson.Marshal(isOn), Mine: rawjson.Marshal(on)}
 }
 
 // CallParameters cannot be fields of a record: those travel as the parameters of its update, whose meaning these would change.
@@ -199,14 +198,14 @@ func matching[T any](all []T, matches func(T) bool) (some []T) {
 }
 
 // groupBy keeps the order in which the groups first occur.
-func groupBy[K comparable](changes []*Change, key func(*Change) K) (groups [][]*Change) {
+func groupBy[T any, K comparable](all []T, key func(T) K) (groups [][]T) {
 	places := map[K]int{}
-	for _, c := range changes {
-		k := key(c)
+	for _, one := range all {
+		k := key(one)
 		if _, known := places[k]; !known {
 			places[k], groups = len(groups), append(groups, nil)
 		}
-		groups[places[k]] = append(groups[places[k]], c)
+		groups[places[k]] = append(groups[places[k]], one)
 	}
 	return groups
 }

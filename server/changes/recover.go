@@ -21,8 +21,8 @@ func (a *applier) reconcile(ctx context.Context) bool {
 	}
 	// A write lands whole or not at all. If only some of its values show, someone else has set those.
 	incomplete := map[int]bool{}
-	for i, c := range lost {
-		incomplete[c.write] = incomplete[c.write] || c.readsDiffer || c.masked || !seen[i].shows(c)
+	for _, c := range lost {
+		incomplete[c.write] = incomplete[c.write] || c.readsDiffer || c.masked || !seen[c].shows(c)
 	}
 	setState(matching(lost, func(c *Change) bool { return !incomplete[c.write] }), nil)
 	return len(a.plan.In(Unknown)) == 0

@@ -176,7 +176,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 		return "", restate(err, "The service keeps what has been added, so this entry counts as undone", warning)
 	}
 	restored := plan.In(Saved)
-	return sentences(
+	return resource.Sentences(
 		fmt.Sprintf("Undid %s in %s: %s", entry, r.Tree.KnownProject(entry.Project), Summary(restored)),
 		u.lost(), about(u.missing, "Its change to %s had not landed"), result.Notes, warning,
 	), nil
@@ -239,14 +239,10 @@ func (u *undoing) plan(ctx context.Context, check *applier, done []*Change) erro
 		deleted = append(deleted, of[back])
 	}
 	seen, err := check.read(ctx, deleted)
-	exists := map[*Change]bool{}
-	for i := range seen {
-		exists[deleted[i]] = seen[i].value != nil
-	}
 	// A write lands whole or not at all, so one value that is as before shows that it has not landed.
 	notLanded := map[int]bool{}
 	for back, c := range of {
-		notLanded[c.write] = notLanded[c.write] || c.unsure && (back.State == Unneeded || exists[c])
+		notLanded[c.write] = notLanded[c.write] || c.unsure && (back.State == Unneeded || seen[c].value != nil)
 	}
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(back *Change) bool {
 		c := of[back]
@@ -254,7 +250,7 @@ func (u *undoing) plan(ctx context.Context, check *applier, done []*Change) erro
 			u.missing = append(u.missing, c)
 			return true
 		}
-		return exists[c]
+		return seen[c].value != nil
 	})
 	return err
 }
@@ -262,7 +258,7 @@ func (u *undoing) plan(ctx context.Context, check *applier, done []*Change) erro
 func (u *undoing) mayYetLand() bool { return len(u.missing) > 0 && time.Since(u.entry.Time) < InFlight }
 
 func (u *undoing) lost() string {
-	return sentences(about(u.masked, "%s cannot be restored, because the service had masked the old value"),
+	return resource.Sentences(about(u.masked, "%s cannot be restored, because the service had masked the old value"),
 		about(u.unnamed, "If %s was created, remove it yourself: its id never arrived"))
 }
 
@@ -274,7 +270,7 @@ func (u *undoing) caveats(plan *Plan) string {
 	if u.wasTried {
 		twice = about(matching(plan.Changes, func(c *Change) bool { return c.formerID != "" }), "An earlier undo may have brought back %s already, and this would make a second copy")
 	}
-	return sentences(unconfirmed, twice, u.lost())
+	return resource.Sentences(unconfirmed, twice, u.lost())
 }
 
 func (u *undoing) nothingToWrite(h History) (string, error) {
