@@ -3,6 +3,7 @@ package emulator_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 
 	"agentstack-sidecar/mcpclient/emulator"
@@ -105,4 +106,25 @@ func BenchmarkLargeDocument(b *testing.B) {
 			u.call("projects.patch_data", `{"path":"records.shard_50.item_50001.name","value":"x"}`)
 		}
 	})
+}
+
+// BenchmarkSaveUnderLargeKey is the service's share of a save of 100 paths under a key of 2 MB.
+func BenchmarkSaveUnderLargeKey(b *testing.B) {
+	u := user{Server: emulator.New(emulator.Options{}), t: b, key: emulator.Key, project: emulator.Harbor}.inProcess()
+	var players, scores []string
+	for i := range 10_000 {
+		players = append(players, fmt.Sprintf(`"p%d":{"score":0,"note":%q}`, i, strings.Repeat("word ", 34)))
+		if i%100 == 0 {
+			scores = append(scores, fmt.Sprintf(`"p%d":{"score":1}`, i))
+		}
+	}
+	for b.Loop() {
+		b.StopTimer()
+		u.SetData(emulator.Harbor, "players", "{"+strings.Join(players, ",")+"}")
+		u.call("projects.get_data", `{"path":"players"}`)
+		b.StartTimer()
+		for _, dryRun := range []bool{true, false} {
+			u.call(patch, fmt.Sprintf(`{"path":"players","write_mode":"merge","dry_run":%t,"value":{%s}}`, dryRun, strings.Join(scores, ",")))
+		}
+	}
 }

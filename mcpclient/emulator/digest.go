@@ -1,8 +1,8 @@
 package emulator
 
 import (
+	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
@@ -10,63 +10,86 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 )
 
 // of returns the value's digest: the SHA-256 of a string's own bytes, or else of
 // what Python's json.dumps(value, sort_keys=True) writes. A missing value counts as None.
 func (form DigestForm) of(value *node) string {
+	value = cmp.Or(value, toNode(nil))
 	var text []byte
 	switch {
 	case form == DigestUnknown:
-		text = form.appendPython([]byte("leaf:"), gjson.Parse(value.String()))
+		text = append([]byte("leaf:"), form.python(value)...)
 	case form != DigestQuoted && value.is('"'):
 		text = []byte(value.text())
 	default:
-		text = form.appendPython(make([]byte, 0, value.size()*5/4), gjson.Parse(value.String()))
+		text = form.python(value)
 	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
-func (form DigestForm) appendPython(out []byte, value gjson.Result) []byte {
-	switch value.Type {
-	case gjson.String:
-		return form.appendPythonString(out, value.Raw)
-	case gjson.Number:
-		return append(out, pythonNumber(value.Raw)...)
-	case gjson.Null, gjson.True, gjson.False:
-		return append(out, value.Raw...)
-	case gjson.JSON:
+// pythonText stays with a value that was hashed, and with the small parts of a large one.
+// So the four digests of a save, before and after in its dry run and its commit, share their work.
+type pythonText struct {
+	form DigestForm
+	text []byte
+}
+
+func (form DigestForm) python(value *node) []byte {
+	known := value.python.Load()
+	if known == nil || known.form != form {
+		known = &pythonText{form, form.appendPython(make([]byte, 0, value.size()*5/4), value)}
+		value.python.Store(known)
 	}
-	type entry struct{ name, quoted, value string }
-	var entries []entry
-	value.ForEach(func(name, value gjson.Result) bool {
-		entries = append(entries, entry{name.Str, name.Raw, value.Raw})
-		return true
-	})
-	if value.IsObject() {
+	return known.text
+}
+
+func (n *node) isSmall() bool { return n.raw != "" && len(n.raw) < 4096 }
+
+func (form DigestForm) appendPython(out []byte, value *node) []byte {
+	var children []child
+	switch {
+	case value.is('"'):
+		return form.appendPythonString(out, value.raw)
+	case value.is('0'):
+		return append(out, pythonNumber(value.raw)...)
+	case !value.is('{') && !value.is('['):
+		return append(out, value.raw...)
+	case value.isSmall():
+		children = split(value.raw) // entries would keep a node for every value inside
+	default:
+		children = slices.Clone(value.entries())
+	}
+	brackets := "[]"
+	if value.is('{') {
+		brackets = "{}"
 		// The order of UTF-8 bytes is that of code points, by which Python sorts.
-		slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+		slices.SortFunc(children, func(a, b child) int { return strings.Compare(a.name, b.name) })
 	}
-	out = append(out, value.Raw[0])
-	for i, e := range entries {
+	out = append(out, brackets[0])
+	for i, c := range children {
 		if i > 0 {
 			out = append(out, ", "...)
 		}
-		if value.IsObject() {
-			out = append(form.appendPythonString(out, e.quoted), ": "...)
+		if value.is('{') {
+			out = append(form.appendPythonString(out, c.quoted), ": "...)
 		}
-		out = form.appendPython(out, gjson.Parse(e.value))
+		if c.value.isSmall() && !value.isSmall() {
+			out = append(out, form.python(c.value)...)
+		} else {
+			out = form.appendPython(out, c.value)
+		}
 	}
-	return append(out, value.Raw[len(value.Raw)-1])
+	return append(out, brackets[1])
 }
 
 // appendPythonString works on the quoted text, since decoding would lose the
 // lone surrogates that Python keeps.
 func (form DigestForm) appendPythonString(out []byte, quoted string) []byte {
 	const escaped, letters = "\"\\\b\f\n\r\t/", `"\bfnrt/`
+	if !strings.ContainsFunc(quoted, func(r rune) bool { return r > '~' || r == '\\' }) {
+		return append(out, quoted...)
+	}
 	out = append(out, '"')
 	for rest := quoted[1 : len(quoted)-1]; rest != ""; {
 		r, width := utf8.DecodeRuneInString(rest)

@@ -24,6 +24,7 @@ type node struct {
 	split    sync.Once
 	children []child
 	length   atomic.Int64 // the result of chars, once it is known
+	python   atomic.Pointer[pythonText]
 }
 
 // child is an object's member, or an array's item, which has no name.
@@ -104,15 +105,18 @@ func (n *node) entries() []child {
 		return nil
 	}
 	n.split.Do(func() {
-		if n.raw == "" {
-			return
+		if n.raw != "" {
+			n.children = split(n.raw)
 		}
-		gjson.Parse(n.raw).ForEach(func(name, value gjson.Result) bool {
-			n.children = append(n.children, child{name.Str, name.Raw, rawNode(value.Raw)})
-			return true
-		})
 	})
 	return n.children
+}
+
+func split(compact string) (children []child) {
+	for name, value := range gjson.Parse(compact).ForEach {
+		children = append(children, child{name.Str, name.Raw, rawNode(value.Raw)})
+	}
+	return children
 }
 
 func (n *node) members() []child {
