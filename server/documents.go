@@ -47,12 +47,7 @@ func (s *server) documentRoutes() routes {
 // followDocuments has the editor told of what happens to its documents.
 func (s *server) followDocuments() {
 	s.tabs = map[*documents.Buffer]*tab{}
-	s.runner.Buffers.Serve(documents.Editor{Explicit: s.editor.features.Buffers, Changed: s.updateTab, Edit: s.editTab})
-	s.runner.Documents.OnChange(func(document string) {
-		if slices.Contains(s.runner.Buffers.Unopened(), document) {
-			s.announceDocument(document)
-		}
-	})
+	s.runner.Buffers.Serve(documents.Editor{Explicit: s.editor.features.Buffers, Changed: s.updateTab, Outdated: s.announceDocument, Edit: s.editTab})
 	s.session.Listen(session.Listener{
 		TreeChanged:   func([]string) { s.checkService(nil) },
 		StatusChanged: func(status wire.Status) { s.checkService(&status) },

@@ -40,9 +40,7 @@ func (s *server) executeCommand(ctx context.Context, params executeParams) (*wir
 		s.explorer.Reveal(result.Reveal)
 	}
 	if params.Command == treeview.CommandPrefix+"refreshEcosystem" {
-		for _, document := range s.runner.Buffers.Unopened() {
-			s.announceDocument(document)
-		}
+		s.runner.Buffers.Refreshed()
 	}
 	// A plugin shows the outcome. Other editors would only log it.
 	if !s.editor.features.Prompts && ctx.Err() == nil {

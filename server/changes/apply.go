@@ -46,8 +46,6 @@ type Options struct {
 	KeepPartial bool
 	// Progress is told after each batch how many changes have been sent.
 	Progress func(done, total int)
-	// Source is passed on in each [Event].
-	Source any
 }
 
 // An applier takes one plan to the service.
@@ -123,7 +121,7 @@ func (a *applier) apply(ctx context.Context, entry Entry) (_ Result, err error) 
 		a.noteNewIDs()
 		a.note(a.entry.finish(a.plan, a.sandbox != inProduction))
 		a.engine.noteSave(a.plan, a.entry.entry, a.request.Caller)
-		a.engine.announce(a.request.Connection, a.plan, a.Source, a.restores && !a.takingBack && !a.request.IsAgent)
+		a.engine.announce(a.request.Connection, a.plan, a.restores && !a.takingBack && !a.request.IsAgent)
 	}
 	return a.outcome(err)
 }

@@ -94,8 +94,6 @@ type Event struct {
 	// Ref is a record or the data. With no Kind, anything in its project may have changed.
 	Ref   resource.Ref
 	Paths []rawjson.Path
-	// Source is that of the [Options].
-	Source any
 	// Restored are the changes by which the user, and no agent, has undone an entry.
 	Restored []*Change
 }
@@ -107,10 +105,10 @@ func (e *Engine) OnChange(listen func(Event)) {
 	e.listeners = append(e.listeners, listen)
 }
 
-func (e *Engine) announce(conn *session.Connection, plan *Plan, source any, isOwnUndo bool) {
+func (e *Engine) announce(conn *session.Connection, plan *Plan, isOwnUndo bool) {
 	var events []Event
 	for _, rec := range byRecord(plan.In(Saved, Unknown, Ignored, Altered)) {
-		event := Event{Ref: rec.ref, Paths: pathsBelow(rec.changes, 0), Source: source}
+		event := Event{Ref: rec.ref, Paths: pathsBelow(rec.changes, 0)}
 		if isOwnUndo {
 			event.Restored = matching(rec.changes, func(c *Change) bool { return c.State == Saved && !c.overwrites })
 		}

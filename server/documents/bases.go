@@ -49,23 +49,14 @@ type base struct {
 	superseded bool // a save has given its holder a newer version
 }
 
-func (b *bases) get(at place, version string) (value jsontext.Value, doubts []doubt) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if i := b.find(at, version); i >= 0 {
-		entry := b.entries[i]
-		b.entries = append(slices.Delete(b.entries, i, i+1), entry)
-		return entry.value, entry.doubts
-	}
-	return nil, nil
-}
-
 // lookup returns what a version stands for on any service. The value is nil if that is unknown.
 func (b *bases) lookup(version string) base {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if i := b.index(version); i >= 0 {
-		return *b.entries[i]
+		entry := b.entries[i]
+		b.entries = append(slices.Delete(b.entries, i, i+1), entry)
+		return *entry
 	}
 	return base{}
 }
@@ -89,10 +80,6 @@ func (b *bases) index(version string) int {
 	return slices.IndexFunc(b.entries, func(e *base) bool { return e.version == version })
 }
 
-func (b *bases) find(at place, version string) int {
-	return slices.IndexFunc(b.entries, func(e *base) bool { return e.version == version && e.place == at })
-}
-
 // put remembers value and returns its version. replaces is the version that it follows, or "".
 func (b *bases) put(at place, value jsontext.Value, replaces string, doubts ...doubt) string {
 	version := versionOf(at, value)
@@ -107,7 +94,7 @@ func (b *bases) put(at place, value jsontext.Value, replaces string, doubts ...d
 func (b *bases) keep(added *base, replaces string) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if i := b.find(added.place, replaces); i >= 0 {
+	if i := b.index(replaces); i >= 0 {
 		b.entries[i].superseded = true
 	}
 	if i := b.index(added.version); i >= 0 {
@@ -146,16 +133,4 @@ func (b *bases) hold(holder *Buffer, versions ...string) {
 	if b.held[holder] = versions; len(versions) == 0 {
 		delete(b.held, holder)
 	}
-}
-
-// uris lists the documents that an editor may be showing.
-func (b *bases) uris() []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var uris []string
-	for _, entry := range b.entries {
-		uris = append(uris, entry.uri)
-	}
-	slices.Sort(uris)
-	return slices.Compact(uris)
 }

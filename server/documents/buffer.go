@@ -39,7 +39,7 @@ type Buffer struct {
 	theirs          []rawjson.Change // from the one to the other
 	gone            error            // why the document is no longer there
 	incoming        []Incoming
-	undone          []undoneValue
+	undone          map[string]undoneValue // by pathKey
 	shown           []clash
 	revision        int // of the state
 

@@ -19,6 +19,8 @@ type Editor struct {
 	Explicit bool
 	// Changed is told that [Buffer.Check] or [Buffer.State] may give something new.
 	Changed func(*Buffer)
+	// Outdated is told of a document that the editor has read without opening it, and should read again if it still shows it.
+	Outdated func(uri string)
 	// Edit changes a buffer, if that still holds text.
 	Edit func(ctx context.Context, b *Buffer, text string, edits []protocol.TextEdit)
 }
@@ -42,10 +44,10 @@ type Buffers struct {
 
 // NewBuffers returns a set with no buffers, which starts no work until one is open.
 func NewBuffers(store *Store, s *session.Session) *Buffers {
-	set := &Buffers{store: store, session: s, editor: Editor{Changed: func(*Buffer) {}}, byURI: map[string]*Buffer{}, all: map[*Buffer]bool{}}
+	set := &Buffers{store: store, session: s, editor: Editor{Changed: func(*Buffer) {}, Outdated: func(string) {}}, byURI: map[string]*Buffer{}, all: map[*Buffer]bool{}}
 	set.feeds = map[mcpclient.ProjectID]*feed{}
 	set.ctx, set.stop = context.WithCancel(context.Background())
-	store.engine.OnChange(set.noteUndo)
+	store.engine.OnChange(set.noteChange)
 	return set
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 )
 
@@ -91,18 +93,33 @@ func (s *Buffers) invalidated(matches func(mcpclient.Query) bool) {
 	}
 }
 
-// Unopened returns the documents that the editor has read without opening them. Only the editor
-// knows whether it still shows them, so they are never read again here.
-func (s *Buffers) Unopened() (uris []string) {
+// noteChange hears of each write that this process makes.
+func (s *Buffers) noteChange(event changes.Event) {
 	for _, b := range s.list() {
-		b.mu.Lock()
-		if !b.isOpen && !b.explicit {
-			uris = append(uris, b.URI)
+		b.noteUndo(event)
+		touches := func(path rawjson.Path) bool { return changes.Touches(event.Ref, path, b.Ref) }
+		if b.Ref.Writable() && (slices.ContainsFunc(event.Paths, touches) || event.Ref.Kind == nil && touches(nil)) {
+			b.tellIfUnopened()
 		}
-		b.mu.Unlock()
 	}
-	slices.Sort(uris)
-	return uris
+}
+
+// Refreshed takes note that the user has asked for everything to be read again.
+func (s *Buffers) Refreshed() {
+	for _, b := range s.list() {
+		b.tellIfUnopened()
+	}
+}
+
+// tellIfUnopened leaves reading again to the editor, since only that knows whether it still shows
+// a document which it has not opened. Its own save needs no telling.
+func (b *Buffer) tellIfUnopened() {
+	b.mu.Lock()
+	isUnopened := !b.isOpen && !b.explicit && b.saves == 0
+	b.mu.Unlock()
+	if isUnopened {
+		b.set.editor.Outdated(b.URI)
+	}
 }
 
 // attend takes note that the user is there.

@@ -2,7 +2,6 @@ package documents
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -97,23 +96,20 @@ func (b *Buffer) takenBack(mine jsontext.Value) (paths []rawjson.Path) {
 
 // An undoneValue is one that the user's own undo has replaced, so typing it again takes nothing from anyone.
 type undoneValue struct {
-	path             rawjson.Path
 	undone, restored string // fingerprints
 }
 
-// noteUndo tells each buffer what an undo has restored in it. Any later write there outdates that.
-func (s *Buffers) noteUndo(event changes.Event) {
-	for _, b := range s.list() {
-		var undone []undoneValue
-		for _, c := range event.Restored {
-			if root := b.Ref.Root(); changes.Touches(c.Ref, c.Path, b.Ref) && len(c.Path) > len(root) {
-				undone = append(undone, undoneValue{c.Path[len(root):], fingerprint(c.Base), fingerprint(c.Mine)})
-			}
-		}
-		if changes.Touches(event.Ref, nil, b.Ref) {
-			b.mu.Lock()
-			b.undone = undone
-			b.mu.Unlock()
+// noteUndo keeps what an undo has restored in the buffer. Any later write there outdates that.
+func (b *Buffer) noteUndo(event changes.Event) {
+	if !changes.Touches(event.Ref, nil, b.Ref) {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.undone = map[string]undoneValue{}
+	for _, c := range event.Restored {
+		if root := b.Ref.Root(); len(c.Path) > len(root) && c.Path.HasPrefix(root) {
+			b.undone[pathKey(c.Path[len(root):])] = undoneValue{fingerprint(c.Base), fingerprint(c.Mine)}
 		}
 	}
 }
@@ -124,19 +120,14 @@ func (b *Buffer) forgetUndone(base jsontext.Value) {
 	if len(b.undone) == 0 {
 		return
 	}
-	waiting := make(map[string]undoneValue, len(b.undone))
-	for _, u := range b.undone {
-		waiting[pathKey(u.path)] = u
-	}
 	for i, value := range rawjson.GetAll(base, b.incomingPaths()) {
 		in := &b.incoming[i]
-		if u, ok := waiting[pathKey(in.Path)]; ok && u.restored == fingerprint(value) {
+		if u, ok := b.undone[pathKey(in.Path)]; ok && u.restored == fingerprint(value) {
 			in.drop(u.undone)
-			delete(waiting, pathKey(in.Path))
+			delete(b.undone, pathKey(in.Path))
 			b.revision++
 		}
 	}
-	b.undone = slices.Collect(maps.Values(waiting))
 }
 
 func pathKey(path rawjson.Path) string { return fmt.Sprintf("%q", []string(path)) }

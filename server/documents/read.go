@@ -140,14 +140,11 @@ func (r remote) list(ctx context.Context) (value jsontext.Value, incomplete stri
 	if err != nil {
 		return nil, "", err
 	}
-	rows := []byte("[")
+	items := make([]string, len(pager.Rows))
 	for i, row := range pager.Rows {
-		if i > 0 {
-			rows = append(rows, ',')
-		}
-		rows = append(rows, row.JSON...)
+		items[i] = row.JSON
 	}
-	rows = append(rows, ']')
+	rows := rawjson.Array(items)
 	if !pager.CutShort {
 		return rows, "", nil
 	}

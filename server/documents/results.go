@@ -57,27 +57,23 @@ func (st *Store) AddResultAbout(subject resource.Ref, title string, value jsonte
 }
 
 // Subject returns the row that the result at uri shows. It has no Kind if there is none.
-func (st *Store) Subject(uri string) resource.Ref {
-	path, r := resource.URIPath(uri), &st.results
+func (st *Store) Subject(uri string) resource.Ref { return st.results.find(uri).subject }
+
+func (r *results) find(uri string) result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if at := slices.IndexFunc(r.entries, func(found result) bool { return found.path == path }); at >= 0 {
-		return r.entries[at].subject
+	if at := slices.IndexFunc(r.entries, func(e result) bool { return e.path == resource.URIPath(uri) }); at >= 0 {
+		return r.entries[at]
 	}
-	return resource.Ref{}
+	return result{}
 }
 
 func (r *results) read(uri string) (Document, error) {
-	path := resource.URIPath(uri)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, found := range r.entries {
-		if found.path == path {
-			text := rawjson.Format(found.value)
-			return Document{Document: wire.Document{Text: text, Version: versionOf(place{uri: path}, nil), ReadOnly: true, Title: found.title}}, nil
-		}
+	found := r.find(uri)
+	if found.path == "" {
+		return Document{}, mcpclient.Errorf(mcpclient.NotFound, "This result is no longer kept: only the latest are, and only until the daemon stops.")
 	}
-	return Document{}, mcpclient.Errorf(mcpclient.NotFound, "This result is no longer kept: only the latest are, and only until the daemon stops.")
+	return Document{Document: wire.Document{Text: rawjson.Format(found.value), Version: versionOf(place{uri: found.path}, nil), ReadOnly: true, Title: found.title}}, nil
 }
 
 func (r *results) clear() {

@@ -53,9 +53,6 @@ func (e *SaveError) Detail(data *wire.ErrorData) {
 	data.Version = e.Version
 }
 
-// savingBuffer is the source of a buffer's own save, which need not be told to reload.
-type savingBuffer string
-
 // A doubt is a change whose answer was lost.
 type doubt struct {
 	change changes.Change
@@ -89,11 +86,7 @@ func (st *Store) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 	if err != nil {
 		return Saved{}, err
 	}
-	options := changes.Options{Overwrite: edit.Overwrite, Conflicts: edit.Conflicts, DryRun: edit.DryRun}
-	if edit.FromBuffer {
-		options.Source = savingBuffer(ref.URI())
-	}
-	saved, err := st.apply(ctx, r, plan, options)
+	saved, err := st.apply(ctx, r, plan, changes.Options{Overwrite: edit.Overwrite, Conflicts: edit.Conflicts, DryRun: edit.DryRun})
 
 	// A path that this save has settled is in doubt no longer.
 	doubts = slices.DeleteFunc(doubts, func(d doubt) bool {
@@ -156,8 +149,8 @@ func lostBase() error {
 
 // baseOf returns the base of an edit, and the earlier changes to it whose outcome is still unknown.
 func (st *Store) baseOf(ctx context.Context, document remote, edit Edit) (jsontext.Value, []doubt, error) {
-	if base, doubts := st.bases.get(document.place(), edit.Version); base != nil {
-		return document.resolveDoubts(ctx, base, doubts)
+	if found := st.bases.lookup(edit.Version); found.place == document.place() {
+		return document.resolveDoubts(ctx, found.value, found.doubts)
 	}
 	hash, _, _ := strings.Cut(edit.Version, doubtMark)
 	if edit.Base != "" {

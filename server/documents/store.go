@@ -7,11 +7,6 @@
 package documents
 
 import (
-	"slices"
-	"sync"
-
-	"agentstack-sidecar/mcpclient/rawjson"
-	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/wire"
 )
@@ -21,16 +16,11 @@ type Store struct {
 	engine  *changes.Engine
 	bases   bases
 	results results
-
-	mu        sync.Mutex
-	listeners []func(uri string)
 }
 
 // NewStore returns an empty store that saves through engine.
 func NewStore(engine *changes.Engine) *Store {
-	st := &Store{engine: engine, bases: bases{held: map[*Buffer][]string{}}}
-	engine.OnChange(st.announce)
-	return st
+	return &Store{engine: engine, bases: bases{held: map[*Buffer][]string{}}}
 }
 
 // Forget drops the results, as at sign-out.
@@ -52,39 +42,13 @@ type Edit struct {
 	KeepMine bool
 	// DryRun makes every check and writes nothing.
 	DryRun bool
-	// FromBuffer is set if the editor's own buffer is saving, and so need not be told to reload.
-	FromBuffer bool
 }
 
 // BufferEdit is the edit that an editor sends.
 func BufferEdit(params wire.WriteParams) Edit {
-	edit := Edit{URI: params.URI, Text: params.Text, Version: params.Version, Overwrite: params.Overwrite, Conflicts: params.Conflicts, FromBuffer: true}
+	edit := Edit{URI: params.URI, Text: params.Text, Version: params.Version, Overwrite: params.Overwrite, Conflicts: params.Conflicts}
 	if params.Version != "" { // only a version binds the base to this origin
 		edit.Base = params.Base
 	}
 	return edit
-}
-
-// OnChange adds a function that is told which documents this store has changed
-// on the service, but for a buffer's own save. It must not block.
-func (st *Store) OnChange(notify func(uri string)) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.listeners = append(st.listeners, notify)
-}
-
-// announce names each known document that shows something of an event.
-func (st *Store) announce(event changes.Event) {
-	st.mu.Lock()
-	listeners := st.listeners
-	st.mu.Unlock()
-	for _, uri := range st.bases.uris() {
-		ref, _ := resource.ParseURI(uri)
-		touched := slices.ContainsFunc(event.Paths, func(path rawjson.Path) bool { return changes.Touches(event.Ref, path, ref) })
-		if event.Source != savingBuffer(uri) && (touched || event.Ref.Kind == nil && event.Ref.Project == ref.Project) {
-			for _, notify := range listeners {
-				notify(uri)
-			}
-		}
-	}
 }

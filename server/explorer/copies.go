@@ -184,7 +184,7 @@ func (x *Explorer) push(ctx context.Context, ui session.UI, args arguments) (wir
 	} else if f.buffer == nil {
 		return wire.CommandResult{}, errStale
 	}
-	buffer, edit := f.buffer, documents.Edit{URI: f.Document, Text: f.text(), FromBuffer: true}
+	buffer, edit := f.buffer, documents.Edit{URI: f.Document, Text: f.text()}
 	if edit.Overwrite = args.Overwrite != ""; edit.Overwrite {
 		if f.failure == nil || f.failure.id != args.Overwrite {
 			return wire.CommandResult{}, errStale
