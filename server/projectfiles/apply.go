@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,8 +57,6 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 		return Applied{Message: "Nothing to apply to " + p.project.String() + "." + p.leftAlone()}, p.save((*document).currentEntry)
 	}
 
-	p.fetchSchemas(ctx, plan)
-
 	// Progress starts after the question, which it would otherwise cover.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -68,7 +65,12 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	var isNoted bool
 	options := changes.Options{
 		Verb: "Apply", Ask: true, Detail: p.Counts().String(), KeepPartial: true, SpareUnseen: true,
-		Listing: func() string { return p.listing(shown) },
+		Listing: func() string {
+			if shown {
+				return ""
+			}
+			return strings.Join(append([]string{p.list(yours)}, firstNotes(p.notes)...), "\n")
+		},
 		BeforeSend: func(ctx context.Context) error {
 			if progress == nil {
 				running, progress = p.request.UI.Progress(ctx, "Applying the files")
@@ -102,36 +104,12 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	} else if saveErr != nil {
 		return Applied{}, mcpclient.Errorf(mcpclient.Invalid, "The files were applied, but their bases were not saved. %w", saveErr)
 	}
-	message := fmt.Sprintf("Applied to %s: %s.", p.project, counts.changes("added", "changed", "deleted"))
+	message := fmt.Sprintf("Applied to %s: %d added, %d changed, %d deleted.", p.project, counts.Add, counts.Change, counts.Delete)
 	if result.EntryID != "" {
 		message += " To roll it back, undo entry " + result.EntryID + "."
 	}
 	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, firstNotes(notes))
 	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID, result.Sandboxed}, nil
-}
-
-// fetchSchemas starts on the schemas that the engine will check the records' writes against.
-func (p *Plan) fetchSchemas(ctx context.Context, plan *changes.Plan) {
-	actions := map[string]bool{}
-	for _, c := range plan.Changes {
-		if kind := c.Ref.Kind; len(c.Path) == 0 {
-			actions[map[changes.Op]string{changes.Add: kind.Create, changes.Delete: kind.Delete}[c.Op()]] = true
-		} else if !kind.IsData {
-			actions[kind.Update] = true
-		}
-	}
-	if len(actions) > 0 {
-		_, _ = p.request.Catalog.Available(ctx) // without a catalog the service has the last word
-		p.request.Catalog.AwaitSchemas(ctx, 0, slices.Collect(maps.Keys(actions))...)
-	}
-}
-
-// listing is the part of the question that shows the plan.
-func (p *Plan) listing(shown bool) string {
-	if shown {
-		return ""
-	}
-	return strings.Join(append([]string{p.list(yours)}, firstNotes(p.notes)...), "\n")
 }
 
 // firstNotes keeps a message short.
@@ -200,10 +178,10 @@ func (p *Plan) settle(result changes.Result) (notes []string) {
 		case d.mine == nil && len(c.Path) > 0:
 			// A paused task keeps its base, so that a pull does not bring its file back.
 			paused := d.ownValue(changes.WithMine(d.record, 0, d.sent))
-			path, _ := d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(paused)})
-			d.base, d.stored = copyAt(d.base, paused, []rawjson.Path{path}), copyAt(d.stored, paused, []rawjson.Path{path})
+			onOff, _ := d.switchIn(paused)
+			d.rebase(paused, []rawjson.Path{onOff})
 		default:
-			d.settle(d.yours)
+			d.rebase(d.mine, d.paths[yours])
 		}
 	}
 	return notes
@@ -213,7 +191,7 @@ func (p *Plan) settle(result changes.Result) (notes []string) {
 func (d *document) settleCreate(c *changes.Change) (notes []string) {
 	d.ref.ID, d.base = c.Ref.ID, d.mine
 	d.stored = (&viewer{mine: d.source.mine, base: parseTemplate(d.mine)}).view(d.ownValue(c.Stored))
-	onOff, _ := d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(d.mine)})
+	onOff, _ := d.switchIn(d.mine)
 	for _, made := range diff(d.mine, d.stored) {
 		switch name := show(made.Path.String()); {
 		case made.Before == nil || rawjson.StoredAs(made.Before, made.After):
@@ -234,5 +212,5 @@ func (d *document) appliedEntry() *entry {
 	if d.creates() && d.ref.ID == "" && d.sent[0].State != changes.Ready {
 		return &entry{Creating: true, Base: d.mine}
 	}
-	return d.pulledEntry()
+	return d.currentEntry()
 }

@@ -11,11 +11,11 @@ import (
 
 // makeChanges turns yours into changes of the real values, or says why it cannot be applied.
 func (d *document) makeChanges() error {
-	if len(d.yours) == 0 {
+	if len(d.paths[yours]) == 0 {
 		return nil
 	}
 	// A plan must not show what a variable holds, or once held.
-	isSet := func(s *slot) bool { return !s.keep || s.inArray }
+	isSet := func(s *slot) bool { return !s.isLeftOut() }
 	secret := rawjson.NewPathSet(d.template().paths(isSet), parseTemplate(d.base).paths(isSet))
 	if d.mine == nil {
 		d.sent = []*changes.Change{changes.Remove(d.ref, d.record)}
@@ -45,7 +45,7 @@ func (d *document) makeChanges() error {
 	}
 	plan, err := changes.Diff(d.ref, before, next)
 	if err != nil {
-		return d.source.blame(d.yours[0], "%s", err)
+		return d.source.blame(d.paths[yours][0], "%s", err)
 	}
 	d.sent = plan.Changes
 	for _, c := range d.sent {
@@ -56,11 +56,11 @@ func (d *document) makeChanges() error {
 
 // checkFields passes over a field that stays as it is, which the service has accepted.
 func (d *document) checkFields(next jsontext.Value) error {
-	yours, variables := rawjson.NewPathSet(d.yours), rawjson.NewPathSet(d.source.mine.paths(func(s *slot) bool { return !s.keep }))
+	edited, variables := rawjson.NewPathSet(d.paths[yours]), rawjson.NewPathSet(d.source.mine.paths(func(s *slot) bool { return !s.keep }))
 	for name, value := range rawjson.Members(next) {
 		at, check := rawjson.Path{name}, d.ref.Kind.Fields[name].Check
 		switch {
-		case d.ref.IsData() || !yours.Touches(at):
+		case d.ref.IsData() || !edited.Touches(at):
 		case slices.Contains(changes.CallParameters, name):
 			return d.source.blame(at, "The field %q cannot be sent: the service would take it for an option of the call.", name)
 		case check != nil:
@@ -76,7 +76,7 @@ func (d *document) checkFields(next jsontext.Value) error {
 
 // nextValue returns what the service holds with yours made in it, and all that files leave out still there.
 func (d *document) nextValue() (jsontext.Value, error) {
-	yours := rawjson.NewPathSet(d.yours)
+	edited := rawjson.NewPathSet(d.paths[yours])
 	var problem *Problem
 	filled := d.source.mine.fill(func(s *slot) jsontext.Value {
 		switch {
@@ -84,7 +84,7 @@ func (d *document) nextValue() (jsontext.Value, error) {
 			return s.value
 		case !s.inArray:
 			return nil
-		case !yours.Covers(s.path):
+		case !edited.Covers(s.path):
 		case s.theirs == nil:
 			problem = d.source.blame(s.path, `{"$keep": true} in %s matches no value in project %s. Give the value as {"$env": "NAME"}, or edit the list in smaller steps.`, show(s.path.String()), d.ref.Project)
 		case changes.LooksMasked(s.theirs):
@@ -97,8 +97,8 @@ func (d *document) nextValue() (jsontext.Value, error) {
 	if problem != nil {
 		return nil, problem
 	}
-	next := copyAt(d.real, filled, d.yours)
-	untouchable := slices.DeleteFunc(slices.Clone(d.withheld), func(path rawjson.Path) bool { return !yours.Covers(path) })
+	next := copyAt(d.real, filled, d.paths[yours])
+	untouchable := slices.DeleteFunc(slices.Clone(d.withheld), func(path rawjson.Path) bool { return !edited.Covers(path) })
 	for i, reach := range rawjson.Follow(next, untouchable) {
 		if reach.Value.Kind() != '{' {
 			return nil, d.source.blame(untouchable[i], "This would destroy %s, a value that the files leave out.", show(untouchable[i].String()))

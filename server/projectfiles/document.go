@@ -28,8 +28,8 @@ type document struct {
 	// held is theirs as far as it can be compared with mine.
 	held jsontext.Value
 
-	// The paths that differ, by label. Unpruned ones are deletions that were not asked for.
-	yours, drift, conflicts, unpruned []rawjson.Path
+	// paths are those that differ, by label.
+	paths [labelCount][]rawjson.Path
 	// dropped are the fields of a record that its file no longer has.
 	dropped []rawjson.Path
 	// sent are the changes that carry yours.
@@ -64,8 +64,8 @@ func (d *document) makeViews(o *Options) {
 	d.mine = mine.view()
 	d.real = d.ownValue(d.record)
 	if e := d.entry; e != nil && (!e.Creating || d.record != nil) {
-		kept := mine.paths(func(s *slot) bool { return s.keep && !s.inArray })
-		d.base, d.stored = without(respell(d.ref.Kind, e.Base, d.mine), kept), without(respell(d.ref.Kind, e.Stored, d.mine), kept)
+		d.base, d.stored = respell(d.ref.Kind, e.Base, d.mine), respell(d.ref.Kind, e.Stored, d.mine)
+		d.rebase(nil, mine.paths((*slot).isLeftOut))
 	}
 	hasStored := d.stored != nil
 	if !hasStored {
@@ -90,21 +90,23 @@ func (d *document) makeViews(o *Options) {
 	}
 }
 
+// switchIn returns the path and the state of the on/off field in a version of the record.
+func (d *document) switchIn(record jsontext.Value) (path rawjson.Path, on bool) {
+	return d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(record)})
+}
+
 // assumeOn reads a task's file that has no switch as saying "on", once the task has been paused.
 // A pause stands for a deletion, so otherwise putting the file back would not bring the task back.
 func (d *document) assumeOn() {
 	if d.source == nil || d.record == nil || d.ref.IsData() || d.ref.Kind.Delete != "" {
 		return
 	}
-	switchIn := func(value jsontext.Value) (rawjson.Path, bool) {
-		return d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(value)})
-	}
 	var known entry
 	if d.entry != nil {
 		known = *d.entry
 	}
-	path, isOn := switchIn(d.record)
-	inBase, _ := switchIn(known.Base)
+	path, isOn := d.switchIn(d.record)
+	inBase, _ := d.switchIn(known.Base)
 	written := d.source.mine
 	isWritten := func(name string) bool { return written.root.Get(name) != nil }
 	if path == nil || isOn && inBase == nil || slices.ContainsFunc(d.ref.Kind.Switch, isWritten) {
@@ -122,52 +124,47 @@ func (d *document) assumeOn() {
 }
 
 // missingFrom returns the paths that only full has.
-func missingFrom(part, full jsontext.Value) (paths []rawjson.Path) {
-	for _, c := range diff(full, part) {
-		if c.After == nil {
-			paths = append(paths, c.Path)
-		}
-	}
-	return paths
+func missingFrom(part, full jsontext.Value) []rawjson.Path {
+	return rawjson.Paths(slices.DeleteFunc(diff(full, part), func(c rawjson.Change) bool { return c.After != nil }))
 }
 
 // label sorts the paths that differ. Where both sides have come to the same, the base follows them.
 func (d *document) label(o *Options) {
-	yours, drift, paths := d.differences()
+	edited, drifted, paths := d.differences()
 	mine, held := rawjson.GetAll(d.mine, paths), rawjson.GetAll(d.held, paths)
+	isPaused := d.mine == nil && !d.ref.IsData() && changes.Remove(d.ref, d.record) == nil
 	var agreed []rawjson.Path
-	d.yours, d.drift, d.conflicts, d.unpruned = nil, nil, nil, nil
+	clear(d.paths[:])
 	for i, path := range paths {
-		switch isYours := yours.Touches(path); {
+		l := yours
+		switch isEdited := edited.Touches(path); {
 		case rawjson.StoredAs(mine[i], held[i]):
 			agreed = append(agreed, path)
-		case o.Base != "" && d.mine == nil && !d.ref.IsData() && changes.Remove(d.ref, d.record) == nil:
-			// A paused task is as deleted as it can be, and no later revision remembers its file.
-		case !isYours:
-			d.drift = append(d.drift, path)
+			continue
+		case isPaused && (o.Base != "" || isEdited && len(path) == 0):
+			continue // a paused task is as deleted as it can be, and no later revision remembers its file
+		case !isEdited:
+			l = drift
 		case mine[i] == nil && len(path) == 1 && !d.ref.IsData():
 			d.dropped = append(d.dropped, path)
-		case mine[i] == nil && len(path) == 0 && changes.Remove(d.ref, d.record) == nil: // it is paused already
-		case drift.Touches(path) && !o.Overwrite:
-			d.conflicts = append(d.conflicts, path)
+			continue
+		case drifted.Touches(path) && !o.Overwrite:
+			l = conflict
 		case mine[i] == nil && !o.Prune:
-			d.unpruned = append(d.unpruned, path)
-		default:
-			d.yours = append(d.yours, path)
+			l = unpruned
 		}
+		d.paths[l] = append(d.paths[l], path)
 	}
-	d.settle(agreed)
+	d.rebase(d.mine, agreed)
 	d.base, d.stored = without(d.base, d.dropped), copyAt(d.stored, d.theirs, d.dropped)
 }
 
 // differences returns where each side has left the base, and the outermost of those paths.
-func (d *document) differences() (yours, drift *rawjson.PathSet, paths []rawjson.Path) {
+func (d *document) differences() (inFiles, onService *rawjson.PathSet, paths []rawjson.Path) {
 	stale := d.staleSlots()
 	for {
-		var edited, drifted []rawjson.Path
-		for _, c := range diff(d.base, d.mine) {
-			edited = append(edited, c.Path)
-		}
+		edited := rawjson.Paths(diff(d.base, d.mine))
+		var drifted []rawjson.Path
 		for _, c := range diff(d.stored, d.theirs) {
 			// Reads may never show a secret, so its absence is no news.
 			if isUnseen := c.After == nil && c.Before.Kind() == '{' && !isObject(c.Before); !isUnseen && !rawjson.StoredAs(c.Before, c.After) {
@@ -204,7 +201,7 @@ func (d *document) staleSlots() (stale []rawjson.Path) {
 	return stale
 }
 
-// settle notes that the service has the files' values at paths.
-func (d *document) settle(paths []rawjson.Path) {
-	d.base, d.stored = copyAt(d.base, d.mine, paths), copyAt(d.stored, d.mine, paths)
+// rebase gives the base, and what the service made of it, the values that a view has at paths.
+func (d *document) rebase(view jsontext.Value, paths []rawjson.Path) {
+	d.base, d.stored = copyAt(d.base, view, paths), copyAt(d.stored, view, paths)
 }

@@ -126,9 +126,8 @@ func (at Location) inspectSource(edited *file, origin string, project mcpclient.
 		return nil, err
 	}
 	defer root.Close()
-	f := &folder{root: root}
-	s := &source{file: edited, key: at.Key, ref: at.Ref, overrides: &f.overrides}
-	f.byKey = map[string]*source{s.key: s}
+	s := &source{file: edited, key: at.Key, ref: at.Ref}
+	f := &folder{root: root, byKey: map[string]*source{s.key: s}}
 	f.readOverrides(project, new(problems)) // those are about other files
 	if err := s.prepare(); err != nil {
 		return nil, err
@@ -138,10 +137,7 @@ func (at Location) inspectSource(edited *file, origin string, project mcpclient.
 		return nil, err
 	}
 	base := state.Files[s.key].Base
-	var edits []rawjson.Path
-	for _, c := range diff(base, s.mine.view()) {
-		edits = append(edits, c.Path)
-	}
-	isOverridden := func(path rawjson.Path) bool { return rawjson.Get(f.overrides.byKey[s.key], path) != nil }
+	edits := rawjson.Paths(diff(base, s.mine.view()))
+	isOverridden := func(path rawjson.Path) bool { return rawjson.Get(s.override, path) != nil }
 	return copyAt(s.value, writable(base), slices.DeleteFunc(edits, isOverridden)), nil
 }

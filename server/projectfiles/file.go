@@ -1,7 +1,6 @@
 package projectfiles
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -27,10 +26,9 @@ const (
 
 // A file is one JSON file of a folder, as it was read. Its value is nil if there is none.
 type file struct {
-	name    string // from the folder, with slashes
-	content []byte
-	text    string
-	value   jsontext.Value // with the offsets of text
+	name  string // from the folder, with slashes
+	text  string
+	value jsontext.Value // with the offsets of text
 }
 
 // A Problem is a fault in one of the folder's files.
@@ -98,8 +96,9 @@ func readFile(root *os.Root, name string) (*file, error) {
 	case info.Size() > maxFileBytes:
 		return f, f.problem(nil, "It is over the limit of %d MiB.", maxFileBytes>>20)
 	default:
-		if f.content, err = root.ReadFile(name); err == nil {
-			f.text, err = jsonc.Decode(f.content)
+		var content []byte
+		if content, err = root.ReadFile(name); err == nil {
+			f.text, err = jsonc.Decode(content)
 		}
 	}
 	if err != nil {
@@ -111,11 +110,10 @@ func readFile(root *os.Root, name string) (*file, error) {
 func (f *file) parse() error {
 	value, err := jsonc.Parse(f.text)
 	if syntax, ok := errors.AsType[*jsonc.Error](err); ok {
-		reason := "It is not valid JSON: " + show(syntax.Reason) + "."
 		if at := strings.Index("\n"+f.text, "\n<<<<<<<"); at >= 0 {
 			return &Problem{f.name, 1 + strings.Count(f.text[:at], "\n"), "It holds a merge marker. Finish the merge first."}
 		}
-		return &Problem{f.name, syntax.Line, reason}
+		return &Problem{f.name, syntax.Line, "It is not valid JSON: " + show(syntax.Reason) + "."}
 	}
 	f.value = value
 	return err
@@ -130,7 +128,7 @@ func (f *file) needObject() error {
 
 // checkUnchanged keeps a write from going over what someone has saved since the file was read.
 func (f *file) checkUnchanged(root *os.Root) error {
-	if now, err := readFile(root, f.name); err != nil || !bytes.Equal(now.content, f.content) {
+	if now, err := readFile(root, f.name); err != nil || now.text != f.text {
 		return mcpclient.Errorf(mcpclient.Conflict, "Stopped, because %s changed meanwhile. Try again.", show(f.name))
 	}
 	return nil
@@ -145,7 +143,7 @@ func (f *file) store(root *os.Root, value jsontext.Value) error {
 	case !f.differs(value):
 		return nil
 	case value == nil:
-		f.content, f.text, f.value = nil, "", nil
+		f.text, f.value = "", nil
 		return f.failure(root.Remove(f.name))
 	case f.value != nil:
 		edits := jsonlang.Parse(f.text).Edits(rawjson.Diff(f.value, value, nil))
@@ -175,7 +173,7 @@ func (f *file) write(root *os.Root, text string) error {
 		_ = root.Remove(temporary) // the first error says more
 		return f.failure(err)
 	}
-	f.content, f.text = []byte(text), text
+	f.text = text
 	return f.parse()
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
 	"agentstack-sidecar/mcpclient"
@@ -23,17 +24,22 @@ type folder struct {
 	managed   []resource.Ref
 	sources   []*source
 	byKey     map[string]*source
-	overrides overrides
+	overrides *file // of this project
 	notes     []string
 }
 
 // A source is a managed file, with the project's overrides laid over it.
 type source struct {
 	*file
-	key       string
-	ref       resource.Ref // a part of the data, or a kind of record
-	overrides *overrides
-	mine      *template
+	key  string
+	ref  resource.Ref // a part of the data, or a kind of record
+	mine *template
+
+	// override is the values that the project has in place of the file's, or nil.
+	// They are in the file overrides under overrideKey, which may end in ".json".
+	override    jsontext.Value
+	overrides   *file
+	overrideKey string
 }
 
 // readFolder reads what a project is to hold. A folder with no manifest manages the defaults.
@@ -107,7 +113,7 @@ func (f *folder) readSource(name string, ref resource.Ref) error {
 		err = read.needObject()
 	}
 	if err == nil && read.value != nil {
-		s := &source{file: read, key: keyOf(name), ref: ref, overrides: &f.overrides}
+		s := &source{file: read, key: keyOf(name), ref: ref}
 		f.sources, f.byKey[s.key] = append(f.sources, s), s
 	}
 	return err
@@ -115,7 +121,7 @@ func (f *folder) readSource(name string, ref resource.Ref) error {
 
 // prepare lays the overrides over the file, and checks what comes of it.
 func (s *source) prepare() error {
-	value := overlay(s.value, s.overrides.byKey[s.key])
+	value := overlay(s.value, s.override)
 	if !s.ref.IsData() {
 		value = s.ref.Kind.OwnFields(value)
 	}
@@ -135,8 +141,8 @@ func (s *source) prepare() error {
 
 // blame points at the file that gives the value at a path.
 func (s *source) blame(at rawjson.Path, format string, args ...any) *Problem {
-	if len(at) > 0 && rawjson.Get(s.overrides.byKey[s.key], at) != nil {
-		return s.overrides.problem(append(rawjson.Path{s.overrides.spelling[s.key]}, at...), format, args...)
+	if len(at) > 0 && rawjson.Get(s.override, at) != nil {
+		return s.overrides.problem(append(rawjson.Path{s.overrideKey}, at...), format, args...)
 	}
 	return s.problem(at, format, args...)
 }
@@ -144,33 +150,27 @@ func (s *source) blame(at rawjson.Path, format string, args ...any) *Problem {
 func (s *source) recordName() string { return nameOf(s.mine.view()) }
 
 // nameOf returns "" for a name that is missing or stands behind a marker.
-func nameOf(record []byte) string {
-	if record == nil {
-		return ""
-	}
-	return mcpclient.Record{JSON: string(record)}.Name()
-}
+func nameOf(record []byte) string { return mcpclient.Record{JSON: string(record)}.Name() }
 
 var namePath = rawjson.Path{"name"}
 
-type recordName struct {
-	kind *resource.Kind
-	name string
-}
-
 func (f *folder) checkNames(found *problems) {
-	first := map[recordName]*source{}
+	first := map[string]*source{}
 	for _, s := range f.sources {
 		if s.ref.IsData() {
 			continue
 		}
-		name := recordName{s.ref.Kind, s.recordName()}
-		if other := first[name]; other != nil && name.name != "" {
-			found.add(s.blame(namePath, "%s has the name %q too. A %s is found by its name, so each needs its own.", show(other.name), show(name.name), name.kind.Noun))
+		name := s.recordName()
+		key := nameKey(s.ref.Kind, name)
+		if other := first[key]; other != nil && name != "" {
+			found.add(s.blame(namePath, "%s has the name %q too. A %s is found by its name, so each needs its own.", show(other.name), show(name), s.ref.Kind.Noun))
 		}
-		first[name] = s
+		first[key] = s
 	}
 }
+
+// nameKey stands for a record where its id cannot.
+func nameKey(kind *resource.Kind, name string) string { return kind.Name + " " + name }
 
 // noteUnmanaged names the files that someone may believe to be applied.
 func (f *folder) noteUnmanaged() {

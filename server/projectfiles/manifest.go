@@ -93,7 +93,7 @@ func whyUnmanageable(ref resource.Ref, others []resource.Ref) string {
 	switch {
 	case len(root) == 0 && (ref.ID != "" || !slices.Contains(recordKinds(), ref.Kind)):
 		return "the choices are " + strings.Join(namesOf(defaultManaged()), ", ") + " and data/KEY"
-	case slices.ContainsFunc(platformPaths, func(path rawjson.Path) bool { return hasPrefix(root, path) }):
+	case slices.ContainsFunc(platformPaths, root.HasPrefix):
 		return "the platform keeps its own state there"
 	case slices.ContainsFunc(root, redact.IsSecretName):
 		return "its name says that it is a secret"
@@ -101,7 +101,7 @@ func whyUnmanageable(ref resource.Ref, others []resource.Ref) string {
 		return "the service has no path to it"
 	}
 	for _, other := range others {
-		if strings.EqualFold(other.Name(), ref.Name()) || ref.IsData() && other.IsData() && overlap(root, other.Root()) {
+		if strings.EqualFold(other.Name(), ref.Name()) || ref.IsData() && other.IsData() && root.Overlaps(other.Root()) {
 			return "it overlaps " + other.Name()
 		}
 	}
@@ -111,7 +111,7 @@ func whyUnmanageable(ref resource.Ref, others []resource.Ref) string {
 // platformPathsIn returns where the document at ref would show the platform's state.
 func platformPathsIn(ref resource.Ref) (paths []rawjson.Path) {
 	for _, path := range platformPaths {
-		if ref.IsData() && hasPrefix(path, ref.Root()) {
+		if ref.IsData() && path.HasPrefix(ref.Root()) {
 			paths = append(paths, path[len(ref.Root()):])
 		}
 	}

@@ -12,18 +12,10 @@ import (
 
 const overridesFolder = "overrides"
 
-// overrides are the values that one project has in place of the files'.
-type overrides struct {
-	*file
-	byKey map[string]jsontext.Value
-	// spelling is how the file names each key: with ".json", or without.
-	spelling map[string]string
-}
-
 // readOverrides also reads those of other projects, so that a slip in one shows on any plan.
 func (f *folder) readOverrides(project mcpclient.ProjectID, found *problems) {
 	own := path.Join(overridesFolder, project.String()+extension)
-	f.overrides = overrides{&file{name: own}, map[string]jsontext.Value{}, map[string]string{}}
+	f.overrides = &file{name: own}
 	for _, name := range listFiles(f.root, overridesFolder, found) {
 		read, err := readFile(f.root, name)
 		if id, _ := mcpclient.ParseProjectID(path.Base(keyOf(name))); id == 0 || id.String() != path.Base(keyOf(name)) {
@@ -32,21 +24,21 @@ func (f *folder) readOverrides(project mcpclient.ProjectID, found *problems) {
 			err = read.needObject()
 		}
 		if found.add(err); err == nil && name == own {
-			f.overrides.file = read
+			f.overrides = read
 		}
 	}
-	o := &f.overrides
+	o := f.overrides
 	for spelling, value := range rawjson.Members(o.value) {
-		at, key := rawjson.Path{spelling}, keyOf(spelling)
-		switch s := f.byKey[key]; {
+		at := rawjson.Path{spelling}
+		switch s := f.byKey[keyOf(spelling)]; {
 		case s == nil:
 			found.add(o.problem(at, "%q names no managed file. Take it out if that file is gone, or spell it like settings or rules/welcome-bonus.", show(spelling)))
-		case o.byKey[key] != nil:
+		case s.override != nil:
 			found.add(o.problem(at, "%s is overridden twice.", show(s.name)))
 		case s.value.Kind() == '{' && !isObject(value):
 			found.add(o.problem(at, "%q must be an object of the values that differ from %s.", show(spelling), show(s.name)))
 		default:
-			o.byKey[key], o.spelling[key] = nestPaths(value, s.value), spelling
+			s.override, s.overrides, s.overrideKey = nestPaths(value, s.value), o, spelling
 		}
 	}
 }
@@ -73,7 +65,7 @@ func nestPaths(override, shared jsontext.Value) jsontext.Value {
 // take returns the file and its overrides with what theirs holds at paths. A value
 // that the project overrides stays its own, and so never reaches another project.
 func (s *source) take(theirs jsontext.Value, paths []rawjson.Path) (shared, override jsontext.Value) {
-	override = s.overrides.byKey[s.key]
+	override = s.override
 	var toShared, toOverride []rawjson.Change
 	values, inShared, inOverride := rawjson.GetAll(theirs, paths), rawjson.Follow(s.value, paths), rawjson.GetAll(override, paths)
 	for i, at := range paths {

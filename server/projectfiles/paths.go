@@ -8,12 +8,6 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 )
 
-func hasPrefix(path, prefix rawjson.Path) bool {
-	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
-}
-
-func overlap(a, b rawjson.Path) bool { return hasPrefix(a, b) || hasPrefix(b, a) }
-
 // diff compares two views, in which a marker is one value.
 func diff(before, after jsontext.Value) []rawjson.Change {
 	return rawjson.Diff(before, after, func(_ int, key string) bool { return key != envKey && key != keepKey })

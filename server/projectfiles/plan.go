@@ -278,13 +278,16 @@ func (p *Plan) save(entryOf func(*document) *entry) error {
 	return p.synced.save(p.folder.root)
 }
 
-// currentEntry keeps the id of a record that someone else has deleted, until a pull removes its file.
+// currentEntry returns what .synced is to hold of the document, or nil.
 func (d *document) currentEntry() *entry {
+	isMissing := d.ref.ID == "" && d.entry != nil
 	switch {
-	case d.base != nil && d.ref.ID == "" && d.entry != nil:
+	case isMissing && d.entry.Creating && d.source != nil: // the create is still in doubt
+		return d.entry
+	case d.base == nil:
+		return nil
+	case isMissing: // someone else has deleted the record, and its id stays until a pull removes the file
 		return newEntry(d.entry.ID, d.base, d.stored)
-	case d.base != nil:
-		return newEntry(d.ref.ID, d.base, d.stored)
 	}
-	return nil
+	return newEntry(d.ref.ID, d.base, d.stored)
 }

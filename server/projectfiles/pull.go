@@ -36,26 +36,25 @@ func (p *Plan) Pull() (Pulled, error) {
 	var overridden []rawjson.Change
 	var secrets []string
 	for _, d := range p.documents {
-		if len(d.drift) == 0 {
+		if len(d.paths[drift]) == 0 {
 			continue
 		}
 		theirs := writable(d.theirs)
-		d.base, d.stored = copyAt(d.base, theirs, d.drift), copyAt(d.stored, theirs, d.drift)
+		d.rebase(theirs, d.paths[drift])
 		if d.source == nil {
 			writes, secrets = append(writes, write{&file{name: d.fileName()}, theirs}), append(secrets, d.leftOut()...)
 			continue
 		}
-		kept := parseTemplate(d.base).paths(func(s *slot) bool { return s.keep && !s.inArray })
-		d.base, d.stored = without(d.base, kept), without(d.stored, kept)
-		shared, override := d.source.take(theirs, d.drift)
+		d.rebase(nil, parseTemplate(d.base).paths((*slot).isLeftOut))
+		shared, override := d.source.take(theirs, d.paths[drift])
 		writes = append(writes, write{d.source.file, shared})
-		if o := p.folder.overrides; !rawjson.Equal(override, o.byKey[d.key]) {
-			overridden = append(overridden, rawjson.Change{Path: rawjson.Path{o.spelling[d.key]}, After: override})
+		if !rawjson.Equal(override, d.source.override) {
+			overridden = append(overridden, rawjson.Change{Path: rawjson.Path{d.source.overrideKey}, After: override})
 		}
 	}
 	// Overrides go first: one whose file is gone would stop the next run, if this one were killed.
 	if o := p.folder.overrides; len(overridden) > 0 {
-		writes = slices.Insert(writes, 0, write{o.file, rawjson.Apply(o.value, overridden)})
+		writes = slices.Insert(writes, 0, write{o, rawjson.Apply(o.value, overridden)})
 	}
 	writes = slices.DeleteFunc(writes, func(w write) bool { return !w.differs(w.next) })
 
@@ -84,7 +83,7 @@ func (p *Plan) Pull() (Pulled, error) {
 		*list = append(*list, w.name)
 	}
 	// The bases go last. Until then, a file that was pulled is one that agrees with the service.
-	if err := p.save((*document).pulledEntry); err != nil {
+	if err := p.save((*document).currentEntry); err != nil {
 		return Pulled{}, err
 	}
 	p.describePull(&pulled, secrets)
@@ -92,14 +91,6 @@ func (p *Plan) Pull() (Pulled, error) {
 		return Pulled{}, mcpclient.Errorf(mcpclient.Conflict, "%s These are in conflict, and keep your values:\n%s\n%s", pulled.Message, conflicts, conflictAdvice)
 	}
 	return pulled, nil
-}
-
-// pulledEntry keeps the note of a create that is still in doubt.
-func (d *document) pulledEntry() *entry {
-	if d.entry != nil && d.entry.Creating && d.record == nil && d.source != nil {
-		return d.entry
-	}
-	return d.currentEntry()
 }
 
 func (d *document) leftOut() (names []string) {
@@ -126,7 +117,7 @@ func (p *Plan) describePull(pulled *Pulled, secrets []string) {
 	}
 	var edited []string
 	for _, d := range p.documents {
-		if len(d.yours)+len(d.unpruned) > 0 {
+		if len(d.paths[yours])+len(d.paths[unpruned]) > 0 {
 			edited = append(edited, show(d.fileName()))
 		} else if d.ref.IsData() && d.source == nil && d.theirs == nil {
 			pulled.Notes = append(pulled.Notes, fmt.Sprintf("The project has nothing to pull at %s.", d.key))

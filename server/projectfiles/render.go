@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"github.com/fatih/color"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
@@ -34,37 +32,36 @@ func (p *Plan) Text(colours bool) string {
 		}
 		return text
 	}
-	marks := map[byte]color.Attribute{' ': color.Bold, '+': color.FgGreen, '~': color.FgYellow, '-': color.FgRed, '!': color.FgHiRed}
-	var text strings.Builder
-	text.WriteString(paint(color.Bold, p.Title()) + "\n\n")
-	for _, s := range p.sections() {
-		if len(s.files) == 0 {
-			continue
-		}
-		text.WriteString(paint(color.Underline, s.heading) + "\n")
-		lines := s.lines(0)
-		for i, indented := range plain(lines) {
-			attribute := marks[lines[i].mark]
-			if lines[i].mark != ' ' && (s.label == drift || s.label == unpruned) {
+	marks := map[byte]color.Attribute{'+': color.FgGreen, '~': color.FgYellow, '-': color.FgRed, '!': color.FgHiRed}
+	paragraphs := []string{paint(color.Bold, p.Title())}
+	for l := range labelCount {
+		lines := p.lines(l, 0)
+		for i, line := range lines {
+			attribute := color.Bold
+			if change, isChange := strings.CutPrefix(line, indent); isChange && l > yours {
 				attribute = color.FgCyan // apply does not do these
+			} else if isChange {
+				attribute = marks[change[0]]
 			}
-			text.WriteString("  " + paint(attribute, indented) + "\n")
+			lines[i] = indent + paint(attribute, line)
 		}
-		text.WriteString("\n")
+		if len(lines) > 0 {
+			paragraphs = append(paragraphs, paint(color.Underline, l.heading())+"\n"+strings.Join(lines, "\n"))
+		}
 	}
-	for _, note := range p.notes {
-		text.WriteString(paint(color.FgYellow, "Note: ") + note + "\n")
+	if note := paint(color.FgYellow, "Note: "); len(p.notes) > 0 {
+		paragraphs = append(paragraphs, note+strings.Join(p.notes, "\n"+note))
 	}
-	if len(p.notes) > 0 {
-		text.WriteString("\n")
-	}
-	return text.String() + paint(color.Bold, p.Counts().String()) + "\n"
+	return strings.Join(append(paragraphs, paint(color.Bold, p.Counts().String())), "\n\n") + "\n"
 }
 
 // Markdown shows the plan for a pull request. All text from the files or the service is inside a fence.
 func (p *Plan) Markdown() string {
 	var text strings.Builder
 	block := func(heading, language string, lines []string) {
+		if len(lines) == 0 {
+			return
+		}
 		size, longest := text.Len(), 2
 		for i, l := range lines {
 			if size += len(l) + 1; size > maxMarkdown {
@@ -77,79 +74,74 @@ func (p *Plan) Markdown() string {
 		fmt.Fprintf(&text, "%s\n\n%s%s\n%s\n%s\n\n", heading, fence, language, strings.Join(lines, "\n"), fence)
 	}
 	block("### AgentStack plan", "text", []string{p.Title()})
-	for _, s := range p.sections() {
-		var lines []string
-		for _, l := range s.lines(0) {
-			if l.mark == ' ' {
-				l.text = "@@ " + l.text + " @@"
+	for l := range labelCount {
+		lines := p.lines(l, 0)
+		for i, line := range lines {
+			if lines[i] = strings.TrimPrefix(line, indent); lines[i] == line {
+				lines[i] = "@@ " + line + " @@"
 			}
-			lines = append(lines, l.text)
 		}
-		if len(lines) > 0 {
-			block("**"+s.heading+"**", "diff", lines)
-		}
+		block("**"+l.heading()+"**", "diff", lines)
 	}
-	if len(p.notes) > 0 {
-		block("**Notes**", "text", slices.Clone(p.notes))
-	}
+	block("**Notes**", "text", slices.Clone(p.notes))
 	return text.String() + "**" + p.Counts().String() + "**\n"
 }
 
 // JSON shows the plan for a program, with whole values.
 func (p *Plan) JSON() jsontext.Value {
-	counts, _ := json.Marshal(p.Counts())       // numbers always encode
-	notes, _ := json.Marshal(p.notes, verbatim) // and so do strings
-	members := []rawjson.Member{{Key: "projectId", Value: rawjson.Quote(p.Project.String())}, {Key: "counts", Value: counts}}
-	for _, s := range p.sections() {
-		var rows [][]byte
-		for _, f := range s.files {
-			for _, row := range gjson.ParseBytes(changes.JSON(f.changes)).Array() {
-				fields := []rawjson.Member{{Key: "file", Value: rawjson.Quote(f.name)}}
-				for key, value := range rawjson.Members(jsontext.Value(row.Raw)) {
-					if key == "mine" && s.label == drift {
-						key = "theirs"
-					}
-					if key != "status" {
-						fields = append(fields, rawjson.Member{Key: key, Value: value})
-					}
+	type row struct {
+		File string `json:"file"`
+		changes.Row
+	}
+	rows := func(l label) (all []row) {
+		for _, d := range p.section(l) {
+			for _, r := range changes.Rows(d.shownChanges(l)) {
+				if r.Status = ""; l == drift {
+					r.Mine, r.Theirs = nil, r.Mine
 				}
-				rows = append(rows, rawjson.Object(fields...))
+				all = append(all, row{show(d.fileName()), r})
 			}
 		}
-		members = append(members, rawjson.Member{Key: s.name, Value: rawjson.Array(rows)})
+		return all
 	}
-	return rawjson.Object(append(members, rawjson.Member{Key: "notes", Value: notes})...)
+	return rawjson.Marshal(struct {
+		Project   string   `json:"projectId"`
+		Counts    Counts   `json:"counts"`
+		Conflicts []row    `json:"conflicts"`
+		Changes   []row    `json:"changes"`
+		Unpruned  []row    `json:"unpruned"`
+		Drift     []row    `json:"drift"`
+		Notes     []string `json:"notes"`
+	}{p.Project.String(), p.Counts(), rows(conflict), rows(yours), rows(unpruned), rows(drift), p.notes})
 }
 
 // Review shows the plan as a document for an editor, where each file folds and values are whole.
 func (p *Plan) Review() jsontext.Value {
 	members := []rawjson.Member{{Key: "Summary", Value: rawjson.Quote(p.Counts().String())}}
-	for _, s := range p.sections() {
+	for l := range labelCount {
 		var files []rawjson.Member
-		for _, f := range s.files {
+		for _, d := range p.section(l) {
 			var values []rawjson.Member
-			for i, row := range gjson.ParseBytes(changes.JSON(f.changes)).Array() {
-				field := func(name string) jsontext.Value { return rawjson.Get(jsontext.Value(row.Raw), rawjson.Path{name}) }
-				base, mine := field("base"), field("mine")
-				mark, value := "~ ", rawjson.Object(rawjson.Member{Key: "from", Value: base}, rawjson.Member{Key: "to", Value: mine})
-				switch c := f.changes[i]; {
-				case c.State == changes.Conflict:
-					mark, value = "! ", rawjson.Object(rawjson.Member{Key: "base", Value: base}, rawjson.Member{Key: "mine", Value: mine}, rawjson.Member{Key: "theirs", Value: field("theirs")})
-				case c.Op() == changes.Add:
-					mark, value = "+ ", mine
-				case c.Op() == changes.Delete:
-					mark, value = "- ", base
+			for _, row := range changes.Rows(d.shownChanges(l)) {
+				mark, value := "~ ", rawjson.Object(rawjson.Member{Key: "from", Value: row.Base}, rawjson.Member{Key: "to", Value: row.Mine})
+				switch {
+				case l == conflict:
+					mark, value = "! ", rawjson.Object(rawjson.Member{Key: "base", Value: row.Base}, rawjson.Member{Key: "mine", Value: row.Mine}, rawjson.Member{Key: "theirs", Value: row.Theirs})
+				case row.Op == changes.Add:
+					mark, value = "+ ", row.Mine
+				case row.Op == changes.Delete:
+					mark, value = "- ", row.Base
 				}
-				values = append(values, rawjson.Member{Key: strings.TrimSpace(mark + row.Get("path").Str), Value: value})
+				values = append(values, rawjson.Member{Key: strings.TrimSpace(mark + row.Path), Value: value})
 			}
-			files = append(files, rawjson.Member{Key: f.heading(), Value: rawjson.Object(values...)})
+			files = append(files, rawjson.Member{Key: d.heading(l), Value: rawjson.Object(values...)})
 		}
 		if len(files) > 0 {
-			members = append(members, rawjson.Member{Key: s.heading, Value: rawjson.Object(files...)})
+			members = append(members, rawjson.Member{Key: l.heading(), Value: rawjson.Object(files...)})
 		}
 	}
-	if notes, _ := json.Marshal(p.notes, verbatim); len(p.notes) > 0 { // strings always encode
-		members = append(members, rawjson.Member{Key: "Notes", Value: notes})
+	if len(p.notes) > 0 {
+		members = append(members, rawjson.Member{Key: "Notes", Value: rawjson.Marshal(p.notes)})
 	}
 	return rawjson.Object(members...)
 }

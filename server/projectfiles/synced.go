@@ -46,8 +46,6 @@ func newEntry(id string, base, stored jsontext.Value) *entry {
 	return &entry{ID: id, Base: base, Stored: stored}
 }
 
-var verbatim = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
-
 // readSynced returns the project's own state, and those of the others by file name. Where two
 // services have a project with one id, the second has its origin in the name of its file.
 func readSynced(root *os.Root, origin string, project mcpclient.ProjectID) (own *synced, others []*synced, _ error) {
@@ -82,7 +80,7 @@ func parseSynced(root *os.Root, name string) (*synced, error) {
 		return nil, err
 	}
 	s := &synced{file: read}
-	if json.Unmarshal(read.value, s, verbatim) != nil {
+	if json.Unmarshal(read.value, s, rawjson.Verbatim) != nil {
 		return nil, read.problem(nil, "It is not as pull and apply write it. Restore it, or delete it to start with no base.")
 	}
 	for key, e := range s.Files {
@@ -100,7 +98,7 @@ func (s *synced) project() string {
 }
 
 func (s *synced) save(root *os.Root) error {
-	value, err := json.Marshal(s, verbatim)
+	value, err := json.Marshal(s, rawjson.Verbatim, json.Deterministic(true))
 	if err != nil || !s.file.differs(value) {
 		return s.file.failure(err)
 	}

@@ -48,7 +48,7 @@ type slot struct {
 }
 
 func parseTemplate(value jsontext.Value) *template {
-	t := &template{text: string(value), holders: map[*jsonc.Node]*slot{}}
+	t := &template{text: strings.TrimSpace(string(value)), holders: map[*jsonc.Node]*slot{}}
 	if value != nil {
 		t.root, _ = jsonc.Scan(t.text)
 		t.findSlots(t.root, nil, false, secretsIn(value))
@@ -145,17 +145,16 @@ func (t *template) fill(with func(*slot) jsontext.Value) jsontext.Value {
 	if t.root == nil {
 		return nil
 	}
-	var filled jsontext.Value
+	var edits []jsonc.Edit
 	var omitted []rawjson.Path
-	copied := t.root.Start
 	for _, s := range t.slots {
-		value := with(s)
-		if value == nil {
-			omitted, value = append(omitted, s.path), keepMarker
+		if value := with(s); value == nil {
+			omitted = append(omitted, s.path)
+		} else {
+			edits = append(edits, jsonc.Edit{Span: s.node.Span, Text: string(value)})
 		}
-		filled, copied = append(append(filled, t.text[copied:s.node.Start]...), value...), s.node.End
 	}
-	return without(append(filled, t.text[copied:t.root.End]...), omitted)
+	return without(jsontext.Value(jsonc.Splice(t.text, edits)), omitted)
 }
 
 // view returns the value as it is compared and kept as a base.
@@ -171,6 +170,9 @@ func (s *slot) marker() jsontext.Value {
 	}
 	return nil
 }
+
+// isLeftOut reports whether views have nothing in the slot's place.
+func (s *slot) isLeftOut() bool { return s.keep && !s.inArray }
 
 // paths returns those of the slots that pass a test.
 func (t *template) paths(pass func(*slot) bool) (paths []rawjson.Path) {

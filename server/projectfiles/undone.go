@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
@@ -16,7 +15,8 @@ import (
 const maxApplied = 10
 
 // takeUndone returns the changes of the folder's applies that have since been undone
-// on this machine, by record, and forgets those applies. A deleted record is under [deletedKey].
+// on this machine, by record, and forgets those applies. A deleted record is under its [nameKey],
+// since it comes back with a new id.
 func (s *synced) takeUndone(history changes.History) map[string][]*changes.Change {
 	if len(s.Applied) == 0 {
 		return nil
@@ -30,7 +30,7 @@ func (s *synced) takeUndone(history changes.History) map[string][]*changes.Chang
 			for _, c := range reversed {
 				key := c.Ref.Name()
 				if len(c.Path) == 0 && c.Op() == changes.Delete {
-					key = deletedKey(c.Ref.Kind, c.Name)
+					key = nameKey(c.Ref.Kind, c.Name)
 				}
 				undone[key] = append(undone[key], c)
 			}
@@ -38,9 +38,6 @@ func (s *synced) takeUndone(history changes.History) map[string][]*changes.Chang
 	}
 	return undone
 }
-
-// deletedKey goes by name, since a record comes back with a new id.
-func deletedKey(kind *resource.Kind, name string) string { return kind.Name + " " + name }
 
 // noteApplied looks for the entry, since an apply that fails halfway has one too.
 func (s *synced) noteApplied(history changes.History, title string, started time.Time) {
@@ -58,7 +55,7 @@ func (d *document) rewind(undone map[string][]*changes.Change) {
 		isBack := func(c *changes.Change) bool {
 			return rawjson.Equal(d.ref.Kind.OwnFields(c.Theirs), d.ref.Kind.OwnFields(d.record))
 		}
-		if slices.ContainsFunc(undone[deletedKey(d.ref.Kind, nameOf(d.record))], isBack) {
+		if slices.ContainsFunc(undone[nameKey(d.ref.Kind, nameOf(d.record))], isBack) {
 			d.base, d.stored = d.theirs, d.theirs
 		}
 	}
@@ -74,10 +71,10 @@ func (d *document) rewind(undone map[string][]*changes.Change) {
 	for _, c := range undone[owner] {
 		path, before := c.Path, c.Theirs
 		if len(path) == 0 && d.record != nil { // a new record that could only be switched off
-			path, _ = d.ref.Kind.SwitchOf(mcpclient.Record{JSON: string(d.record)})
+			path, _ = d.switchIn(d.record)
 			before = jsontext.Value("false")
 		}
-		if hasPrefix(path, root) {
+		if path.HasPrefix(root) {
 			paths, replaced = append(paths, path[len(root):]), append(replaced, before)
 		}
 	}
@@ -91,6 +88,5 @@ func (d *document) rewind(undone map[string][]*changes.Change) {
 			restored = append(restored, paths[i])
 		}
 	}
-	restored = rawjson.NewPathSet(restored).Outermost(nil, nil)
-	d.base, d.stored = copyAt(d.base, d.theirs, restored), copyAt(d.stored, d.theirs, restored)
+	d.rebase(d.theirs, rawjson.NewPathSet(restored).Outermost(nil, nil))
 }
