@@ -2,7 +2,6 @@ package mcpclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -84,19 +83,33 @@ func (c *Client) Run(ctx context.Context, b Batch) ([]Result, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(!b.onlyKnownReads() || b.Body != nil))
 	defer cancel()
-	return c.observe(ctx, b.Project, credential, func(ctx context.Context) ([]Result, *Error) {
-		if isWrite {
-			return c.write(ctx, b, credential)
-		}
-		results, failure := c.read(ctx, b, credential)
-		if KindOf(verdict(results, failure)) == Unauthorized && c.options.Renew != nil {
-			if renewed := c.options.Renew(ctx, b.Project, credential); renewed != "" {
-				return c.read(ctx, b, renewed)
-			}
-		}
-		return results, failure
-	})
+	done := func(error) {}
+	if c.options.Observe != nil {
+		done = c.options.Observe(b.Project)
+	}
+	send := c.readOrRenew
+	if isWrite {
+		send = c.write
+	}
+	results, err := send(ctx, b, credential)
+	blameToken(err, credential)
+	for _, result := range results {
+		blameToken(result.Err, credential)
+	}
+	done(verdict(results, err))
+	return results, err
 }
+
+// runEach is [Client.Run] with the failure of the whole batch given to each step.
+func (c *Client) runEach(ctx context.Context, b Batch) []Result {
+	results, err := c.Run(ctx, b)
+	if err != nil {
+		return allFailed(b, err)
+	}
+	return results
+}
+
+func allFailed(b Batch, err error) []Result { return slices.Repeat([]Result{{Err: err}}, len(b.Steps)) }
 
 func (c *Client) beforeWrite(ctx context.Context, project ProjectID) error {
 	if c.options.BeforeWrite == nil {
@@ -106,61 +119,52 @@ func (c *Client) beforeWrite(ctx context.Context, project ProjectID) error {
 }
 
 // verdict is the error of a call in which no step succeeded.
-func verdict(results []Result, failure *Error) error {
-	if failure != nil {
-		return failure
-	}
-	if slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) || len(results) == 0 {
-		return nil
+func verdict(results []Result, err error) error {
+	if err != nil || len(results) == 0 || slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
+		return err
 	}
 	return results[0].Err
 }
 
-// observe runs a call and tells the observer how it went.
-func (c *Client) observe(ctx context.Context, project ProjectID, credential string, call func(context.Context) ([]Result, *Error)) ([]Result, error) {
-	done := func(error) {}
-	if c.options.Observe != nil {
-		done = c.options.Observe(project)
-	}
-	results, failure := call(ctx)
-	failure.blameToken(credential)
-	for _, result := range results {
-		e, _ := errors.AsType[*Error](result.Err)
-		e.blameToken(credential)
-	}
-	done(verdict(results, failure))
-	if failure != nil {
-		return nil, failure
-	}
-	return results, nil
+// write sends b once, whatever happens.
+func (c *Client) write(ctx context.Context, b Batch, credential string) ([]Result, error) {
+	defer c.cache.invalidateAfter(b)
+	results, err := c.send(ctx, b, credential, false)
+	restateWrites(results, b.Steps)
+	return results, writeError(err)
 }
 
-// write sends b once, whatever happens.
-func (c *Client) write(ctx context.Context, b Batch, credential string) ([]Result, *Error) {
-	defer c.cache.invalidateAfter(b)
-	results, failure := c.send(ctx, b, credential, false)
-	if failure != nil && failure.ambiguous {
-		return nil, asOutcomeUnknown(failure)
-	}
+// restateWrites applies writeError to the result of each step that writes.
+func restateWrites(results []Result, steps []Step) {
 	for i, result := range results {
-		if e, ok := errors.AsType[*Error](result.Err); ok && e.ambiguous && !IsKnownRead(b.Steps[i].Action) {
-			results[i].Err = asOutcomeUnknown(e)
+		if result.Err != nil && !IsKnownRead(steps[i].Action) {
+			results[i].Err = writeError(result.Err)
 		}
 	}
-	return results, failure
+}
+
+// readOrRenew reads once more if the credential is rejected and can be renewed.
+func (c *Client) readOrRenew(ctx context.Context, b Batch, credential string) ([]Result, error) {
+	results, err := c.read(ctx, b, credential)
+	if KindOf(verdict(results, err)) == Unauthorized && c.options.Renew != nil {
+		if renewed := c.options.Renew(ctx, b.Project, credential); renewed != "" {
+			return c.read(ctx, b, renewed)
+		}
+	}
+	return results, err
 }
 
 // read sends b, and again while a passing fault may clear within the timeout.
-func (c *Client) read(ctx context.Context, b Batch, credential string) (results []Result, failure *Error) {
+func (c *Client) read(ctx context.Context, b Batch, credential string) (results []Result, err error) {
 	independent := b.KeepGoing && b.Body == nil && len(b.Steps) > 1
-	retry(ctx, func() *Error {
+	retry(ctx, func() error {
 		if independent && results != nil {
 			c.readAlone(ctx, b, credential, results, func(_ Step, e *Error) bool { return e.transient })
-		} else if results, failure = c.send(ctx, b, credential, true); failure != nil {
-			if !independent || !failure.mayBeOneStep() {
-				return failure
+		} else if results, err = c.send(ctx, b, credential, true); err != nil {
+			if !independent || !ErrorOf(err).mayBeOneStep() {
+				return err
 			}
-			results, failure = slices.Repeat([]Result{{Err: notRun()}}, len(b.Steps)), nil
+			results, err = allFailed(b, notRun()), nil
 		}
 		if independent {
 			c.readAlone(ctx, b, credential, results, func(s Step, e *Error) bool {
@@ -169,16 +173,16 @@ func (c *Client) read(ctx context.Context, b Batch, credential string) (results 
 			})
 		}
 		for _, result := range results {
-			if e, ok := errors.AsType[*Error](result.Err); ok && e.transient {
-				return e
+			if ErrorOf(result.Err).transient {
+				return result.Err
 			}
 		}
 		return nil
 	})
-	if failure != nil && failure.transient && ctx.Err() != nil {
-		failure = Interrupted(ctx)
+	if ErrorOf(err).transient && ctx.Err() != nil {
+		err = Interrupted(ctx)
 	}
-	return results, failure
+	return results, err
 }
 
 // mayBeOneStep reports whether a single step can have failed a whole batch in
@@ -189,26 +193,33 @@ func (e *Error) mayBeOneStep() bool {
 
 // readAlone replaces each result whose error is picked with that of its step sent by itself.
 func (c *Client) readAlone(ctx context.Context, b Batch, credential string, results []Result, picked func(Step, *Error) bool) {
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
+	var indexes []int
 	for i, step := range b.Steps {
-		if e, ok := errors.AsType[*Error](results[i].Err); !ok || !picked(step, e) {
-			continue
+		if picked(step, ErrorOf(results[i].Err)) {
+			indexes = append(indexes, i)
 		}
-		group.Go(func() error {
-			single := Batch{Project: b.Project, Steps: []Step{{ID: "s1", Action: step.Action, Params: step.Params}}}
-			if IsAccountAction(step.Action) {
-				single.Project = 0
-			}
-			if alone, failure := c.send(ctx, single, credential, true); failure != nil {
-				results[i] = Result{Err: failure}
-			} else {
-				results[i] = alone[0]
-			}
-			return nil
-		})
 	}
-	_ = group.Wait() // failures are in results
+	inParallel(parallelRequests, indexes, func(_, i int) {
+		step := b.Steps[i]
+		single := Batch{Project: b.Project, Steps: []Step{{ID: "s1", Action: step.Action, Params: step.Params}}}
+		if IsAccountAction(step.Action) {
+			single.Project = 0
+		}
+		alone, err := c.send(ctx, single, credential, true)
+		if results[i] = (Result{Err: err}); err == nil {
+			results[i] = alone[0]
+		}
+	})
+}
+
+// inParallel calls work for each item, at most limit at a time, and waits for them all.
+func inParallel[T any](limit int, items []T, work func(i int, item T)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() error { work(i, item); return nil })
+	}
+	_ = group.Wait() // work cannot fail
 }
 
 // Get reads a path below the base URL, such as "/actions", with the credential
@@ -221,14 +232,10 @@ func (c *Client) Get(ctx context.Context, project ProjectID, path string, header
 	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(false))
 	defer cancel()
 	var response *Response
-	var failure *Error
-	retry(ctx, func() *Error {
-		response, failure = c.exchange(ctx, request{path: path, header: header, credential: credential})
-		failure.blameToken(credential)
-		return failure
+	retry(ctx, func() error {
+		response, err = c.exchange(ctx, request{path: path, header: header, credential: credential})
+		return err
 	})
-	if failure != nil {
-		return nil, failure
-	}
-	return response, nil
+	blameToken(err, credential)
+	return response, err
 }

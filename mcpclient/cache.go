@@ -2,8 +2,8 @@ package mcpclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -36,11 +36,17 @@ type Query struct {
 	Params  string // a JSON object, or ""
 }
 
-func (q Query) step() Step {
-	if q.Params == "" {
-		return Step{Action: q.Action}
+// NewQuery returns a query with parameters that are strings and numbers.
+func NewQuery(project ProjectID, action string, params Params) Query {
+	if len(params) == 0 {
+		return Query{Project: project, Action: action}
 	}
-	return Step{Action: q.Action, Params: jsontext.Value(q.Params)}
+	encoded, _ := encode(params) // strings and numbers always encode
+	return Query{project, action, string(encoded)}
+}
+
+func (q Query) step() Step {
+	return Step{Action: q.Action, Params: jsontext.Value(cmp.Or(q.Params, "{}"))}
 }
 
 // An Answer is what is known about a query. After a failed refresh it has both
@@ -60,10 +66,7 @@ type entry struct {
 }
 
 // isFault reports whether the last read failed for a reason that may clear by itself.
-func (e *entry) isFault() bool {
-	failure, isOurs := errors.AsType[*Error](e.Err)
-	return e.Err != nil && (!isOurs || !failure.isVerdict())
-}
+func (e *entry) isFault() bool { return e.Err != nil && !ErrorOf(e.Err).isVerdict() }
 
 func (e *entry) isFresh() bool {
 	if e.isFault() {
@@ -74,6 +77,7 @@ func (e *entry) isFresh() bool {
 
 // A flight is a query that is on its way.
 type flight struct {
+	query  Query
 	landed chan struct{}
 	shared bool // it travels with others
 	answer *Answer
@@ -165,14 +169,14 @@ func (c *Cache) Get(ctx context.Context, q Query) Answer {
 		if f == nil {
 			continue
 		}
-		if answer := c.await(ctx, q, f); answer != nil {
+		if answer := c.await(ctx, f); answer != nil {
 			return *answer
 		}
 	}
 }
 
 // await returns nil if the flight was dropped, or ctx ended.
-func (c *Cache) await(ctx context.Context, q Query, f *flight) *Answer {
+func (c *Cache) await(ctx context.Context, f *flight) *Answer {
 	impatient := time.NewTimer(patience)
 	defer impatient.Stop()
 	for {
@@ -183,9 +187,9 @@ func (c *Cache) await(ctx context.Context, q Query, f *flight) *Answer {
 			return nil
 		case <-impatient.C:
 			c.mu.Lock()
-			if f.shared && c.flights[q] == f {
+			if f.shared && c.flights[f.query] == f {
 				f.shared = false
-				c.start([]Query{q}, []*flight{f})
+				go c.read([]*flight{f})
 			}
 			c.mu.Unlock()
 		}
@@ -198,21 +202,20 @@ func (c *Cache) await(ctx context.Context, q Query, f *flight) *Answer {
 func (c *Cache) Load(queries ...Query) (wait func(context.Context)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var needed []Query
 	var flights []*flight
 	for _, q := range queries {
 		if e, ok := c.entries.Peek(q); (!ok || !e.isFresh()) && c.flights[q] == nil && c.ctx.Err() == nil {
-			c.flights[q] = &flight{landed: make(chan struct{})}
-			needed, flights = append(needed, q), append(flights, c.flights[q])
+			c.flights[q] = &flight{query: q, landed: make(chan struct{})}
+			flights = append(flights, c.flights[q])
 		}
 	}
-	if len(needed) == 0 {
+	if len(flights) == 0 {
 		return nil
 	}
 	for _, f := range flights {
-		f.shared = len(needed) > 1
+		f.shared = len(flights) > 1
 	}
-	c.start(needed, flights)
+	go c.read(flights)
 	return func(ctx context.Context) {
 		for _, f := range flights {
 			select {
@@ -223,16 +226,16 @@ func (c *Cache) Load(queries ...Query) (wait func(context.Context)) {
 	}
 }
 
-// start reads queries in the background. c.mu is held.
-func (c *Cache) start(queries []Query, flights []*flight) {
-	go func() { c.land(queries, flights, c.client.Read(c.ctx, queries...)) }()
-}
-
-func (c *Cache) land(queries []Query, flights []*flight, results []Result) {
-	var changed []Query
+// read sends flights in one batch, and keeps their answers.
+func (c *Cache) read(flights []*flight) {
+	var queries, changed []Query
+	for _, f := range flights {
+		queries = append(queries, f.query)
+	}
+	results := c.client.Read(c.ctx, queries...)
 	c.mu.Lock()
-	for i, q := range queries {
-		f := flights[i]
+	for i, f := range flights {
+		q := f.query
 		if c.flights[q] != f {
 			continue // dropped, or overtaken
 		}
@@ -246,10 +249,16 @@ func (c *Cache) land(queries []Query, flights []*flight, results []Result) {
 		}
 		close(f.landed)
 	}
-	notify := c.onChange
+	c.mu.Unlock()
+	c.notify(changed)
+}
+
+func (c *Cache) notify(changed []Query) {
+	c.mu.Lock()
+	onChange := c.onChange
 	c.mu.Unlock()
 	if len(changed) > 0 {
-		notify(changed)
+		onChange(changed)
 	}
 }
 
@@ -280,14 +289,8 @@ func (c *Cache) store(q Query, result Result) (answer Answer, isNews bool) {
 // Invalidate outdates the answers that match, and drops such reads in flight,
 // which may have been answered before the change.
 func (c *Cache) Invalidate(matches func(Query) bool) {
-	var changed []Query
 	c.mu.Lock()
-	for _, q := range c.entries.Keys() {
-		if e, _ := c.entries.Peek(q); matches(q) {
-			e.Outdated = true
-			changed = append(changed, q)
-		}
-	}
+	changed := c.outdate(func(q Query, _ *entry) bool { return matches(q) })
 	for q, f := range c.flights {
 		if matches(q) {
 			delete(c.flights, q)
@@ -295,14 +298,31 @@ func (c *Cache) Invalidate(matches func(Query) bool) {
 			changed = append(changed, q)
 		}
 	}
-	notify, invalidated := c.onChange, c.onInvalidate
+	onInvalidate := c.onInvalidate
 	c.mu.Unlock()
-	if invalidated != nil {
-		invalidated(matches)
+	if onInvalidate != nil {
+		onInvalidate(matches)
 	}
-	if len(changed) > 0 {
-		notify(changed)
+	c.notify(changed)
+}
+
+// RetryFaults outdates the answers that failed for a reason that may have cleared,
+// so that whoever shows them reads them again.
+func (c *Cache) RetryFaults() {
+	c.mu.Lock()
+	changed := c.outdate(func(_ Query, e *entry) bool { return e.isFault() && !e.Outdated })
+	c.mu.Unlock()
+	c.notify(changed)
+}
+
+// outdate marks the answers that match, and returns their queries. c.mu is held.
+func (c *Cache) outdate(matches func(Query, *entry) bool) (changed []Query) {
+	for _, q := range c.entries.Keys() {
+		if e, _ := c.entries.Peek(q); matches(q, e) {
+			e.Outdated, changed = true, append(changed, q)
+		}
 	}
+	return changed
 }
 
 // invalidateAfter outdates what a write may have touched. An action that

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,16 +11,12 @@ import (
 // DataQuery reads the part of a project's data at path, within the service's
 // usual budget. All of path must be an [AddressablePrefix].
 func DataQuery(project ProjectID, path []string) Query {
-	if len(path) == 0 {
-		return Query{Project: project, Action: ActionGetData}
-	}
-	quoted, _ := jsontext.AppendQuote(nil, strings.Join(path, ".")) // invalid UTF-8 matches no key either way
-	return Query{Project: project, Action: ActionGetData, Params: `{"path":` + string(quoted) + `}`}
+	return dataQuery(project, strings.Join(path, "."), Params{})
 }
 
 // KeysQuery reads a page of the members of a large object: the first, or the one after [Data.NextKey].
 func KeysQuery(project ProjectID, path []string, after string) Query {
-	return dataQuery(project, strings.Join(path, "."), keyPage(after, keysPerPage))
+	return fullQuery(project, strings.Join(path, "."), keyPage(after, keysPerPage))
 }
 
 // keysPerPage is the largest limit that the service documents for anything. Its window may end a page sooner.
@@ -34,25 +29,25 @@ func keyPage(after string, limit int) Params {
 	return Params{"key_limit": limit, "key_after": after}
 }
 
-func dataQuery(project ProjectID, path string, paging Params) Query {
-	params := Params{"detail": "full"}
-	if maps.Copy(params, paging); path != "" {
+func dataQuery(project ProjectID, path string, params Params) Query {
+	if path != "" {
 		params["path"] = path
 	}
-	encoded, _ := encode(params) // strings and numbers always encode
-	return Query{Project: project, Action: ActionGetData, Params: string(encoded)}
+	return NewQuery(project, ActionGetData, params)
+}
+
+// fullQuery asks for the largest budget.
+func fullQuery(project ProjectID, path string, params Params) Query {
+	params["detail"] = "full"
+	return dataQuery(project, path, params)
 }
 
 // DataStep is [DataQuery] as a step. With full, it asks for the largest budget.
 func DataStep(path []string, full bool) Step {
-	params := Params{}
-	if len(path) > 0 {
-		params["path"] = strings.Join(path, ".")
-	}
 	if full {
-		params["detail"] = "full"
+		return fullQuery(0, strings.Join(path, "."), Params{}).step()
 	}
-	return Step{Action: ActionGetData, Params: params}
+	return DataQuery(0, path).step()
 }
 
 // Data is an answer to projects.get_data.
@@ -118,10 +113,13 @@ func parseData(o object, valueMayBeOutline bool) (Data, error) {
 	return data, nil
 }
 
+// IsMissing reports whether err is one of the ways in which the service says that a path leads nowhere.
+func IsMissing(err error) bool { return KindOf(err) == NotFound || KindOf(err) == Invalid }
+
 // DoubtQuery reads what settles a Doubtful answer about path: the member "keys",
 // which a user's value has and an outline only seems to have.
 func DoubtQuery(project ProjectID, path []string) Query {
-	return dataQuery(project, strings.Join(append(slices.Clip(path), "keys"), "."), nil)
+	return fullQuery(project, strings.Join(append(slices.Clip(path), "keys"), "."), Params{})
 }
 
 // Settle returns what a Doubtful answer is, given the payload of [DoubtQuery], or nil if that found nothing.

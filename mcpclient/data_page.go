@@ -28,14 +28,12 @@ func isTypeName(name string) bool {
 
 // hasOutlineForm reports whether value is {t, keys, more?, next_key?}.
 func hasOutlineForm(value gjson.Result) bool {
-	fits := value.IsObject()
-	if fits {
-		value.ForEach(func(name, _ gjson.Result) bool {
-			fits = slices.Contains([]string{"t", "keys", "more", "next_key"}, name.Str)
-			return fits
-		})
+	for name := range value.ForEach {
+		if !slices.Contains([]string{"t", "keys", "more", "next_key"}, name.Str) {
+			return false
+		}
 	}
-	return fits && isTypeName(value.Get("t").Str) && value.Get("keys").IsObject()
+	return isTypeName(value.Get("t").Str) && value.Get("keys").IsObject()
 }
 
 // readPage fills in an answer that was cut short.
@@ -118,7 +116,7 @@ func outlineMembers(listed gjson.Result) (all []DataMember) {
 	if listed.Type != gjson.JSON {
 		return nil
 	}
-	listed.ForEach(func(key, entry gjson.Result) bool {
+	for key, entry := range listed.ForEach {
 		if listed.IsArray() {
 			if key = entry; entry.IsObject() {
 				key = members(entry).first("key", "name")
@@ -129,8 +127,7 @@ func outlineMembers(listed gjson.Result) (all []DataMember) {
 		if key.Type == gjson.String {
 			all = append(all, leftOut(key, entry))
 		}
-		return true
-	})
+	}
 	return all
 }
 
@@ -142,23 +139,24 @@ func pageMembers(page, omitted gjson.Result, offset int) (all []DataMember) {
 		isOmitted[name.String()] = true
 	}
 	isArray := page.IsArray()
-	page.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range page.ForEach {
 		name := key.Str
 		if isArray && len(isOmitted) > 0 {
 			name = strconv.Itoa(offset + len(all))
 		}
-		if isOmitted[name] || (!omitted.Exists() && isTypeName(members(value).first("t", "type").Str) && describesSize(value)) {
+		if isOmitted[name] || (!omitted.Exists() && isDescription(members(value))) {
 			all = append(all, leftOut(key, value))
 		} else {
 			all = append(all, DataMember{Key: key.Str, quotedKey: key.Raw, Value: value.Raw})
 		}
-		return true
-	})
+	}
 	return all
 }
 
-// describesSize tells a description from a value such as a JSON schema, which also names a type.
-func describesSize(value gjson.Result) bool { return members(value).has("t", "chars", "bytes", "size") }
+// isDescription wants a size too, since a value such as a JSON schema also names a type.
+func isDescription(o object) bool {
+	return isTypeName(o.first("t", "type").Str) && o.has("t", "chars", "bytes", "size")
+}
 
 func leftOut(key, description gjson.Result) DataMember {
 	o := members(description)

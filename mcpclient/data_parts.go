@@ -35,7 +35,7 @@ type dataPiece struct {
 // ask waits for the answer to read, about p.
 func (a *assembly) ask(p *dataPart, read dataRead, take func(Data) error) {
 	read.take = func(result Result) error {
-		if kind := KindOf(result.Err); kind == NotFound || kind == Invalid {
+		if IsMissing(result.Err) {
 			return errDataMoving // a key that was there is gone
 		} else if result.Err != nil {
 			return result.Err
@@ -52,9 +52,9 @@ func (a *assembly) ask(p *dataPart, read dataRead, take func(Data) error) {
 		if !data.Doubtful || len(p.pieces) > 0 {
 			return take(data)
 		}
-		doubt := dataQuery(a.project, strings.TrimPrefix(p.path+".keys", "."), nil)
+		doubt := fullQuery(a.project, strings.TrimPrefix(p.path+".keys", "."), Params{})
 		a.waiting = append(a.waiting, dataRead{query: doubt, take: func(result Result) error {
-			if kind := KindOf(result.Err); result.Err != nil && kind != NotFound && kind != Invalid {
+			if result.Err != nil && !IsMissing(result.Err) {
 				return result.Err
 			}
 			a.used[doubt] = ""
@@ -67,7 +67,7 @@ func (a *assembly) ask(p *dataPart, read dataRead, take func(Data) error) {
 
 // readPlain reads a value that may well fit the window.
 func (a *assembly) readPlain(p *dataPart) {
-	a.ask(p, dataRead{query: dataQuery(a.project, p.path, nil)}, func(data Data) error {
+	a.ask(p, dataRead{query: fullQuery(a.project, p.path, Params{})}, func(data Data) error {
 		switch {
 		case !data.CutShort:
 			isNull := data.Value == "" || data.Value == "null"
@@ -89,8 +89,8 @@ func (a *assembly) readPlain(p *dataPart) {
 
 // readKeys reads the page of an object's members that follows a key, or with "" the first.
 func (a *assembly) readKeys(p *dataPart, after string, limit int, read dataRead) {
-	read.after = func(key any) Query { return dataQuery(a.project, p.path, Params{"key_limit": limit, "key_after": key}) }
-	read.query = dataQuery(a.project, p.path, keyPage(after, limit))
+	read.after = func(key any) Query { return fullQuery(a.project, p.path, Params{"key_limit": limit, "key_after": key}) }
+	read.query = fullQuery(a.project, p.path, keyPage(after, limit))
 	a.ask(p, read, func(data Data) error {
 		isFirst := len(p.pieces) == 0
 		if !data.CutShort {
@@ -212,7 +212,7 @@ func (a *assembly) readRange(p *dataPart, start, end int) {
 	if end >= 0 {
 		params[limit] = end - start
 	}
-	a.ask(p, dataRead{query: dataQuery(a.project, p.path, params)}, func(data Data) error {
+	a.ask(p, dataRead{query: fullQuery(a.project, p.path, params)}, func(data Data) error {
 		if !data.CutShort { // the last page may have no marker
 			data.readPage(gjson.Parse(data.Value), false)
 			data.page.total = p.total

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"agentstack-sidecar/mcpclient/rawjson"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -133,12 +134,7 @@ func (f *dataFetcher) fetch(ctx context.Context, reads []dataRead) {
 	}
 
 	results := make([][]Result, len(batches))
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for i, batch := range batches {
-		group.Go(func() error { results[i] = f.send(ctx, batch); return nil })
-	}
-	_ = group.Wait() // failures are in results
+	inParallel(parallelRequests, batches, func(i int, batch []dataRead) { results[i] = f.send(ctx, batch) })
 	for i, batch := range batches {
 		rest := results[i]
 		for _, read := range batch {
@@ -156,11 +152,7 @@ func (f *dataFetcher) send(ctx context.Context, reads []dataRead) []Result {
 			b.Steps = append(b.Steps, read.after(Params{"from": fmt.Sprintf("s%d.result.%s", len(b.Steps), read.cursor)}).step())
 		}
 	}
-	results, err := f.client.Run(ctx, b)
-	if err != nil {
-		return slices.Repeat([]Result{{Err: err}}, len(b.Steps))
-	}
-	return results
+	return f.client.runEach(ctx, b)
 }
 
 // keep files each answer of a chain under the query that its reference stood for.
@@ -227,7 +219,7 @@ func (a *assembly) run(ctx context.Context, path []string, first Data) (string, 
 		}
 	}
 	var text strings.Builder
-	if root.write(&text); DeeperThan(text.String(), MaxDepth) || !jsontext.Value(text.String()).IsValid(verbatim) {
+	if root.write(&text); DeeperThan(text.String(), MaxDepth) || !jsontext.Value(text.String()).IsValid(rawjson.Verbatim) {
 		return "", errPageForm
 	}
 	return text.String(), nil

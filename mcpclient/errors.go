@@ -70,9 +70,8 @@ type Error struct {
 func Errorf(kind Kind, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
 	e := &Error{Kind: kind, Message: redact.Text(err.Error()), cause: errors.Unwrap(err)}
-	if wrapped, ok := errors.AsType[*Error](err); ok {
-		e.Code, e.Status, e.TraceID, e.NeedsSignIn = wrapped.Code, wrapped.Status, wrapped.TraceID, wrapped.NeedsSignIn
-	}
+	wrapped := ErrorOf(err)
+	e.Code, e.Status, e.TraceID, e.NeedsSignIn = wrapped.Code, wrapped.Status, wrapped.TraceID, wrapped.NeedsSignIn
 	return e
 }
 
@@ -92,33 +91,36 @@ func (e *Error) isVerdict() bool {
 	return e.Kind == Forbidden || e.Kind == NotFound || e.Kind == Invalid
 }
 
-// KindOf returns the kind of the [Error] in err's chain, or "" if there is none.
-func KindOf(err error) Kind {
+// ErrorOf returns the [Error] in err's chain. If there is none, or err is nil, it returns an empty one.
+func ErrorOf(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Kind
+		return e
 	}
-	return ""
+	return &Error{}
 }
+
+// KindOf returns the kind of the [Error] in err's chain, or "" if there is none.
+func KindOf(err error) Kind { return ErrorOf(err).Kind }
 
 // IsUnknownAction reports whether the service said that it has no such action.
-func IsUnknownAction(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.unknownAction
-}
+func IsUnknownAction(err error) bool { return ErrorOf(err).unknownAction }
 
-// blameToken rewords the rejection of a credential that is a sign-in's token. e may be nil.
-func (e *Error) blameToken(credential string) {
-	if e != nil && e.Kind == Unauthorized && strings.HasPrefix(credential, "Bearer ") {
+// blameToken rewords the rejection of a credential that is a sign-in's token.
+func blameToken(err error, credential string) {
+	if e := ErrorOf(err); e.Kind == Unauthorized && strings.HasPrefix(credential, "Bearer ") {
 		e.Message, e.NeedsSignIn = strings.Replace(e.Message, MessageUnauthorized, MessageSignInEnded, 1), true
 	}
 }
 
-// asOutcomeUnknown restates an unclear failure of a write.
-func asOutcomeUnknown(e *Error) *Error {
-	unknown := *e
-	unknown.Kind = OutcomeUnknown
-	unknown.Message = "The outcome is unknown: the change was sent and may have been applied. Check before you try again. " + e.Message
-	return &unknown
+// writeError restates the failure of a write, if it leaves open whether the write was applied.
+func writeError(err error) error {
+	e := *ErrorOf(err)
+	if !e.ambiguous {
+		return err
+	}
+	e.Kind = OutcomeUnknown
+	e.Message = "The outcome is unknown: the change was sent and may have been applied. Check before you try again. " + e.Message
+	return &e
 }
 
 // Line makes text from users or the service safe to show as one line: secrets

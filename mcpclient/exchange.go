@@ -34,14 +34,13 @@ type Response struct {
 }
 
 // exchange sends r once.
-func (c *Client) exchange(ctx context.Context, r request) (*Response, *Error) {
+func (c *Client) exchange(ctx context.Context, r request) (*Response, error) {
 	if ctx.Err() != nil {
 		return nil, Interrupted(ctx)
 	}
-	if c.options.BeforeSend != nil {
-		if err := c.options.BeforeSend(ctx); err != nil {
-			return nil, Errorf(cmp.Or(KindOf(err), Invalid), "%w", err)
-		}
+	outgoing, err := c.newRequest(ctx, r)
+	if err != nil {
+		return nil, err
 	}
 	// A transport that reports no connections, such as an in-process one, counts
 	// as having sent the request.
@@ -59,16 +58,12 @@ func (c *Client) exchange(ctx context.Context, r request) (*Response, *Error) {
 		return e
 	}
 
-	outgoing, failure := c.newRequest(ctx, r)
-	if failure != nil {
-		return nil, failure
-	}
 	defer func() {
 		if c.closed.Load() {
 			c.http.CloseIdleConnections() // this call outlived Close
 		}
 	}()
-	response, err := c.http.Do(outgoing)
+	response, err := c.http.Do(outgoing.WithContext(ctx))
 	if err != nil {
 		return nil, broken(err)
 	}
@@ -90,10 +85,16 @@ func (c *Client) exchange(ctx context.Context, r request) (*Response, *Error) {
 	if status := response.StatusCode; status/100 == 2 || (status == http.StatusNotModified && r.body == nil) {
 		return &Response{Status: status, Header: response.Header, Body: body.String()}, nil
 	}
-	return nil, httpError(response, body.String(), r.action)
+	return nil, ResponseError(response, body.String(), r.action)
 }
 
-func (c *Client) newRequest(ctx context.Context, r request) (*http.Request, *Error) {
+// newRequest builds r, if [Options.BeforeSend] allows it.
+func (c *Client) newRequest(ctx context.Context, r request) (*http.Request, error) {
+	if c.options.BeforeSend != nil {
+		if err := c.options.BeforeSend(ctx); err != nil {
+			return nil, Errorf(cmp.Or(KindOf(err), Invalid), "%w", err)
+		}
+	}
 	method, address := http.MethodGet, c.base.String()+r.path
 	if r.body != nil {
 		method = http.MethodPost
@@ -130,12 +131,8 @@ func Interrupted(ctx context.Context) *Error {
 	return &Error{Kind: Network, Message: "The request was cancelled.", cause: ctx.Err()}
 }
 
-// ResponseError words the refusal of a request that was sent through [Client.HTTPClient].
-func ResponseError(response *http.Response, body []byte) *Error {
-	return httpError(response, string(body), "")
-}
-
-func httpError(response *http.Response, body, action string) *Error {
+// ResponseError words a response that is no success. action is the only one in the request, or "".
+func ResponseError(response *http.Response, body, action string) *Error {
 	status := response.StatusCode
 	if status/100 == 3 {
 		e := Errorf(Network, "The service redirects (%d) to %s. That is not followed, so that your key stays where it belongs. If the address is right, make it the base URL.",

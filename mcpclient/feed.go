@@ -17,14 +17,9 @@ func (c *Client) Watch(ctx context.Context, project ProjectID, changed func()) e
 	if err != nil {
 		return err
 	}
-	if c.options.BeforeSend != nil {
-		if err := c.options.BeforeSend(ctx); err != nil {
-			return err
-		}
-	}
-	outgoing, failure := c.newRequest(ctx, request{path: "/resources/notifications", credential: credential})
-	if failure != nil {
-		return failure
+	outgoing, err := c.newRequest(ctx, request{path: "/resources/notifications", credential: credential})
+	if err != nil {
+		return err
 	}
 	outgoing.Header.Set("Accept", "text/event-stream")
 	response, err := c.http.Do(outgoing)
@@ -33,7 +28,7 @@ func (c *Client) Watch(ctx context.Context, project ProjectID, changed func()) e
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return httpError(response, "", "")
+		return ResponseError(response, "", "")
 	}
 
 	resource, subscribed := "agentstack://projects/"+project.String(), false
@@ -52,8 +47,8 @@ func (c *Client) Watch(ctx context.Context, project ProjectID, changed func()) e
 		case id != "" && !subscribed:
 			subscribed = true
 			body, _ := encode(Params{"jsonrpc": "2.0", "id": 1, "method": "resources/subscribe", "params": Params{"uri": resource, "connection_id": id}}) // strings cannot fail
-			if _, failure := c.exchange(ctx, request{path: "/", body: body, credential: credential}); failure != nil {
-				return failure
+			if _, err := c.exchange(ctx, request{path: "/", body: body, credential: credential}); err != nil {
+				return err
 			}
 		case event.Get("method").Str == "notifications/resources/updated" && event.Get("params.uri").Str == resource:
 			changed()

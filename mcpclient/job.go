@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"agentstack-sidecar/mcpclient/rawjson"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -49,54 +50,48 @@ func (c *Client) Follow(ctx context.Context, b Batch, job string, report func(st
 	return jobResults(record, b.Steps)
 }
 
-func (c *Client) awaitJob(ctx context.Context, project ProjectID, job string, report func(string, int)) (object, error) {
+func (c *Client) awaitJob(ctx context.Context, project ProjectID, job string, report func(string, int)) (gjson.Result, error) {
 	for start, wait := time.Now(), firstJobWait; time.Since(start) < maxJobTime; wait = min(2*wait, maxJobWait) {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(wait):
+		if !Sleep(ctx, wait) {
+			return gjson.Result{}, ctx.Err()
 		}
 		payload, err := c.Call(ctx, project, actionJobStatus, Params{"job_id": job})
-		if e, ok := errors.AsType[*Error](err); ok && (e.transient || e.Unreachable()) {
+		if e := ErrorOf(err); e.transient || e.Unreachable() {
 			report("the service cannot be reached", 0)
 			continue
 		} else if err != nil {
-			return nil, err
+			return gjson.Result{}, err
 		}
-		record := members(gjson.ParseBytes(payload))
-		if inner := members(record["data"]); inner.has("job_id") || !record.has("status") { // an envelope may have a status of its own
-			record = inner
+		record := gjson.ParseBytes(payload)
+		if record.Get("data.job_id").Exists() || !record.Get("status").Exists() { // an envelope may have a status of its own
+			record = record.Get("data")
 		}
-		switch status := strings.ToLower(record["status"].Str); status {
+		switch status := strings.ToLower(record.Get("status").Str); status {
 		case "completed", "failed", "cancelled":
 			return record, nil
 		case "":
-			return nil, badReply("does not say how the job stands")
+			return gjson.Result{}, badReply("does not say how the job stands")
 		default:
-			report(Line(status, 40), len(record.first("steps", "results").Array()))
+			report(Line(status, 40), len(members(record).first("steps", "results").Array()))
 		}
 	}
-	return nil, errors.New("It has not ended within an hour.")
+	return gjson.Result{}, errors.New("It has not ended within an hour.")
 }
 
-func jobResults(record object, steps []Step) ([]Result, error) {
+func jobResults(job gjson.Result, steps []Step) ([]Result, error) {
+	record := members(job)
 	completed := strings.EqualFold(record["status"].Str, "completed")
 	if len(steps) == 0 && completed {
-		whole, _ := encode(record.raw()) // it was parsed
-		return []Result{{Value: jsontext.Value(whole)}}, nil
+		return []Result{{Value: rawjson.Compact([]byte(job.Raw))}}, nil
 	}
 	if !record.has("steps", "results") && members(record["result"]).has("steps", "results") {
 		record = members(record["result"])
 	}
-	results, failure := stepResults(record, steps)
-	if failure != nil || !completed && !slices.ContainsFunc(results, func(r Result) bool { return r.Err != nil }) {
+	results, err := stepResults(record, steps)
+	if err != nil || !completed && !slices.ContainsFunc(results, func(r Result) bool { return r.Err != nil }) {
 		reason := Line(record.first("error", "message").String(), 300)
 		return nil, Errorf(OutcomeUnknown, "The job ended as %s, and the service does not say how each step fared. Check before you run it again. %s", Line(record["status"].Str, 40), reason)
 	}
-	for i, result := range results {
-		if e, ok := errors.AsType[*Error](result.Err); ok && e.ambiguous && !IsKnownRead(steps[i].Action) {
-			results[i].Err = asOutcomeUnknown(e)
-		}
-	}
+	restateWrites(results, steps)
 	return results, nil
 }

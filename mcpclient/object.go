@@ -4,25 +4,21 @@ import (
 	"bytes"
 	"slices"
 
+	"agentstack-sidecar/mcpclient/rawjson"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
-// verbatim lets users' JSON through the encoder and decoder as it is spelled.
-var verbatim = json.JoinOptions(
-	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true),
-	json.Deterministic(true),
-)
-
-func encode(value any) ([]byte, *Error) { return encodeSized(value, rawSize(value)) }
+func encode(value any) ([]byte, error) { return encodeSized(value, rawSize(value)) }
 
 // encodeSized makes room first for size bytes of raw JSON. Growing token by token
 // would take five times as much.
-func encodeSized(value any, size int) ([]byte, *Error) {
+func encodeSized(value any, size int) ([]byte, error) {
 	// The encoder enlarges a buffer that is over three quarters full.
 	encoded := bytes.NewBuffer(make([]byte, 0, size+size/2+512))
-	if err := json.MarshalWrite(encoded, value, verbatim); err != nil {
+	if err := json.MarshalWrite(encoded, value, rawjson.Verbatim, json.Deterministic(true)); err != nil {
 		return nil, Errorf(Invalid, "The parameters are not valid JSON: %w.", err)
 	}
 	return encoded.Bytes(), nil
@@ -73,14 +69,6 @@ func (o object) hasOnly(names []string) bool {
 		}
 	}
 	return true
-}
-
-func (o object) raw() map[string]jsontext.Value {
-	raw := make(map[string]jsontext.Value, len(o))
-	for name, value := range o {
-		raw[name] = jsontext.Value(value.Raw)
-	}
-	return raw
 }
 
 // saysNo reports whether either spelling of the success flag is false.

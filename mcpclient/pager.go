@@ -126,7 +126,7 @@ func (p *Pager) Add(payload jsontext.Value) error {
 func (p *Pager) take(rows gjson.Result) (length int) {
 	p.pages = append(p.pages, p.Next())
 	onPage := map[string]string{}
-	rows.ForEach(func(_, row gjson.Result) bool {
+	for _, row := range rows.ForEach {
 		length++
 		record := p.list.Shape.record(row.Raw)
 		if first, taken := onPage[record.ID]; !taken {
@@ -143,8 +143,7 @@ func (p *Pager) take(rows gjson.Result) (length int) {
 			p.seen[identity] = len(p.pages)
 			p.Rows = append(p.Rows, record)
 		}
-		return true
-	})
+	}
 	return length
 }
 
@@ -171,18 +170,17 @@ func (p *Pager) Overlap() Query { return p.at(1, p.limit) }
 // AddOverlap takes in the answer to [Pager.Overlap], after the first page. If it is
 // that page less one row, then no cap held a row back, and the list has ended.
 func (p *Pager) AddOverlap(payload jsontext.Value) {
-	_, list := p.list.findRows(gjson.ParseBytes(payload))
-	if !list.IsArray() || len(p.Rows) == 0 {
+	rows := p.list.rowsIn(payload)
+	if rows == nil || len(p.Rows) == 0 {
 		return
 	}
-	rows := list.Array()
-	are := func(records []Record) bool {
-		return slices.EqualFunc(rows, records, func(row gjson.Result, record Record) bool { return row.Raw == record.JSON })
+	are := func(others []Record) bool {
+		return slices.EqualFunc(rows, others, func(a, b Record) bool { return a.JSON == b.JSON })
 	}
 	switch {
 	case p.Done:
 		if last := len(rows) - 1; p.Total > 0 && last >= 0 {
-			id := p.list.Shape.record(rows[last].Raw).ID
+			id := rows[last].ID
 			if p.totalIsPage = id != "" && p.seen[id] == 0; p.totalIsPage {
 				p.Done, p.Total = false, 0
 			}
@@ -193,6 +191,19 @@ func (p *Pager) AddOverlap(payload jsontext.Value) {
 	case are(p.Rows) && p.Rows[0].ID != "":
 		p.repeated(len(rows))
 	}
+}
+
+// rowsIn returns the rows of a page, or nil if payload is none.
+func (l List) rowsIn(payload jsontext.Value) []Record {
+	_, list := l.findRows(gjson.ParseBytes(payload))
+	if !list.IsArray() {
+		return nil
+	}
+	rows := []Record{}
+	for _, row := range list.ForEach {
+		rows = append(rows, l.Shape.record(row.Raw))
+	}
+	return rows
 }
 
 func tooManyRows() *Error { return Errorf(Invalid, "The list is over the limit of %d rows.", MaxRows) }

@@ -1,10 +1,9 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Read answers queries afresh, in as few requests as it can: one batch for each
@@ -14,34 +13,24 @@ func (c *Client) Read(ctx context.Context, queries ...Query) []Result {
 	host := c.hostForAccountQueries(ctx, queries)
 	byProject := map[ProjectID][]int{}
 	for i, q := range queries {
-		project := q.Project
-		if project == 0 {
-			project = host
-		}
+		project := cmp.Or(q.Project, host)
 		byProject[project] = append(byProject[project], i)
+	}
+	var batches [][]int
+	for _, indexes := range byProject {
+		batches = slices.AppendSeq(batches, slices.Chunk(indexes, MaxSteps))
 	}
 
 	results := make([]Result, len(queries))
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for project, all := range byProject {
-		for indexes := range slices.Chunk(all, MaxSteps) {
-			group.Go(func() error {
-				b := Batch{Project: project, KeepGoing: len(indexes) > 1}
-				for _, i := range indexes {
-					b.Steps = append(b.Steps, queries[i].step())
-				}
-				answers, err := c.Run(ctx, b)
-				for n, i := range indexes {
-					if results[i].Err = err; err == nil {
-						results[i] = answers[n]
-					}
-				}
-				return nil
-			})
+	inParallel(parallelRequests, batches, func(_ int, indexes []int) {
+		b := Batch{Project: cmp.Or(queries[indexes[0]].Project, host), KeepGoing: len(indexes) > 1}
+		for _, i := range indexes {
+			b.Steps = append(b.Steps, queries[i].step())
 		}
-	}
-	_ = group.Wait() // failures are in results
+		for n, result := range c.runEach(ctx, b) {
+			results[indexes[n]] = result
+		}
+	})
 	return results
 }
 

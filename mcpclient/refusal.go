@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient/redact"
 )
@@ -88,7 +87,11 @@ func readRefusal(holder object) refusal {
 		r = readRefusal(members(said))
 		r.code = cmp.Or(r.code, holder["error_code"].Str)
 	} else if said.IsArray() {
-		r.reason = strings.Join(stringsOf(said.Get("#.msg")), "; ")
+		var messages []string
+		for _, message := range said.Get("#.msg").ForEach {
+			messages = append(messages, message.String())
+		}
+		r.reason = strings.Join(messages, "; ")
 	} else {
 		r.reason = said.Str
 	}
@@ -129,13 +132,6 @@ func knownCode(reason string) string {
 		return code
 	}
 	return ""
-}
-
-func stringsOf(list gjson.Result) (all []string) {
-	for _, item := range list.Array() {
-		all = append(all, item.String())
-	}
-	return all
 }
 
 // asError words the refusal. action is "" if it is not about a single action.

@@ -12,7 +12,7 @@ import (
 const envelopeDepth = 8
 
 // parseReply checks that a body is a JSON object within the limits.
-func parseReply(body string) (object, *Error) {
+func parseReply(body string) (object, error) {
 	if DeeperThan(body, MaxDepth+envelopeDepth) {
 		return nil, badReply("is nested more than %d deep", MaxDepth)
 	}
@@ -36,7 +36,7 @@ func badReply(format string, args ...any) *Error {
 
 // stepResults reads the reply to a batch. It has one result for each step,
 // unless the batch failed as a whole.
-func stepResults(root object, steps []Step) ([]Result, *Error) {
+func stepResults(root object, steps []Step) ([]Result, error) {
 	list := root.first("steps", "results")
 	if !list.IsArray() {
 		list = members(root["data"]).first("steps", "results")
@@ -114,10 +114,10 @@ func stepResult(step object, action string) Result {
 		return Result{Err: r.asError(action)}
 	}
 	payload := step.first("result", "data")
-	if capability.has("data") && (!payload.Exists() || isEmptyObject(payload)) {
-		payload = capability["data"]
-	}
 	o := members(payload)
+	if capability.has("data") && (!payload.Exists() || payload.IsObject() && len(o) == 0) {
+		payload, o = capability["data"], members(capability["data"])
+	}
 	result := unwrapMembers(payload, o, action)
 	if o.hasOnly(toolMembers) && (o["isError"].Bool() || gjson.Parse(o["content"].Get("0.text").Str).IsObject()) {
 		result = toolContent(o, action)
@@ -127,23 +127,21 @@ func stepResult(step object, action string) Result {
 	case result.Err != nil:
 		return result
 	case step.saysNo() || status == "error" || status == "failed":
-		return Result{Err: readRefusal(step).asError(action)}
+		return refused(step, action)
 	case !payload.Exists() && status != "success" && status != "ok" && !step.has("result", "ok"):
 		return Result{Err: badReply("gives no outcome for %s", action)}
 	}
 	return result
 }
 
-func isEmptyObject(value gjson.Result) bool {
-	empty := value.IsObject()
-	value.ForEach(func(_, _ gjson.Result) bool { empty = false; return false })
-	return empty
+func refused(holder object, action string) Result {
+	return Result{Err: readRefusal(holder).asError(action)}
 }
 
 // toolResult reads a JSON-RPC reply to tools/call, whose text is {data, error}.
 func toolResult(root object, action string) Result {
 	if root.hasError() {
-		return Result{Err: readRefusal(root).asError(action)}
+		return refused(root, action)
 	}
 	return toolContent(members(root["result"]), action)
 }
@@ -153,12 +151,12 @@ func toolContent(result object, action string) Result {
 	inner, err := parseReply(text)
 	switch {
 	case err != nil && result["isError"].Bool():
-		return Result{Err: readRefusal(object{"error": {Type: gjson.String, Str: text}}).asError(action)}
+		return refused(object{"error": {Type: gjson.String, Str: text}}, action)
 	case err != nil:
-		err.notJSON = false // the reply around it was the service's
+		ErrorOf(err).notJSON = false // the reply around it was the service's
 		return Result{Err: err}
 	case result["isError"].Bool() || inner.saysNo() || (inner.hasError() && !isRecord(inner)):
-		return Result{Err: readRefusal(inner).asError(action)}
+		return refused(inner, action)
 	case inner.has("data") && !isRecord(inner):
 		return unwrap(inner["data"], action)
 	}
@@ -180,7 +178,7 @@ func unwrap(payload gjson.Result, action string) Result {
 func unwrapMembers(payload gjson.Result, o object, action string) Result {
 	if !isRecord(o) && o.has("success", "ok", "error", "trace_id") {
 		if o.saysNo() || (o.hasError() && o.hasOnly(envelopeMembers)) {
-			return Result{Err: readRefusal(o).asError(action)}
+			return refused(o, action)
 		}
 		if data := o["data"]; data.Type != gjson.Null {
 			payload = data

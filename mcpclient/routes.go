@@ -3,80 +3,75 @@ package mcpclient
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"agentstack-sidecar/mcpclient/rawjson"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 )
 
 // send runs b once, on whichever route the service has.
-func (c *Client) send(ctx context.Context, b Batch, credential string, isRead bool) (results []Result, failure *Error) {
+func (c *Client) send(ctx context.Context, b Batch, credential string, isRead bool) (results []Result, err error) {
 	if c.toolsRoute.Load() {
-		results, failure = c.sendTools(ctx, b, credential, isRead)
-	} else if results, failure = c.sendSteps(ctx, b, credential); failure == nil {
+		results, err = c.sendTools(ctx, b, credential, isRead)
+	} else if results, err = c.sendSteps(ctx, b, credential); err == nil {
 		c.stepsRoute.Store(true)
-	} else if failure.noRoute {
+	} else if ErrorOf(err).noRoute {
 		if !c.stepsRoute.Load() {
-			results, failure = c.sendTools(ctx, b, credential, isRead)
+			results, err = c.sendTools(ctx, b, credential, isRead)
 		}
 		// A batch beside this one may have shown the route to work meanwhile.
-		if failure != nil && c.stepsRoute.Load() {
-			failure.noRoute = false
+		if c.stepsRoute.Load() {
+			ErrorOf(err).noRoute = false
 		}
 	}
-	if failure != nil {
-		c.learnAPIVersion(soleAction(b.Steps), failure)
-	}
-	if len(results) == len(b.Steps) {
+	if err != nil {
+		c.learnAPIVersion(soleAction(b.Steps), err)
+	} else if len(results) == len(b.Steps) {
 		for i, result := range results {
 			c.learnAPIVersion(b.Steps[i].Action, result.Err)
 		}
 	}
-	return results, failure
+	return results, err
 }
 
-func (c *Client) sendSteps(ctx context.Context, b Batch, credential string) ([]Result, *Error) {
-	body, failure := stepsBody(b)
-	if failure != nil {
-		return nil, failure
+func (c *Client) sendSteps(ctx context.Context, b Batch, credential string) ([]Result, error) {
+	body, err := stepsBody(b)
+	if err != nil {
+		return nil, err
 	}
 	return c.post(ctx, request{path: "/", body: body, credential: credential, action: soleAction(b.Steps)},
-		func(root object) ([]Result, *Error) {
+		func(reply string, root object) ([]Result, error) {
 			if b.Body != nil && (len(b.Steps) == 0 || jobID(root) != "") && !root.hasError() && !root.saysNo() {
-				whole, failure := encode(root.raw())
-				return []Result{{Value: whole, Job: jobID(root)}}, failure
+				return []Result{{Value: rawjson.Compact([]byte(reply)), Job: jobID(root)}}, nil
 			}
 			return stepResults(root, b.Steps)
 		})
 }
 
-// post sends r, reads the reply with read, and gives every failure its trace id.
-func (c *Client) post(ctx context.Context, r request, read func(object) ([]Result, *Error)) ([]Result, *Error) {
-	response, failure := c.exchange(ctx, r)
-	if failure != nil {
-		return nil, failure
+// post sends r, reads the reply and its members with read, and gives every failure its trace id.
+func (c *Client) post(ctx context.Context, r request, read func(reply string, root object) ([]Result, error)) ([]Result, error) {
+	response, err := c.exchange(ctx, r)
+	if err != nil {
+		return nil, err
 	}
 	var results []Result
-	root, failure := parseReply(response.Body)
-	if failure == nil {
-		results, failure = read(root)
+	root, err := parseReply(response.Body)
+	if err == nil {
+		results, err = read(response.Body, root)
 	}
-	if failure != nil {
-		failure.TraceID = traceID(response.Header, root)
-	}
+	trace := traceID(response.Header, root)
+	ErrorOf(err).TraceID = trace
 	for _, result := range results {
-		if e, ok := errors.AsType[*Error](result.Err); ok {
-			e.TraceID = traceID(response.Header, root)
-		}
+		ErrorOf(result.Err).TraceID = trace
 	}
-	return results, failure
+	return results, err
 }
 
-func stepsBody(b Batch) ([]byte, *Error) {
+func stepsBody(b Batch) ([]byte, error) {
 	if b.Body != nil {
 		return b.Body, nil
 	}
@@ -97,9 +92,9 @@ func stepsBody(b Batch) ([]byte, *Error) {
 	}
 	size := 0
 	for _, s := range b.Steps {
-		params, failure := paramsWithProject(s, b.Project, "project_id")
-		if failure != nil {
-			return nil, failure
+		params, err := paramsWithProject(s, b.Project, "project_id")
+		if err != nil {
+			return nil, err
 		}
 		body.Steps = append(body.Steps, step{s.ID, s.Action, params})
 		size += len(params)
@@ -113,11 +108,11 @@ func stepsBody(b Batch) ([]byte, *Error) {
 }
 
 // paramsWithProject encodes a step's parameters and gives the project under each of names.
-func paramsWithProject(s Step, project ProjectID, names ...string) (jsontext.Value, *Error) {
-	params, failure := encode(s.Params)
+func paramsWithProject(s Step, project ProjectID, names ...string) (jsontext.Value, error) {
+	params, err := encode(s.Params)
 	switch {
-	case failure != nil:
-		return nil, failure
+	case err != nil:
+		return nil, err
 	case string(params) == "null":
 		params = []byte("{}")
 	case params[0] != '{':
@@ -127,7 +122,7 @@ func paramsWithProject(s Step, project ProjectID, names ...string) (jsontext.Val
 		return params, nil
 	}
 	var given []string
-	scanner := jsontext.NewDecoder(bytes.NewBuffer(params), verbatim) // it reads a Buffer in place
+	scanner := jsontext.NewDecoder(bytes.NewBuffer(params), rawjson.Verbatim) // it reads a Buffer in place
 	for _, err := scanner.ReadToken(); err == nil && scanner.PeekKind() == '"'; {
 		token, _ := scanner.ReadToken() // the text was valid when it was encoded
 		name := token.String()
@@ -152,39 +147,32 @@ func paramsWithProject(s Step, project ProjectID, names ...string) (jsontext.Val
 
 // sendTools runs b on the older route, which takes one action a request and has
 // no context.
-func (c *Client) sendTools(ctx context.Context, b Batch, credential string, isRead bool) ([]Result, *Error) {
-	bodies, failure := toolBodies(b, isRead)
-	if failure != nil {
-		return nil, failure
+func (c *Client) sendTools(ctx context.Context, b Batch, credential string, isRead bool) ([]Result, error) {
+	bodies, err := toolBodies(b, isRead)
+	if err != nil {
+		return nil, err
 	}
-	results := slices.Repeat([]Result{{Err: notRun()}}, len(b.Steps))
-	call := func(i int) *Error {
+	results := allFailed(b, notRun())
+	call := func(i int) error {
 		action := b.Steps[i].Action
-		one, failure := c.post(ctx, request{path: "/tools", body: bodies[i], credential: credential, action: action},
-			func(root object) ([]Result, *Error) { return []Result{toolResult(root, action)}, nil })
-		if failure != nil {
-			results[i].Err = failure
-			return failure
+		one, err := c.post(ctx, request{path: "/tools", body: bodies[i], credential: credential, action: action},
+			func(_ string, root object) ([]Result, error) { return []Result{toolResult(root, action)}, nil })
+		if results[i].Err = err; err == nil {
+			c.toolsRoute.Store(true)
+			results[i] = one[0]
 		}
-		c.toolsRoute.Store(true)
-		results[i] = one[0]
-		return nil
+		return err
 	}
 	if isRead && b.KeepGoing && b.onlyKnownReads() {
-		var group errgroup.Group
-		group.SetLimit(2 * parallelRequests)
-		for i := range b.Steps {
-			group.Go(func() error { _ = call(i); return nil }) // failures are in results
-		}
-		_ = group.Wait()
-		if e, ok := errors.AsType[*Error](results[0].Err); ok && e.noRoute && !c.toolsRoute.Load() {
-			return nil, e
+		inParallel(2*parallelRequests, b.Steps, func(i int, _ Step) { _ = call(i) }) // failures are in results
+		if ErrorOf(results[0].Err).noRoute && !c.toolsRoute.Load() {
+			return nil, results[0].Err
 		}
 		return results, nil
 	}
 	for i := range b.Steps {
-		if failure := call(i); failure != nil && i == 0 {
-			return nil, failure
+		if err := call(i); err != nil && i == 0 {
+			return nil, err
 		}
 		if results[i].Err != nil && !b.KeepGoing {
 			break
@@ -194,7 +182,7 @@ func (c *Client) sendTools(ctx context.Context, b Batch, credential string, isRe
 }
 
 // toolBodies builds every request first, so that a refusal comes before any is sent.
-func toolBodies(b Batch, isRead bool) ([][]byte, *Error) {
+func toolBodies(b Batch, isRead bool) ([][]byte, error) {
 	if b.Body != nil {
 		return nil, Errorf(NotFound, "%s The older /tools route cannot run a batch.", MessageEndpointNotFound)
 	}
@@ -208,13 +196,13 @@ func toolBodies(b Batch, isRead bool) ([][]byte, *Error) {
 				return nil, Errorf(Invalid, "%s was not sent: this service has only the older /tools route, where the action cannot be tied to project %s. If it takes project_id, give that among its parameters.", s.Action, b.Project)
 			}
 		}
-		arguments, failure := paramsWithProject(s, b.Project, names...)
-		if failure != nil {
-			return nil, failure
+		arguments, err := paramsWithProject(s, b.Project, names...)
+		if err != nil {
+			return nil, err
 		}
 		call := Params{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": Params{"name": s.Action, "arguments": arguments}}
-		if bodies[i], failure = encode(call); failure != nil {
-			return nil, failure
+		if bodies[i], err = encode(call); err != nil {
+			return nil, err
 		}
 	}
 	return bodies, nil
@@ -226,24 +214,18 @@ func (c *Client) CallTool(ctx context.Context, action string, params any) (jsont
 	if err := c.beforeWrite(ctx, 0); err != nil {
 		return nil, err
 	}
-	body, failure := encode(Params{"params": params})
-	if failure != nil {
-		return nil, failure
+	body, err := encode(Params{"params": params})
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeLimit(false))
 	defer cancel()
-	response, failure := c.exchange(ctx, request{path: "/tools/" + action, body: body, action: action})
-	if failure == nil {
-		_, failure = parseReply(response.Body)
+	results, err := c.post(ctx, request{path: "/tools/" + action, body: body, action: action},
+		func(reply string, _ object) ([]Result, error) {
+			return []Result{unwrap(gjson.Parse(reply), action)}, nil
+		})
+	if err != nil {
+		return nil, writeError(err)
 	}
-	if failure == nil {
-		result := unwrap(gjson.Parse(response.Body), action)
-		if failure, _ = errors.AsType[*Error](result.Err); failure == nil {
-			return result.Value, nil
-		}
-	}
-	if failure.ambiguous {
-		return nil, asOutcomeUnknown(failure)
-	}
-	return nil, failure
+	return results[0].Value, writeError(results[0].Err)
 }

@@ -51,28 +51,29 @@ var (
 
 // retry calls attempt until it gives no transient error, obeying Retry-After. It
 // does not start a wait that would outlast ctx.
-func retry(ctx context.Context, attempt func() *Error) {
+func retry(ctx context.Context, attempt func() error) {
 	deadline, _ := ctx.Deadline()
 	for try := 0; ; try++ {
-		e := attempt()
-		if e == nil || !e.transient {
-			return
-		}
+		e := ErrorOf(attempt())
 		waits := faultWaits[:]
 		if e.Kind == RateLimited && e.retryAfter == 0 {
 			waits = rateLimitWaits[:]
 		}
-		if try >= len(waits) {
+		if !e.transient || try >= len(waits) {
 			return
 		}
-		wait := cmp.Or(e.retryAfter, waits[try])
-		if wait > time.Until(deadline) {
+		if wait := cmp.Or(e.retryAfter, waits[try]); wait > time.Until(deadline) || !Sleep(ctx, wait) {
 			return
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return
-		}
+	}
+}
+
+// Sleep waits, and returns false if ctx ends first.
+func Sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

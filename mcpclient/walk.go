@@ -69,12 +69,8 @@ func (p *Pager) addPages(pages []Query, results []Result) error {
 
 // holdOtherRows reports whether both pages have rows, and not the same: their offsets exist, and were obeyed.
 func (l List) holdOtherRows(a, b Result) bool {
-	var ids []string
-	for _, page := range []Result{a, b} {
-		_, rows := l.findRows(gjson.ParseBytes(page.Value))
-		ids = append(ids, l.Shape.record(rows.Get("0").Raw).ID)
-	}
-	return ids[0] != "" && ids[1] != "" && ids[0] != ids[1]
+	first, second := l.rowsIn(a.Value), l.rowsIn(b.Value)
+	return len(first) > 0 && len(second) > 0 && first[0].ID != "" && second[0].ID != "" && first[0].ID != second[0].ID
 }
 
 // judgeStuck decides whether a list that ignores offset has sent all its rows. The project's
@@ -89,8 +85,7 @@ func (c *Client) judgeStuck(ctx context.Context, p *Pager) {
 		}
 	}
 	if !p.CutShort && len(p.Rows) > 1 {
-		_, rows := p.list.findRows(gjson.ParseBytes(c.Read(ctx, p.at(0, 1))[0].Value))
-		p.CutShort = len(rows.Array()) < len(p.Rows)
+		p.CutShort = len(p.list.rowsIn(c.Read(ctx, p.at(0, 1))[0].Value)) < len(p.Rows)
 	}
 }
 
@@ -105,16 +100,15 @@ func (p *Pager) Err() error {
 // All returns every row of a list, which may be summaries. If the service holds
 // some back, it returns those that came together with an error.
 func (c *Client) All(ctx context.Context, list List, project ProjectID) ([]Record, error) {
-	p, err := c.Walk(ctx, list, project, nil)
-	if err != nil {
-		return nil, err
-	}
-	return p.Rows, p.Err()
+	return allRows(c.Walk(ctx, list, project, nil))
 }
 
 // Records is [Client.All] for whole records.
 func (c *Client) Records(ctx context.Context, list List, project ProjectID) ([]Record, error) {
-	p, err := c.WalkRecords(ctx, list, project, nil)
+	return allRows(c.WalkRecords(ctx, list, project, nil))
+}
+
+func allRows(p *Pager, err error) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +151,7 @@ func (c *Client) replaceSummaries(ctx context.Context, p *Pager) error {
 		if row.ID == "" {
 			return badReply("to %s holds a summary with no id", p.list.Action)
 		}
-		params, _ := encode(Params{p.list.IDParam: row.ID}) // a string always encodes
-		queries = append(queries, Query{p.project, p.list.Get, string(params)})
+		queries = append(queries, NewQuery(p.project, p.list.Get, Params{p.list.IDParam: row.ID}))
 	}
 	for i, result := range c.Read(ctx, queries...) {
 		if IsUnknownAction(result.Err) {

@@ -230,7 +230,7 @@ func (o OAuth) explain(err error) *mcpclient.Error {
 	if !ok {
 		return mcpclient.Errorf(mcpclient.Service, "The reply to the sign-in request is not what OAuth prescribes. A proxy may be in the way.")
 	}
-	failure := mcpclient.ResponseError(refused.Response, refused.Body)
+	failure := mcpclient.ResponseError(refused.Response, string(refused.Body), "")
 	if failure.Kind == mcpclient.Unauthorized { // no key was sent, so none is to blame
 		failure.Message, failure.NeedsSignIn = strings.Replace(failure.Message, mcpclient.MessageUnauthorized, "The service refused the sign-in.", 1), true
 	}
