@@ -15,7 +15,6 @@ import (
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
-	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -50,9 +49,9 @@ func (b *Buffer) WithBase(edit Edit) Edit {
 // lets a value through that the user has typed since being shown a conflict there.
 func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved, error) {
 	edit = b.WithBase(edit)
-	mine, err := jsonc.Parse(edit.Text)
-	if err != nil || !b.Ref.Writable() || edit.Version == "" || r.Session.CheckWritable() != nil {
-		return b.set.store.Save(ctx, r, edit) // which says why it cannot
+	_, mine, err := edit.parse(r)
+	if err != nil {
+		return Saved{}, err
 	}
 	b.mu.Lock()
 	started := b.tick()
@@ -65,7 +64,7 @@ func (b *Buffer) Save(ctx context.Context, r *session.Request, edit Edit) (Saved
 		return Saved{}, err
 	}
 	edit.Base = ""
-	saved, err := b.set.store.Save(ctx, r, edit)
+	saved, err := b.set.store.save(ctx, r, edit, b.Ref, mine)
 	failed, _ := errors.AsType[*SaveError](err)
 	if err == nil {
 		b.saved(started, saved.Version)

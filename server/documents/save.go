@@ -62,19 +62,26 @@ type doubt struct {
 // Save writes the difference between an edit and its base. If it fails with a
 // *SaveError, that says which paths are in conflict and which landed.
 func (st *Store) Save(ctx context.Context, r *session.Request, edit Edit) (Saved, error) {
-	ref, err := writableRef(edit.URI)
+	ref, mine, err := edit.parse(r)
 	if err != nil {
 		return Saved{}, err
 	}
-	if err := r.Session.CheckWritable(); err != nil && !edit.DryRun {
-		return Saved{}, err
+	return st.save(ctx, r, edit, ref, mine)
+}
+
+// parse returns the edit's document and new value, or says why it cannot be saved.
+func (edit Edit) parse(r *session.Request) (ref resource.Ref, mine jsontext.Value, err error) {
+	if ref, err = writableRef(edit.URI); err == nil && !edit.DryRun {
+		err = r.Session.CheckWritable()
 	}
-	mine, err := parse("Nothing was saved, because the text", edit.Text)
-	if err != nil {
-		return Saved{}, err
+	if err == nil {
+		mine, err = parse("Nothing was saved, because the text", edit.Text)
 	}
 	// Without its layout the text is smaller to keep, and mostly the very bytes of its base.
-	mine = bytes.Clone(rawjson.Compact(mine))
+	return ref, bytes.Clone(rawjson.Compact(mine)), err
+}
+
+func (st *Store) save(ctx context.Context, r *session.Request, edit Edit, ref resource.Ref, mine jsontext.Value) (Saved, error) {
 	document := remote{ref, r.Client}
 	version := make(chan string, 1)
 	go func() { version <- versionOf(document.place(), mine) }()
