@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
@@ -67,9 +69,10 @@ type applier struct {
 	refused       []string // the target and digest of each commit that met a conflict
 	accepted      []string // the risks that were asked about
 	facts         *digestFacts
-	pagedReads    map[string]int // how often each large target was read whole
-	divertsWrites bool           // the project's settings say that some writes go into a sandbox
-	hasNoSandbox  bool           // they say that none does
+	foreseen      map[string]jsontext.Value // see [foresee]
+	pagedReads    map[string]int            // how often each large target was read whole
+	divertsWrites bool                      // the project's settings say that some writes go into a sandbox
+	hasNoSandbox  bool                      // they say that none does
 	sandbox       sandboxState
 	notes         []string
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -103,8 +104,10 @@ func (a *applier) inspect(ctx context.Context, writes []*write) error {
 			steps = append(steps, mcpclient.DataStep(parent, false))
 		}
 	}
+	var hashing sync.WaitGroup
+	hashing.Go(func() { a.foreseen = foresee(writes) })
 	results, err := a.probe(ctx, append(steps, mcpclient.SandboxStep()))
-	if err != nil {
+	if hashing.Wait(); err != nil {
 		return err
 	}
 	mode := results[len(steps)]

@@ -54,10 +54,21 @@ func sharesDigest(value jsontext.Value) bool {
 	return value.Kind() == '"' && gjson.Valid(gjson.ParseBytes(value).Str)
 }
 
+// foresee returns, by digest, the values that first dry runs speak of if the base still holds.
+// A large one takes a while to hash, and this can run while they are on their way.
+func foresee(writes []*write) map[string]jsontext.Value {
+	values := map[string]jsontext.Value{}
+	for _, w := range matching(writes, func(w *write) bool { return w.base != nil && w.rounds == 0 }) {
+		meant := WithMine(w.base, len(w.target), w.changes)
+		values[rawjson.Digest(w.base)], values[rawjson.Digest(meant)] = w.base, meant
+	}
+	return values
+}
+
 // explains reports whether digest is that of value. It cannot tell null from absent.
 func (a *applier) explains(ctx context.Context, value jsontext.Value, digest string) bool {
 	if !isNothing(value) {
-		return rawjson.HasDigest(value, digest)
+		return bytes.Equal(value, a.foreseen[digest]) || rawjson.HasDigest(value, digest)
 	}
 	return digest == "" || rawjson.HasDigest(jsontext.Value("null"), digest) || rawjson.HasDigest(jsontext.Value(`""`), digest) && value == nil ||
 		digest == a.digests(ctx).absent || digest == a.digests(ctx).null
