@@ -219,7 +219,7 @@ func (f *Fault) inject(ctx context.Context, w http.ResponseWriter, run func() re
 		text := run().body.String()
 		w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 		startJSON(w, run().status, text[:len(text)/2])
-		_ = http.NewResponseController(w).Flush() // the in-process writer has no buffer to flush
+		_ = http.NewResponseController(w).Flush() // an error only means that the client has left
 		panic(http.ErrAbortHandler)
 	case FaultEndless:
 		startJSON(w, http.StatusOK, `{"steps":[{"id":"s1","status":"success","result":"`)

@@ -31,13 +31,18 @@ func (s *Server) serveFeed(w http.ResponseWriter, r *http.Request) {
 		case x.fault != nil:
 			return reply{status: http.StatusOK}
 		}
-		id = fmt.Sprint("conn-", len(s.feeds)+1)
+		id = "conn-" + x.traceID
 		s.feeds[id] = f
 		return reply{status: http.StatusOK, header: http.Header{"Content-Type": {"text/event-stream"}}}
 	})
 	if id == "" {
 		return
 	}
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.feeds, id)
+	}()
 	for event, data := "connected", object("connection_id", id); ; {
 		_, _ = io.WriteString(w, "event: "+event+"\ndata: "+data.String()+"\n\n")
 		if http.NewResponseController(w).Flush() != nil {
@@ -72,7 +77,7 @@ func (s *Server) answerPost(x *exchange) reply {
 	return ok(answer.with("result", params.pick("uri", "connection_id").with("subscribed", true)))
 }
 
-// Subscribers counts the feeds that have subscribed to a project.
+// Subscribers counts the open feeds that have subscribed to a project.
 func (s *Server) Subscribers(project int64) (count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

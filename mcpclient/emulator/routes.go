@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -107,7 +108,7 @@ func credential(r *http.Request) string {
 }
 
 func (x *exchange) origin() string {
-	if x.http.TLS != nil || x.http.URL.Scheme == "https" {
+	if x.http.TLS != nil || x.http.Host == transportHost {
 		return "https://" + x.http.Host
 	}
 	return "http://" + x.http.Host
@@ -126,9 +127,7 @@ func pause(ctx context.Context, duration time.Duration) {
 
 // send ignores write errors: they only mean that the client has left.
 func (r reply) send(w http.ResponseWriter) {
-	for name, values := range r.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), r.header)
 	switch {
 	case r.body != nil:
 		w.Header().Set("Content-Type", "application/json")
