@@ -129,9 +129,9 @@ func (c *call) authorize() *failure {
 		return missing("Project %d does not exist.", id)
 	case c.project.anonymous && c.grant.project != id:
 		return fail(http.StatusForbidden, "membership_required", "The account is not a member of project %d.", id)
-	case !c.grant.permissions.has(c.action.needs):
+	case !c.grant.permissions.has(c.action.permissions()):
 		return fail(http.StatusForbidden, "service_cap_denied", "The key may not call %s.", c.action.id)
-	case !c.project.role.has(c.action.needs):
+	case !c.project.role.has(c.action.permissions()):
 		return fail(http.StatusForbidden, "permission_denied", "Your role in project %d may not call %s.", id, c.action.id)
 	}
 	return nil

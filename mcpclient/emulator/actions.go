@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -30,15 +31,40 @@ type action struct {
 	unknown func(*Options) []string
 	effect  string
 	scope   scope
-	needs   Permission
-	run     func(*call) (*node, *failure) // nil for a pointer to a REST route
-	recent  bool                          // unknown to the classic service
+	needs   Permission // by default Read or Write, as the effect says
+	run     handler    // nil for a pointer to a REST route
+	recent  bool       // unknown to the classic service
 	// forked marks an action on what a sandbox has its own copy of.
 	forked bool
 	// posesAsRead marks a write that the service advertises as a plain read.
 	posesAsRead bool
 	// extra holds further members of the catalog row.
 	extra *node
+}
+
+type handler func(*call) (*node, *failure)
+
+// on makes the handler of an action on something that must be found first.
+func on[T any](find func(*call) (T, *failure), run func(*call, T) (*node, *failure)) handler {
+	return func(c *call) (*node, *failure) {
+		found, err := find(c)
+		if err != nil {
+			return nil, err
+		}
+		return run(c, found)
+	}
+}
+
+// byID finds the row whose id is in a parameter.
+func byID(list List, param string) handler {
+	return func(c *call) (*node, *failure) { return c.project.row(list, c.text(param)) }
+}
+
+func (a *action) permissions() Permission {
+	if a.effect == effectRead {
+		return cmp.Or(a.needs, Read)
+	}
+	return cmp.Or(a.needs, Write)
 }
 
 type parameter struct {
@@ -120,7 +146,7 @@ func serviceActions() []*action {
 			effect: effectRead, needs: operate, run: echo},
 		{id: "platform.drain_queue", summary: "Empty the shared job queue.", extra: object("doc_audience", "operator"),
 			effect: effectDestructive, needs: operate, run: echo},
-		{id: "rest.commerce.get_cart", summary: "A pointer to GET /api/commerce/cart.", effect: effectRead, needs: Read},
+		{id: "rest.commerce.get_cart", summary: "A pointer to GET /api/commerce/cart.", effect: effectRead},
 		{id: "rest.admin.list_orders", summary: "A pointer to GET /api/admin/orders.", effect: effectRead, needs: operate},
 	}
 }

@@ -3,6 +3,7 @@ package emulator
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,27 +24,22 @@ func newCatalog(implemented []*action, options *Options) *catalog {
 		c.filler[a.id] = a
 		actions = append(actions, a)
 	}
-	var names []string
 	rows := map[string][]*node{}
 	for i, a := range actions {
 		row := a.catalogRow()
 		if i%3 != 0 { // as on the service, some schemas must be asked for
 			row = row.with("inputSchema", a.schema(options))
 		}
-		if rows[a.domain()] == nil {
-			names = append(names, a.domain())
-		}
 		rows[a.domain()] = append(rows[a.domain()], row)
 	}
-	slices.Sort(names)
-	var pairs []any
-	for _, name := range names {
-		pairs = append(pairs, name, rows[name])
+	domains := object()
+	for _, name := range slices.Sorted(maps.Keys(rows)) {
+		domains = domains.with(name, rows[name])
 	}
-	domains := object(pairs...).String()
-	c.etag = fmt.Sprintf("%.8x", sha256.Sum256([]byte(domains)))
+	text := domains.String()
+	c.etag = fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
 	c.body = object("total_actions", len(actions), "catalog_etag", c.etag,
-		"execute_budget", object("timeout_ms", 120000, "max_sync_heavy_actions", 1), "domains", rawNode(domains))
+		"execute_budget", object("timeout_ms", 120000, "max_sync_heavy_actions", 1), "domains", rawNode(text))
 	return c
 }
 
@@ -56,12 +52,12 @@ func fillerAction(n int) *action {
 		id:      fmt.Sprintf("sample%03d.%s_%s", n/(2*len(verbs)), verb, noun),
 		summary: fmt.Sprintf("A synthetic action to %s a %s. It only echoes its parameters.", verb, noun),
 		params:  "project_id:integer! " + noun + "_id:string! note:string limit:integer",
-		effect:  effectMutate, needs: Write, recent: true, run: echo,
+		effect:  effectMutate, recent: true, run: echo,
 		extra: object("when_to_use", strings.Repeat("This text gives the row the bulk of a real one. ", 32)),
 	}
 	switch {
 	case n%len(verbs) < 4:
-		a.effect, a.needs = effectRead, Read
+		a.effect = effectRead
 	case verb == "delete":
 		a.effect = effectDestructive
 	}
@@ -81,7 +77,7 @@ func (a *action) capability() *node {
 	switch {
 	case a.scope == scopePublic:
 		return nil
-	case a.advertisedEffect() == effectRead && a.needs&^Read == 0, a.posesAsRead:
+	case a.advertisedEffect() == effectRead && a.permissions() == Read, a.posesAsRead:
 		return toNode("mcp_read")
 	case a.needs&SchedulerAll != 0:
 		return toNode("scheduler")
@@ -104,7 +100,7 @@ func (a *action) catalogRow() *node {
 }
 
 func (a *action) schema(options *Options) *node {
-	var properties []any
+	properties := object()
 	var required []string
 	for _, p := range a.parameters(options) {
 		property := object("type", p.kind)
@@ -114,12 +110,12 @@ func (a *action) schema(options *Options) *node {
 		case len(p.values) > 0:
 			property = property.with("enum", p.values)
 		}
-		properties = append(properties, p.name, property)
+		properties = properties.with(p.name, property)
 		if p.required {
 			required = append(required, p.name)
 		}
 	}
-	return object("type", "object", "properties", object(properties...), "required", required)
+	return object("type", "object", "properties", properties, "required", required)
 }
 
 func (s *Server) answerCatalog(x *exchange) reply {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -32,8 +33,6 @@ import (
 //	DELETE /_emulator/faults            removes the faults that are still to come
 //	POST   /_emulator/latency           {"requestMs": 80, "stepMs": 5}
 //	POST   /_emulator/approve           approves every pending device code
-//	POST   /_emulator/deny              denies them
-//	POST   /_emulator/revoke            {"key": "…"}
 //
 // A fault's count is 1 unless given, its action limits it to requests with such
 // a step, and a stall takes "delayMs".
@@ -63,16 +62,12 @@ func (s *Server) addControlRoutes(mux *http.ServeMux) {
 		return nil, nil
 	})
 	route("POST /_emulator/approve", func(*controlRequest) (*node, error) { return toNode(s.Approve("")), nil })
-	route("POST /_emulator/deny", func(*controlRequest) (*node, error) { return toNode(s.Deny("")), nil })
-	route("POST /_emulator/revoke", func(r *controlRequest) (*node, error) {
-		s.RevokeKey(r.body.get("key").text())
-		return nil, nil
-	})
 }
 
 type controlRequest struct {
 	*http.Request
-	body *node
+	project int64 // one that exists, if the route has one
+	body    *node
 }
 
 func (s *Server) answerControl(w http.ResponseWriter, r *http.Request, handle func(*controlRequest) (*node, error)) reply {
@@ -80,6 +75,11 @@ func (s *Server) answerControl(w http.ResponseWriter, r *http.Request, handle fu
 		return problem(http.StatusUnauthorized, "The control routes need the account's key.")
 	}
 	request := &controlRequest{Request: r}
+	if id := r.PathValue("project"); id != "" {
+		if request.project, _ = strconv.ParseInt(id, 10, 64); s.project(request.project) == nil {
+			return problem(http.StatusBadRequest, "there is no project "+id)
+		}
+	}
 	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err == nil && len(bytes.TrimSpace(text)) > 0 {
 		request.body, err = parse(text)
@@ -104,48 +104,26 @@ func marshal(value any) (*node, error) {
 
 func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
 
-// controlledProject finds the route's project. The caller holds the lock.
-func (s *Server) controlledProject(r *controlRequest) (*projectState, error) {
-	if id, err := strconv.ParseInt(r.PathValue("project"), 10, 64); err == nil && s.projects[id] != nil {
-		return s.projects[id], nil
-	}
-	return nil, fmt.Errorf("there is no project %s", r.PathValue("project"))
-}
-
 func (s *Server) controlData(r *controlRequest) (*node, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	p, err := s.controlledProject(r)
-	switch path := splitPath(r.URL.Query().Get("path")); {
-	case err != nil:
-		return nil, err
+	switch path := r.URL.Query().Get("path"); {
 	case r.Method == http.MethodGet:
-		return p.data.get(path...), nil
-	case r.Method == http.MethodPut && r.body != nil:
-		p.setData(path, r.body)
-	case r.Method == http.MethodDelete:
-		p.setData(path, nil)
-	default:
-		return nil, errors.New("use GET, DELETE, or PUT with a JSON body")
+		return rawNode(cmp.Or(s.Data(r.project, path), "null")), nil
+	case r.Method == http.MethodPut && r.body != nil, r.Method == http.MethodDelete && r.body == nil:
+		s.SetData(r.project, path, r.body.source())
+		return nil, nil
 	}
-	s.notify(p.id)
-	return nil, nil
+	return nil, errors.New("use GET, DELETE, or PUT with a JSON body")
 }
 
 func (s *Server) controlRows(r *controlRequest) (*node, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	p, err := s.controlledProject(r)
 	switch list := List(r.PathValue("list")); {
-	case err != nil:
-		return nil, err
 	case !slices.Contains([]List{Assets, Rules, Tasks, Buffs, Transactions}, list):
 		return nil, fmt.Errorf("there is no list %q", list)
 	case r.Method == http.MethodGet:
-		return toNode(p.lists[list]), nil
+		return rawNode("[" + strings.Join(s.Rows(r.project, list), ",") + "]"), nil
 	case r.Method == http.MethodPut && r.body.get(list.idKey()).is('"'):
-		s.notify(p.id)
-		return p.setRow(list, r.body), nil
+		s.SetRow(r.project, list, r.body.String())
+		return r.body, nil
 	default:
 		return nil, fmt.Errorf("use GET, or PUT with a row that has %q", list.idKey())
 	}

@@ -14,12 +14,12 @@ func dataActions() []*action {
 	const paging = " detail:string key_after:string key_limit:integer item_offset:integer item_limit:integer offset:integer max_chars:integer"
 	return []*action{
 		{id: "projects.get_data", summary: "Read project data at a dotted path. A large value comes as an outline or a page.",
-			params: inProject + "path:string" + paging, effect: effectRead, needs: Read, recent: true, forked: true, run: getData},
+			params: inProject + "path:string" + paging, effect: effectRead, recent: true, forked: true, run: getData},
 		{id: "projects.patch_data", summary: "Replace, merge or delete project data at a dotted path, or edit it with up to 16 ops.",
 			aliases: []string{"projects.update_settings", "dna.data.set"},
 			params: inProject + "path:string! value:any write_mode:string=replace|write|set|put|merge|patch|delete|append|prepend " +
 				"ops:array dry_run:boolean expected_sha256:string missing:string=error|skip allow_shrink:boolean",
-			effect: effectMutate, needs: Write, recent: true, forked: true, run: patchData,
+			effect: effectMutate, recent: true, forked: true, run: patchData,
 			unknown: func(o *Options) []string { return when(o.Ops != OpsApplied, "ops") }},
 	}
 }

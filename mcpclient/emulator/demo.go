@@ -56,9 +56,8 @@ func (s *Server) seed(options *Options) {
 	lantern.addRule("rule_start_trial", "Start trial", "Open a trial for each new user", true, 10, "user.created", `{"set":"trial","days":14}`)
 	lantern.addPayment("pay_2001", "completed", "Team plan, monthly", 4900, now.Add(-11*day))
 	launch := lantern.fork("spring launch", now.Add(-2*day))
-	launch.state.setData([]string{"onboarding", "trial_days"}, toNode(30))
-	launch.state.setData([]string{"config", "banner"}, toNode("Spring is here"))
-	lantern.sandboxes = append(lantern.sandboxes, launch)
+	launch.state.data = lantern.data.withPath(splitPath("onboarding.trial_days"), toNode(30)).withPath(splitPath("config.banner"), toNode("Spring is here"))
+	lantern.open(launch)
 
 	quarry := s.addProject(Quarry, "Quarry", "An empty project, shared with you", now.Add(-5*day))
 	quarry.role = AllPermissions &^ SchedulerAll
@@ -95,7 +94,7 @@ func seedHarbor(p *projectState, now time.Time) {
 		return object("state", "active", "entity_kind", kind, "entity_id", id, "applied_at", now.Add(-2*day), "expires_at", now.Add(left))
 	}
 	p.lists[Buffs] = []*node{
-		buff(ActiveBuffID, "Double XP weekend", "promo").merge(active("project", p.id, 2*day)),
+		buff("6f1c2a9e-3b47-4d10-9a55-0c8e7d21b301", "Double XP weekend", "promo").merge(active("project", p.id, 2*day)),
 		buff("6f1c2a9e-3b47-4d10-9a55-0c8e7d21b302", "Pro plan trial", "trial").merge(active("project", p.id, 12*day)),
 		buff("6f1c2a9e-3b47-4d10-9a55-0c8e7d21b303", "Founder discount", "promo").merge(active("user", UserID, 300*day)),
 		buff(PendingBuffID, "Free shipping week", "promo"),

@@ -51,7 +51,6 @@ const (
 	TaskID        = "task_nightly_report"
 	AssetID       = "asset_gold"
 	RuleID        = "rule_welcome_bonus"
-	ActiveBuffID  = "6f1c2a9e-3b47-4d10-9a55-0c8e7d21b301"
 	PendingBuffID = "6f1c2a9e-3b47-4d10-9a55-0c8e7d21b304"
 )
 
@@ -90,6 +89,7 @@ func New(options Options) *Server {
 		feeds:     map[string]*feed{},
 		refreshes: map[string]*refreshToken{},
 		writes:    map[string]int{},
+		jobs:      map[string]*job{},
 		grants: map[string]*grant{
 			Key:            {permissions: AllPermissions},
 			NoSchedulerKey: {permissions: AllPermissions &^ SchedulerAll},

@@ -13,9 +13,6 @@ type job struct {
 func (s *Server) queue(steps []*node, failed bool) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.jobs == nil {
-		s.jobs = map[string]*job{}
-	}
 	id := fmt.Sprint("job_", len(s.jobs)+1)
 	s.jobs[id] = &job{steps: steps, failed: failed}
 	return ok(object("job_id", id, "status", "queued"))

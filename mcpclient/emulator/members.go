@@ -8,21 +8,18 @@ import (
 	"strings"
 )
 
-// memberChanges holds what has been done to members, by user id. All else about them is derived.
-const memberChanges List = "member changes"
-
 func memberActions() []*action {
 	const role = "role:string=admin|member|viewer"
 	return []*action{
 		{id: "projects.get_users", summary: "List a project's users.",
-			params: inProject + "role:string is_active:boolean" + paged, effect: effectRead, needs: Read, run: listUsers},
+			params: inProject + "role:string is_active:boolean" + paged, effect: effectRead, run: listUsers},
 		{id: "projects.add_user", summary: "Make someone a member of a project.",
-			params: inProject + "user_id:integer email:string " + role, effect: effectMutate, needs: Write, run: addUser},
+			params: inProject + "user_id:integer email:string " + role, effect: effectMutate, run: addUser},
 		{id: "projects.update_user_role", summary: "Change a member's role.",
-			params: inProject + "user_id:integer! " + role + "!", effect: effectMutate, needs: Write, run: updateUserRole},
+			params: inProject + "user_id:integer! " + role + "!", effect: effectMutate, run: on(changeableMember, updateUserRole)},
 		{id: "projects.remove_user", summary: "Take a member out of a project.",
-			params: inProject + "user_id:integer!", effect: effectDestructive, needs: Write, run: removeUser},
-		{id: "rbac.get_roles", summary: "List the roles that members can have.", params: inProject, effect: effectRead, needs: Read, run: listRoles},
+			params: inProject + "user_id:integer!", effect: effectDestructive, run: removeUser},
+		{id: "rbac.get_roles", summary: "List the roles that members can have.", params: inProject, effect: effectRead, run: listRoles},
 	}
 }
 
@@ -40,17 +37,7 @@ func (p *projectState) member(n int) member {
 	} else if n < 3 {
 		m.role = "admin"
 	}
-	if len(p.lists[memberChanges]) > 0 {
-		if i := p.rowIndex(memberChanges, strconv.FormatInt(m.id, 10)); i >= 0 {
-			changed := p.lists[memberChanges][i]
-			m.email, m.role, m.active, m.removed = changed.get("email").text(), changed.get("role").text(), changed.get("active").is('t'), changed.get("removed").is('t')
-		}
-	}
-	return m
-}
-
-func (p *projectState) setMember(m member) {
-	p.setRow(memberChanges, object("id", strconv.FormatInt(m.id, 10), "email", m.email, "role", m.role, "active", m.active, "removed", m.removed))
+	return cmp.Or(p.members[m.id], m)
 }
 
 func (p *projectState) memberByID(id int64) (member, *failure) {
@@ -64,8 +51,8 @@ func (p *projectState) memberByID(id int64) (member, *failure) {
 
 func (p *projectState) memberCount() int {
 	count := p.users
-	for _, changed := range p.lists[memberChanges] {
-		if changed.get("removed").is('t') {
+	for _, m := range p.members {
+		if m.removed {
 			count--
 		}
 	}
@@ -125,12 +112,12 @@ func addUser(c *call) (*node, *failure) {
 	}
 	added.role, added.removed = cmp.Or(c.text("role"), "member"), false
 	p.users = max(p.users, int(added.id-UserID)+1)
-	p.setMember(added)
+	p.members[added.id] = added
 	return object("success", true, "user", c.user(added)), nil
 }
 
 // changeableMember is the member that the call names, who cannot be the owner.
-func (c *call) changeableMember() (member, *failure) {
+func changeableMember(c *call) (member, *failure) {
 	m, err := c.project.memberByID(c.params.get("user_id").integer())
 	if err == nil && m.role == "owner" {
 		err = fail(http.StatusForbidden, "forbidden", "The owner's membership cannot be changed.")
@@ -138,23 +125,19 @@ func (c *call) changeableMember() (member, *failure) {
 	return m, err
 }
 
-func updateUserRole(c *call) (*node, *failure) {
-	m, err := c.changeableMember()
-	if err != nil {
-		return nil, err
-	}
+func updateUserRole(c *call, m member) (*node, *failure) {
 	m.role = c.text("role")
-	c.project.setMember(m)
+	c.project.members[m.id] = m
 	return object("success", true, "message", "The role was changed."), nil
 }
 
 func removeUser(c *call) (*node, *failure) {
-	m, err := c.changeableMember()
+	m, err := changeableMember(c)
 	if err = cmp.Or(c.project.refuseMembersOnFreePlan(), err); err != nil {
 		return nil, err
 	}
 	m.removed = true
-	c.project.setMember(m)
+	c.project.members[m.id] = m
 	return object("success", true, "message", "The member was removed."), nil
 }
 

@@ -92,25 +92,25 @@ func oauthError(code string) reply {
 func seconds(duration time.Duration) int64 { return int64((duration + time.Second - 1) / time.Second) }
 
 func (s *Server) answerAuthorize(x *exchange) reply {
-	form, options := x.form(), x.options.OAuth
+	form := x.form()
 	if form.Get("client_id") == "" {
 		return problem(http.StatusUnprocessableEntity, "The form has no client_id.")
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	lifetime := cmp.Or(options.CodeLifetime, 10*time.Minute)
+	const lifetime = 10 * time.Minute
 	d := &device{
 		code: rand.Text(), userCode: fmt.Sprintf("DEMO-%04d", s.nextSerial()),
 		client: form.Get("client_id"), scope: form.Get("scope"), expires: s.now().Add(lifetime),
 	}
-	if options.AutoApprove {
+	if x.options.OAuth.AutoApprove {
 		d.decision = approved
 	}
 	s.devices = append(s.devices, d)
 	page := x.origin() + "/activate"
 	return ok(object("device_code", d.code, "user_code", d.userCode,
 		"verification_uri", page, "verification_uri_complete", page+"?user_code="+d.userCode,
-		"interval", seconds(cmp.Or(options.Interval, time.Second)), "expires_in", seconds(lifetime)))
+		"interval", 1, "expires_in", seconds(lifetime)))
 }
 
 func (s *Server) answerToken(x *exchange) reply {

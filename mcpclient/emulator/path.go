@@ -3,9 +3,11 @@ package emulator
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -57,31 +59,21 @@ func parsePath(path string) ([]segment, *failure) {
 	return segments, nil
 }
 
+// selectors match "name{x}" or "name[@uid=x]", and "name[3]".
+var selectors = sync.OnceValues(func() (byID, byIndex *regexp.Regexp) {
+	return regexp.MustCompile(`(?s)^(.+)(?:\{([^}]+)\}|\[@uid=([^\]]+)\])$`), regexp.MustCompile(`(?s)^(.+)\[(\d+)\]$`)
+})
+
 func parseSegment(part string) segment {
-	for _, marks := range [][2]string{{"{", "}"}, {"[@uid=", "]"}} {
-		if name, uid, found := cutSelector(part, marks[0], marks[1]); found {
-			return segment{name, -1, uid}
-		}
+	byID, byIndex := selectors()
+	if match := byID.FindStringSubmatch(part); match != nil {
+		return segment{match[1], -1, match[2] + match[3]}
 	}
-	if name, digits, found := cutSelector(part, "[", "]"); found && strings.Trim(digits, "0123456789") == "" {
-		index, _ := strconv.Atoi(digits) // too many digits give the largest int
-		return segment{name: name, index: index}
+	if match := byIndex.FindStringSubmatch(part); match != nil {
+		index, _ := strconv.Atoi(match[2]) // too many digits give the largest int
+		return segment{name: match[1], index: index}
 	}
 	return segment{name: part, index: -1}
-}
-
-// cutSelector splits "name{x}" at the last opening mark that leaves both sides non-empty.
-func cutSelector(part, opening, closing string) (name, selector string, found bool) {
-	body, closed := strings.CutSuffix(part, closing)
-	if !closed || body == "" {
-		return "", "", false
-	}
-	at := strings.LastIndex(body[:len(body)-1], opening)
-	if at < 1 {
-		return "", "", false
-	}
-	selector = body[at+len(opening):]
-	return body[:at], selector, !strings.Contains(selector, closing)
 }
 
 // elementID is what a path calls an element by.

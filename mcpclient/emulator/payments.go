@@ -16,6 +16,7 @@ const (
 )
 
 func paymentActions() []*action {
+	payment := byID(Transactions, "payment_id")
 	return []*action{
 		{id: "payments.get_balance", summary: "Show the balance of a project's wallet.",
 			params: inProject, effect: effectRead, needs: Payments, run: getBalance},
@@ -24,9 +25,9 @@ func paymentActions() []*action {
 		{id: "payments.create", summary: "Take a payment into the project's wallet.",
 			params: inProject + "amount:number! currency:string payment_method:string description:string metadata:object", effect: effectMutate, needs: Payments | Write, run: createPayment},
 		{id: "payments.refund", summary: "Give a completed payment back.",
-			params: inProject + "payment_id:string! amount:number reason:string", effect: effectDestructive, needs: Payments | Write, run: refundPayment},
+			params: inProject + "payment_id:string! amount:number reason:string", effect: effectDestructive, needs: Payments | Write, run: on(payment, refundPayment)},
 		{id: "payments.get", summary: "Show one payment.",
-			params: inProject + "payment_id:string!", effect: effectRead, needs: Payments, run: getPayment},
+			params: inProject + "payment_id:string!", effect: effectRead, needs: Payments, run: on(payment, getPayment)},
 		{id: "wallets.list", summary: "List a user's wallets.",
 			params: inProject + "user_id:integer", effect: effectRead, needs: Payments, run: listWallets},
 		{id: "finance.project.fund", summary: "Move money into a project's wallet.", posesAsRead: true, recent: true,
@@ -62,12 +63,11 @@ func listTransactions(c *call) (*node, *failure) {
 	return c.page("transactions", defaultPageSize, len(rows), func(i int) *node { return rows[i] }).with("project_id", c.project.id), nil
 }
 
-func getPayment(c *call) (*node, *failure) {
-	payment, err := c.project.row(Transactions, c.text("payment_id"))
+func getPayment(_ *call, payment *node) (*node, *failure) {
 	if payment.get("status").text() == "completed" {
-		payment = payment.with("wallet_credit", "ok")
+		return payment.with("wallet_credit", "ok"), nil
 	}
-	return payment, err
+	return payment, nil
 }
 
 // listWallets derives one wallet for each user. The REST route gives an object by id.
@@ -90,12 +90,8 @@ func createPayment(c *call) (*node, *failure) {
 	return c.project.addPayment(id, "completed", cmp.Or(c.text("description"), "Wallet top-up"), int64(cents), c.now), nil
 }
 
-func refundPayment(c *call) (*node, *failure) {
+func refundPayment(c *call, payment *node) (*node, *failure) {
 	p := c.project
-	payment, err := p.row(Transactions, c.text("payment_id"))
-	if err != nil {
-		return nil, err
-	}
 	if status := payment.get("status").text(); status != "completed" {
 		return nil, fail(http.StatusConflict, "invalid_parameters", "The payment is %s, not completed.", status)
 	}

@@ -18,12 +18,12 @@ func projectActions() []*action {
 		{id: "projects.get_projects", summary: "List the projects that you can open.", aliases: []string{"projects.list"},
 			params: "is_active:boolean search:string" + paged, effect: effectRead, scope: scopeAccount, run: listProjects},
 		{id: "projects.get_project", summary: "Read a project's record, with its data.", aliases: []string{"projects.get"},
-			params: inProject, effect: effectRead, needs: Read, run: getProject},
+			params: inProject, effect: effectRead, run: getProject},
 		{id: "projects.get_stats", summary: "Count a project's users, requests and active buffs.",
-			params: inProject, effect: effectRead, needs: Read, run: getStats},
+			params: inProject, effect: effectRead, run: getStats},
 		{id: "projects.update_project", summary: "Change a project's name, description or settings.",
 			params: inProject + "name:string description:string is_active:boolean config:object data:object",
-			effect: effectMutate, needs: Write, run: updateProject},
+			effect: effectMutate, run: updateProject},
 		{id: "projects.create_project_anonymous", summary: "Create a project with no account. Its key is shown once.",
 			params: "name:string! description:string", effect: effectMutate, scope: scopePublic, run: createAnonymousProject},
 	}
@@ -63,7 +63,7 @@ func getProject(c *call) (*node, *failure) {
 }
 
 func (p *projectState) stats() *node {
-	return object("users", p.memberCount(), "requests", p.requests, "active_buffs", len(p.activeBuffs("project", p.id)))
+	return object("users", p.memberCount(), "requests", p.requests, "active_buffs", len(p.activeBuffs(entity{"project", p.id})))
 }
 
 func getStats(c *call) (*node, *failure) {

@@ -10,24 +10,25 @@ import (
 const ruleFields = "name:string description:string enabled:boolean priority:integer triggers:array schedulers:array space:array editor_metadata:object"
 
 func ruleActions() []*action {
+	rule := byID(Rules, "logic_id")
 	return forked([]*action{
 		{id: "logic.list", summary: "List rules as summary cards, or whole with projection \"full\".", aliases: []string{"rules.list"},
-			params: "enabled:boolean name:string search:string" + projected + paged, effect: effectRead, needs: Read, run: listRules},
+			params: "enabled:boolean name:string search:string" + projected + paged, effect: effectRead, run: listRules},
 		{id: "logic.get", summary: "Read one rule.",
-			params: "logic_id:string!", effect: effectRead, needs: Read, run: getRule},
+			params: "logic_id:string!", effect: effectRead, run: getRule},
 		{id: "logic.create", summary: "Add a rule, with its triggers and the blocks that they run.",
-			params: require(ruleFields, "name"), effect: effectMutate, needs: Write, run: lagged(createRule)},
+			params: require(ruleFields, "name"), effect: effectMutate, run: lagged(createRule)},
 		{id: "logic.update", summary: "Change the given fields of a rule.",
-			params: "logic_id:string! " + ruleFields, effect: effectMutate, needs: Write, run: lagged(updateRule)},
+			params: "logic_id:string! " + ruleFields, effect: effectMutate, run: lagged(on(rule, updateRule))},
 		{id: "logic.delete", summary: "Delete a rule for good.", aliases: []string{"rules.delete_rules"},
-			params: "logic_id:string!", effect: effectDestructive, needs: Write, run: lagged(deleteRule)},
+			params: "logic_id:string!", effect: effectDestructive, run: lagged(on(rule, deleteRule))},
 		{id: "logic.dry_run", summary: "Show what a rule would do, with no side effects.", recent: true,
 			params: "logic_id:string event_data:object seed:object " + ruleFields, effect: effectRead, needs: Write, run: dryRunRule},
 	})
 }
 
 // lagged makes the next [Options.RuleLag] reads miss a write.
-func lagged(write func(*call) (*node, *failure)) func(*call) (*node, *failure) {
+func lagged(write handler) handler {
 	return func(c *call) (*node, *failure) {
 		if lag := &c.project.lagging; c.options.RuleLag > 0 {
 			lag.rules, lag.reads = slices.Clone(c.project.lists[Rules]), c.options.RuleLag
@@ -61,12 +62,8 @@ func listRules(c *call) (*node, *failure) {
 }
 
 func getRule(c *call) (*node, *failure) {
-	for _, row := range c.readRules() {
-		if row.get("id").text() == c.text("logic_id") {
-			return c.restWrapped("logic", c.rule(row)), nil
-		}
-	}
-	return nil, c.project.lacks(Rules, c.text("logic_id"))
+	row, err := c.project.rowAmong(c.readRules(), Rules, c.text("logic_id"))
+	return c.restWrapped("logic", c.rule(row)), err
 }
 
 func createRule(c *call) (*node, *failure) {
@@ -76,16 +73,13 @@ func createRule(c *call) (*node, *failure) {
 	return object("success", true, "logic_id", id, "name", c.text("name")), nil
 }
 
-func updateRule(c *call) (*node, *failure) {
-	row, err := c.project.row(Rules, c.text("logic_id"))
-	if err != nil {
-		return nil, err
-	}
+func updateRule(c *call, row *node) (*node, *failure) {
 	return c.restWrapped("logic", c.rule(c.project.setRow(Rules, c.updated(row, c.params, ruleFields)))), nil
 }
 
-func deleteRule(c *call) (*node, *failure) {
-	return object("logic_id", c.text("logic_id"), "deleted", true), c.project.deleteRow(Rules, c.text("logic_id"))
+func deleteRule(c *call, row *node) (*node, *failure) {
+	c.project.deleteRow(Rules, row)
+	return object("logic_id", c.text("logic_id"), "deleted", true), nil
 }
 
 // dryRunRule takes a saved rule or the fields of an unsaved one. The emulator

@@ -13,7 +13,6 @@ import (
 type sandbox struct {
 	id, name string
 	created  time.Time
-	promoted bool
 	state    *projectState
 	base     *node // production's contents at the fork
 }
@@ -22,21 +21,21 @@ func sandboxActions() []*action {
 	const env = inProject + "env_uuid:string! "
 	actions := []*action{
 		{id: "generation.settings.get", summary: "Show whether writes are diverted into a sandbox.",
-			params: inProject, effect: effectRead, needs: Read, run: getGenerationSettings},
+			params: inProject, effect: effectRead, run: getGenerationSettings},
 		{id: "generation.status", summary: "Show the sandbox that holds diverted writes.",
-			params: inProject, effect: effectRead, needs: Read, run: getGenerationStatus},
+			params: inProject, effect: effectRead, run: getGenerationStatus},
 		{id: "generation.list", summary: "List a project's sandboxes.",
-			params: inProject, effect: effectRead, needs: Read, run: listSandboxes},
+			params: inProject, effect: effectRead, run: listSandboxes},
 		{id: "generation.fork", summary: "Copy production into a new sandbox.",
-			params: inProject + "source_project_id:integer env_name:string env_type:string", effect: effectMutate, needs: Write, run: forkSandbox},
+			params: inProject + "source_project_id:integer env_name:string env_type:string", effect: effectMutate, run: forkSandbox},
 		{id: "generation.diff_vs_prod", summary: "Show how a sandbox differs from production.",
-			params: env, effect: effectRead, needs: Read, run: diffAgainstProduction},
+			params: env, effect: effectRead, run: on(findSandbox, diffAgainstProduction)},
 		{id: "generation.diff", summary: "Show how two sandboxes differ.",
-			params: inProject + "env_uuid_a:string! env_uuid_b:string!", effect: effectRead, needs: Read, run: diffSandboxes},
+			params: inProject + "env_uuid_a:string! env_uuid_b:string!", effect: effectRead, run: diffSandboxes},
 		{id: "generation.gates", summary: "Run the checks that a sandbox must pass before it is promoted.",
-			params: env, effect: effectRead, needs: Read, run: runGates},
+			params: env, effect: effectRead, run: on(findSandbox, runGates)},
 		{id: "generation.promote", summary: "Make a sandbox's contents those of production.",
-			params: env + "strategy:string=immediate|canary|blue_green require_gates_passed:boolean", effect: effectMutate, needs: Write, run: promoteSandbox},
+			params: env + "strategy:string=immediate|canary|blue_green require_gates_passed:boolean", effect: effectMutate, run: on(findSandbox, promoteSandbox)},
 	}
 	for _, a := range actions {
 		a.recent = true
@@ -61,7 +60,7 @@ func (p *projectState) fork(name string, now time.Time) *sandbox {
 	state.lists = maps.Clone(p.lists)
 	state.take(p)
 	return &sandbox{
-		id: fmt.Sprintf("0b7d5c3e-91a4-4f62-8d0e-5a1c9e47f2%02x", len(p.sandboxes)), name: name, created: now, state: &state, base: p.contents(),
+		id: fmt.Sprintf("0b7d5c3e-91a4-4f62-8d0e-5a1c9e47f2%02x", p.forks), name: name, created: now, state: &state, base: p.contents(),
 	}
 }
 
@@ -69,26 +68,29 @@ func (p *projectState) take(from *projectState) {
 	p.data, p.lists[Rules], p.lists[Assets] = from.data, slices.Clone(from.lists[Rules]), slices.Clone(from.lists[Assets])
 }
 
-func (p *projectState) openSandboxes() []*sandbox {
-	return slices.DeleteFunc(slices.Clone(p.sandboxes), func(s *sandbox) bool { return s.promoted })
+func (p *projectState) open(s *sandbox) {
+	p.sandboxes = append(p.sandboxes, s)
+	p.forks++
 }
 
 // activeSandbox is the newest open one, or nil.
 func (p *projectState) activeSandbox() *sandbox {
-	if open := p.openSandboxes(); len(open) > 0 {
-		return open[len(open)-1]
+	if len(p.sandboxes) == 0 {
+		return nil
 	}
-	return nil
+	return p.sandboxes[len(p.sandboxes)-1]
 }
 
 func (p *projectState) sandbox(id string) (*sandbox, *failure) {
-	for _, s := range p.openSandboxes() {
+	for _, s := range p.sandboxes {
 		if s.id == id {
 			return s, nil
 		}
 	}
 	return nil, fail(http.StatusConflict, "generation_preferred_env_blocked", "Project %d has no open sandbox %q.", p.id, id)
 }
+
+func findSandbox(c *call) (*sandbox, *failure) { return c.project.sandbox(c.text("env_uuid")) }
 
 func (o *Options) directProdRoles() []string {
 	if o.DirectProdRoles == nil {
@@ -126,7 +128,7 @@ func (c *call) runInEnvironment() (*node, *failure) {
 		return payload, err
 	}
 	if !slices.Contains(production.sandboxes, target) {
-		production.sandboxes = append(production.sandboxes, target)
+		production.open(target)
 	}
 	if c.action.effect == effectRead || c.options.SilentDiversion {
 		return payload, nil
@@ -141,7 +143,7 @@ func getGenerationSettings(c *call) (*node, *failure) {
 
 func getGenerationStatus(c *call) (*node, *failure) {
 	status, err := getGenerationSettings(c)
-	status = status.with("auto_generation_mode", c.options.AutoGeneration, "active_env_uuid", nil, "pending_count", len(c.project.openSandboxes()))
+	status = status.with("auto_generation_mode", c.options.AutoGeneration, "active_env_uuid", nil, "pending_count", len(c.project.sandboxes))
 	if active := c.project.activeSandbox(); active != nil {
 		status = status.with("active_env_uuid", active.id)
 	}
@@ -149,16 +151,12 @@ func getGenerationStatus(c *call) (*node, *failure) {
 }
 
 func (s *sandbox) row() *node {
-	status := "draft"
-	if s.promoted {
-		status = "promoted"
-	}
-	return object("env_uuid", s.id, "env_name", s.name, "env_type", "sandbox", "status", status, "created_at", s.created)
+	return object("env_uuid", s.id, "env_name", s.name, "env_type", "sandbox", "status", "draft", "created_at", s.created)
 }
 
 func listSandboxes(c *call) (*node, *failure) {
 	var rows []*node
-	for _, s := range c.project.openSandboxes() {
+	for _, s := range c.project.sandboxes {
 		rows = append(rows, s.row())
 	}
 	return object("project_id", c.project.id, "environments", rows, "count", len(rows)), nil
@@ -169,7 +167,7 @@ func forkSandbox(c *call) (*node, *failure) {
 		return nil, fail(http.StatusForbidden, "sandbox_not_available", "The free plan has no sandboxes.")
 	}
 	s := c.project.fork(cmp.Or(c.text("env_name"), "sandbox"), c.now)
-	c.project.sandboxes = append(c.project.sandboxes, s)
+	c.project.open(s)
 	return s.row(), nil
 }
 
@@ -201,11 +199,7 @@ func (d *difference) walk(path string, before, after *node) {
 	}
 }
 
-func diffAgainstProduction(c *call) (*node, *failure) {
-	s, err := c.project.sandbox(c.text("env_uuid"))
-	if err != nil {
-		return nil, err
-	}
+func diffAgainstProduction(c *call, s *sandbox) (*node, *failure) {
 	return object("env_uuid", s.id).merge(diff(c.project.contents(), s.state.contents())), nil
 }
 
@@ -219,11 +213,7 @@ func diffSandboxes(c *call) (*node, *failure) {
 }
 
 // runGates has one check: a promotion must not take back what production has gained since the fork.
-func runGates(c *call) (*node, *failure) {
-	s, err := c.project.sandbox(c.text("env_uuid"))
-	if err != nil {
-		return nil, err
-	}
+func runGates(c *call, s *sandbox) (*node, *failure) {
 	passed := same(s.base, c.project.contents())
 	gate := object("name", "production_unchanged", "passed", passed)
 	if !passed {
@@ -232,18 +222,14 @@ func runGates(c *call) (*node, *failure) {
 	return object("env_uuid", s.id, "all_passed", passed, "gates", []*node{gate}), nil
 }
 
-func promoteSandbox(c *call) (*node, *failure) {
-	gates, err := runGates(c)
-	if err != nil {
-		return nil, err
-	}
-	if c.params.get("require_gates_passed").is('t') && !gates.get("all_passed").is('t') {
+func promoteSandbox(c *call, s *sandbox) (*node, *failure) {
+	p := c.project
+	if c.params.get("require_gates_passed").is('t') && !same(s.base, p.contents()) {
 		return nil, fail(http.StatusConflict, "gates_not_passed", "The sandbox has not passed its gates.")
 	}
-	s, _ := c.project.sandbox(c.text("env_uuid")) // the gates have found it
-	c.project.take(s.state)
-	s.promoted = true
-	return s.row(), nil
+	p.take(s.state)
+	p.sandboxes = slices.DeleteFunc(p.sandboxes, func(other *sandbox) bool { return other == s })
+	return s.row().with("status", "promoted"), nil
 }
 
 // SandboxData is [Server.Data] for the newest open sandbox, and "" if there is none.

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,12 +38,14 @@ type projectState struct {
 	role      Permission
 	anonymous bool
 	data      *node
-	sandboxes []*sandbox
-	lagging   struct { // the rules that reads still show, and for how many more reads
+	sandboxes []*sandbox // the open ones, oldest first
+	forks     int        // how many there have been
+	lagging   struct {   // the rules that reads still show, and for how many more reads
 		rules []*node
 		reads int
 	}
 	users    int
+	members  map[int64]member // those who were added or changed; the others are derived
 	requests int
 	cents    int64
 	paidAt   time.Time
@@ -52,27 +55,27 @@ type projectState struct {
 // addProject makes an empty project. The caller holds the lock.
 func (s *Server) addProject(id int64, name, description string, created time.Time) *projectState {
 	p := &projectState{
-		id: id, role: AllPermissions, data: object("config", object()), paidAt: created, lists: map[List][]*node{},
+		id: id, role: AllPermissions, data: object("config", object()), paidAt: created,
+		members: map[int64]member{}, lists: map[List][]*node{},
 		record: object("id", id, "name", name, "description", description, "is_active", true, "created_at", created, "updated_at", created),
 	}
 	s.projects[id] = p
 	return p
 }
 
-func (p *projectState) rowIndex(list List, id string) int {
-	return slices.IndexFunc(p.lists[list], func(row *node) bool { return row.get(list.idKey()).text() == id })
+func (l List) index(rows []*node, id string) int {
+	return slices.IndexFunc(rows, func(row *node) bool { return row.get(l.idKey()).text() == id })
 }
 
 func (p *projectState) row(list List, id string) (*node, *failure) {
-	i := p.rowIndex(list, id)
-	if i < 0 {
-		return nil, p.lacks(list, id)
-	}
-	return p.lists[list][i], nil
+	return p.rowAmong(p.lists[list], list, id)
 }
 
-func (p *projectState) lacks(list List, id string) *failure {
-	return missing("Project %d has no %q among its %s.", p.id, id, list)
+func (p *projectState) rowAmong(rows []*node, list List, id string) (*node, *failure) {
+	if i := list.index(rows, id); i >= 0 {
+		return rows[i], nil
+	}
+	return nil, missing("Project %d has no %q among its %s.", p.id, id, list)
 }
 
 // addRow adds a row whose id is new.
@@ -83,30 +86,31 @@ func (p *projectState) addRow(list List, row *node) *node {
 
 // setRow replaces the row with the same id, or adds it at the end.
 func (p *projectState) setRow(list List, row *node) *node {
-	if i := p.rowIndex(list, row.get(list.idKey()).text()); i >= 0 {
-		p.lists[list][i] = row
-	} else {
-		p.lists[list] = append(p.lists[list], row)
+	i := list.index(p.lists[list], row.get(list.idKey()).text())
+	if i < 0 {
+		return p.addRow(list, row)
 	}
+	p.lists[list][i] = row
 	return row
 }
 
-func (p *projectState) deleteRow(list List, id string) *failure {
-	if _, err := p.row(list, id); err != nil {
-		return err
-	}
-	i := p.rowIndex(list, id)
-	p.lists[list] = slices.Delete(p.lists[list], i, i+1)
-	return nil
+func (p *projectState) deleteRow(list List, row *node) {
+	p.lists[list] = slices.DeleteFunc(p.lists[list], func(other *node) bool { return other == row })
+}
+
+func (s *Server) project(id int64) *projectState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.projects[id]
 }
 
 func (s *Server) withProject(id int64, use func(*projectState)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	p := s.projects[id]
+	p := s.project(id)
 	if p == nil {
 		panic(fmt.Sprintf("emulator: there is no project %d", id))
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	use(p)
 }
 
@@ -132,18 +136,11 @@ func (s *Server) SetData(project int64, path, text string) {
 		value = mustParse(text)
 	}
 	s.withProject(project, func(p *projectState) {
-		p.setData(splitPath(path), value)
+		if names := splitPath(path); value != nil || p.data.get(names...) != nil {
+			p.data = cmp.Or(p.data.withPath(names, value), object())
+		}
 		s.notify(project)
 	})
-}
-
-func (p *projectState) setData(path []string, value *node) {
-	switch {
-	case value == nil && len(path) == 0:
-		p.data = object()
-	case value != nil || p.data.get(path...) != nil:
-		p.data = p.data.withPath(path, value)
-	}
 }
 
 // Row returns a stored row, or "" if there is none with that id.

@@ -25,17 +25,18 @@ func registeredActions() []string {
 }
 
 func taskActions() []*action {
-	const task = inProject + "task_id:string! "
+	const named = inProject + "task_id:string! "
+	task := byID(Tasks, "task_id")
 	return []*action{
 		{id: "scheduler.list_tasks", summary: "List a project's scheduled tasks.", aliases: []string{"scheduler.list"},
 			params: inProject + "name:string search:string", effect: effectRead, needs: SchedulerRead, run: listTasks},
 		{id: "scheduler.get_task", summary: "Read one scheduled task.",
-			params: task, effect: effectRead, needs: SchedulerRead, run: getTask},
+			params: named, effect: effectRead, needs: SchedulerRead, run: on(task, getTask)},
 		{id: "scheduler.create_task", summary: "Schedule payload.action with a five-field cron expression, in UTC.",
 			params: inProject + require(taskFields, "name") + taskAliases + " task_type:string=recurring|one_time|cron|once",
 			effect: effectMutate, needs: SchedulerWrite, run: createTask},
 		{id: "scheduler.update_task", summary: "Change the given fields of a scheduled task.",
-			params: task + "task_data:object! " + taskFields + taskAliases, effect: effectMutate, needs: SchedulerWrite, run: updateTask,
+			params: named + "task_data:object! " + taskFields + taskAliases, effect: effectMutate, needs: SchedulerWrite, run: on(task, updateTask),
 			unknown: func(o *Options) []string {
 				if o.FlatTaskUpdate {
 					return []string{"task_data"}
@@ -43,9 +44,9 @@ func taskActions() []*action {
 				return paramNames(taskFields + taskAliases)
 			}},
 		{id: "scheduler.execute_task", summary: "Run a scheduled task now.", aliases: []string{"scheduler.run_now"},
-			params: task, effect: effectMutate, needs: SchedulerExecute, run: executeTask},
+			params: named, effect: effectMutate, needs: SchedulerExecute, run: on(task, executeTask)},
 		{id: "scheduler.cancel_task", summary: "Stop a task from running again. Its row stays.", aliases: []string{"scheduler.delete_task"},
-			params: task, effect: effectDestructive, needs: SchedulerDelete, run: cancelTask},
+			params: named, effect: effectDestructive, needs: SchedulerDelete, run: on(task, cancelTask)},
 	}
 }
 
@@ -121,10 +122,7 @@ func listTasks(c *call) (*node, *failure) {
 	return object("tasks", rows, "count", len(rows), "project_id", c.project.id), nil
 }
 
-func getTask(c *call) (*node, *failure) {
-	row, err := c.project.row(Tasks, c.text("task_id"))
-	return c.restWrapped("task", c.task(row)), err
-}
+func getTask(c *call, row *node) (*node, *failure) { return c.restWrapped("task", c.task(row)), nil }
 
 func createTask(c *call) (*node, *failure) {
 	changes, err := c.taskChanges(c.params)
@@ -134,22 +132,20 @@ func createTask(c *call) (*node, *failure) {
 	row := newTask(fmt.Sprintf("task_%04d", c.server.nextSerial()), "", "", "", nil).with("payload", object()).merge(changes)
 	switch {
 	case changes.get("schedule").given():
+		return c.saveTask(row), nil
 	case changes.get("execute_at").given():
-		row = row.with("task_type", "one_time", "schedule", nil)
-	default:
-		return nil, invalid("A task needs cron or execute_at.")
+		return c.saveTask(row.with("task_type", "one_time", "schedule", nil)), nil
 	}
-	return c.saveTask(row), nil
+	return nil, invalid("A task needs cron or execute_at.")
 }
 
-func updateTask(c *call) (*node, *failure) {
+func updateTask(c *call, row *node) (*node, *failure) {
 	sent := c.params.get("task_data")
 	if c.options.FlatTaskUpdate {
 		sent = c.params
 	}
-	row, unknown := c.project.row(Tasks, c.text("task_id"))
-	changes, malformed := c.taskChanges(sent)
-	if err := cmp.Or(unknown, malformed); err != nil {
+	changes, err := c.taskChanges(sent)
+	if err != nil {
 		return nil, err
 	}
 	if c.options.ResumeIgnored && row.get("enabled").is('f') {
@@ -158,23 +154,16 @@ func updateTask(c *call) (*node, *failure) {
 	return c.saveTask(c.updated(row, changes, taskFields)), nil
 }
 
-func executeTask(c *call) (*node, *failure) {
-	row, err := c.project.row(Tasks, c.text("task_id"))
-	if err != nil {
-		return nil, err
-	}
+func executeTask(c *call, row *node) (*node, *failure) {
 	if row.get("status").text() == "cancelled" {
 		return nil, fail(http.StatusConflict, "invalid_parameters", "The task is cancelled.")
 	}
-	c.project.setRow(Tasks, row.with("last_run", c.now, "run_count", row.get("run_count").integer()+1))
-	return object("success", true, "task_id", c.text("task_id"), "execution_id", fmt.Sprintf("run_%d", row.get("run_count").integer()+1), "status", "completed"), nil
+	runs := row.get("run_count").integer() + 1
+	c.project.setRow(Tasks, row.with("last_run", c.now, "run_count", runs))
+	return object("success", true, "task_id", c.text("task_id"), "execution_id", fmt.Sprint("run_", runs), "status", "completed"), nil
 }
 
-func cancelTask(c *call) (*node, *failure) {
-	row, err := c.project.row(Tasks, c.text("task_id"))
-	if err != nil {
-		return nil, err
-	}
+func cancelTask(c *call, row *node) (*node, *failure) {
 	c.project.setRow(Tasks, row.with("status", "cancelled", "enabled", false, "next_run", nil))
 	return object("success", true, "task_id", c.text("task_id"), "status", "cancelled"), nil
 }
