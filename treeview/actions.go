@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/resource"
 )
@@ -27,23 +26,13 @@ func ParseActionID(id string) (domain, action string) {
 // AnnounceActions tells the editor that another catalog has arrived.
 func (t *Tree) AnnounceActions() { t.Announce(t.servedUnder(ActionsID)...) }
 
-func (t *Tree) refreshCatalog(id string) {
-	if id == "" || strings.HasPrefix(id, ActionsID) {
-		t.options.Catalog.Outdate()
-	}
-}
-
-func (r *renderer) catalog() (*catalog.Catalog, error) {
+func (r *renderer) actions() []Node {
 	source := r.options.Catalog
 	r.view.refresh = append(r.view.refresh, source.Load)
+	known, err := source.Current(), error(nil)
 	if r.mayWait {
-		return source.Available(r.ctx)
+		known, err = source.Available(r.ctx)
 	}
-	return source.Current(), nil
-}
-
-func (r *renderer) actions() []Node {
-	known, err := r.catalog()
 	domains := known.Domains()
 	name, action := ParseActionID(r.id)
 	var nodes []Node
@@ -55,15 +44,9 @@ func (r *renderer) actions() []Node {
 	case i >= 0:
 		nodes = r.page(len(domains[i].Actions), func(n int) Node { return actionNode(r.id, known, domains[i].Actions[n]) })
 	default:
-		err = cmp.Or(err, error(mcpclient.Errorf(mcpclient.NotFound, "There is no node %q.", label(r.id))))
+		err = cmp.Or(err, NoSuchNode(r.id))
 	}
-	if err != nil {
-		return append(nodes, errorNode(r.id, err))
-	}
-	if len(nodes) == 0 {
-		return []Node{emptyNode(r.id, "No actions")}
-	}
-	return nodes
+	return r.finish(nodes, err, "No actions")
 }
 
 func domainNode(domain catalog.Domain) Node {

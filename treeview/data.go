@@ -23,27 +23,19 @@ func (r *renderer) keys(at resource.Ref) []Node {
 		return nil
 	}
 	data, err := r.dataAt(at)
-	var nodes []Node
-	switch value := gjson.Parse(data.Value); {
+	switch {
 	case data.IsObject():
 		members, more, pageErr := r.members(at, data, func(members []mcpclient.DataMember) bool { return len(members) >= r.shown() })
 		pair := pairNames(members)
-		nodes, err = r.page(len(members), func(i int) Node { return keyNode(at, pair, members[i]) }), cmp.Or(err, pageErr)
+		nodes := r.page(len(members), func(i int) Node { return keyNode(at, pair, members[i]) })
 		if more { // how many there are is not known yet
-			nodes = append(nodes[:min(len(members), r.shown())], moreNode(r.id, ""))
+			nodes = append(nodes[:min(len(members), r.shown())], moreNode(r.id, 0, 0))
 		}
-		if len(nodes) == 0 && err == nil {
-			nodes = append(nodes, emptyNode(r.id, "No keys"))
-		}
+		return r.finish(nodes, cmp.Or(err, pageErr), "No keys")
 	case data.CutShort:
-		nodes = append(nodes, emptyNode(r.id, "Too large to show here. Open it to see it."))
-	case err == nil:
-		nodes = append(nodes, emptyNode(r.id, cmp.Or(label(preview(gjson.Result{}, at.Path.String(), value)), "No data")))
+		return r.finish([]Node{emptyNode(r.id, "Too large to show here. Open it to see it.")}, err, "")
 	}
-	if err != nil {
-		nodes = append(nodes, errorNode(r.id, err))
-	}
-	return nodes
+	return r.finish(nil, err, cmp.Or(label(preview(gjson.Result{}, at.Path.String(), gjson.Parse(data.Value))), "No data"))
 }
 
 // members returns those of the object at a place, of which first is the service's
@@ -59,10 +51,9 @@ func (r *renderer) members(at resource.Ref, first mcpclient.Data, enough func([]
 			}
 		}
 		if !page.CutShort && page.IsObject() {
-			gjson.Parse(page.Value).ForEach(func(name, value gjson.Result) bool {
+			for name, value := range gjson.Parse(page.Value).ForEach {
 				page.Members = append(page.Members, mcpclient.DataMember{Key: name.Str, Value: value.Raw})
-				return true
-			})
+			}
 		}
 		before := len(all)
 		for _, member := range page.Members {
@@ -94,7 +85,7 @@ func keyNode(parent resource.Ref, pair gjson.Result, member mcpclient.DataMember
 	at, name, value := parent.Child(member.Key), member.Key, gjson.Parse(member.Value)
 	n := Node{
 		ID: at.NodeID(), Kind: KindKey, Label: cmp.Or(label(name), `""`), Description: label(preview(pair, name, value)),
-		Icon: IconValue, State: Leaf, Open: openDocument(at.URI()),
+		Icon: IconValue, State: Leaf, Open: openDocument(at),
 	}
 	switch isLeftOut := !value.Exists(); {
 	case redact.HidesMember(pair, name, value) || (isLeftOut && redact.IsSecretName(name)):
@@ -120,7 +111,8 @@ func (r *renderer) dataAt(at resource.Ref) (mcpclient.Data, error) {
 			return mcpclient.Data{}, err
 		case !data.CutShort:
 			object := gjson.Parse(data.Value)
-			if data.Value = member(data.Value, key); redact.HidesMember(object, key, gjson.Parse(data.Value)) {
+			value := member(object, key)
+			if data.Value = value.Raw; redact.HidesMember(object, key, value) {
 				return mcpclient.Data{Value: `"` + redact.Mask + `"`}, err
 			}
 		case depth < addressable:
@@ -146,16 +138,13 @@ func (r *renderer) memberWithoutPath(parent resource.Ref, first mcpclient.Data, 
 	}
 }
 
-func member(object, key string) (raw string) {
-	if parsed := gjson.Parse(object); parsed.IsObject() {
-		parsed.ForEach(func(name, value gjson.Result) bool {
-			if name.Str == key {
-				raw = value.Raw
-			}
-			return raw == ""
-		})
+func member(object gjson.Result, key string) gjson.Result {
+	for name, value := range object.ForEach {
+		if name.Str == key {
+			return value
+		}
 	}
-	return raw
+	return gjson.Result{}
 }
 
 func (r *renderer) dataRoot(project mcpclient.ProjectID) (mcpclient.Data, error) {
@@ -165,7 +154,7 @@ func (r *renderer) dataRoot(project mcpclient.ProjectID) (mcpclient.Data, error)
 		}
 	}
 	if r.mayWait && !r.loader.isCached(projectQuery(project)) {
-		r.loader.wait(r.ctx) // the record may be about to travel with the next pages
+		r.Settle(r.ctx) // the record may be about to travel with the next pages
 	}
 	answer := r.get(projectQuery(project))
 	record, err := mcpclient.ProjectShape.Parse(answer.Value)

@@ -37,22 +37,19 @@ func (r *renderer) history(at resource.Ref) []Node {
 	}
 	nodes := r.page(len(history.Entries), func(i int) Node {
 		entry := history.Entries[i]
-		id := at.Child(entry.ID).NodeID()
+		row := at.Child(entry.ID)
 		n := Node{
-			ID: id, Kind: Kind(resource.History.Noun), Label: label(entry.Title), Description: label(entry.Description), Icon: IconEntry, State: Leaf,
+			ID: row.NodeID(), Kind: Kind(at.Kind.Noun), Label: label(entry.Title), Description: label(entry.Description),
+			Icon: Icon(at.Kind.RowIcon), State: Leaf, Open: showChanges(row),
 			Tooltip: "Entry " + entry.ID + "\n" + mcpclient.Line(entry.Description, maxMessageLength),
-			Open:    NewCommand("showHistoryEntry", "Show Changes", "node", id),
 		}
 		if !entry.CanBeUndone {
 			n.Kind, n.Icon = KindFinalEntry, IconOff
 		}
 		return n
 	})
-	switch {
-	case len(nodes) == 0:
-		return []Node{emptyNode(r.id, "Nothing was changed from this machine")}
-	case history.Eviction != "" && len(history.Entries) <= r.shown():
+	if history.Eviction != "" && len(nodes) > 0 && len(history.Entries) <= r.shown() {
 		return append(nodes, emptyNode(r.id, history.Eviction))
 	}
-	return nodes
+	return r.finish(nodes, nil, "Nothing was changed from this machine")
 }

@@ -17,6 +17,7 @@ var profileQuery = mcpclient.Query{Action: mcpclient.ActionGetProfile}
 // need in a third.
 type loader struct {
 	client *mcpclient.Client
+	cache  *mcpclient.Cache
 
 	mu       sync.Mutex
 	running  int           // prefetches that have not landed
@@ -28,30 +29,29 @@ func accountQueries(account Account) []mcpclient.Query {
 	if account.KeysOnly {
 		return nil
 	}
-	projects, _ := resource.Projects.Query(0)
-	return []mcpclient.Query{profileQuery, projects}
+	return []mcpclient.Query{profileQuery, resource.Projects.Query(0)}
 }
 
 func (l *loader) isCached(q mcpclient.Query) bool {
-	_, known := l.client.Cache().Peek(q)
+	_, known := l.cache.Peek(q)
 	return known
 }
 
 // loadVisible starts the batch for the first paint.
 func (l *loader) loadVisible(account Account, project mcpclient.ProjectID) (wait func(context.Context)) {
 	queries := accountQueries(account)
-	if stats, _ := resource.Summary.Query(project); project != 0 && !l.isCached(profileQuery) {
-		queries = append(queries, stats)
+	if project != 0 && !l.isCached(profileQuery) {
+		queries = append(queries, resource.Summary.Query(project))
 	}
 	if slices.ContainsFunc(account.KeyedProjects, func(p Project) bool { return p.ID == project }) {
 		queries = append(queries, ownNameQuery(project))
 	}
-	return l.client.Cache().Load(queries...)
+	return l.cache.Load(queries...)
 }
 
 func sectionQueries(project mcpclient.ProjectID) (queries []mcpclient.Query) {
 	for _, kind := range resource.Branches() {
-		if q, ok := kind.Query(project); ok {
+		if q := kind.Query(project); q.Action != "" {
 			queries = append(queries, q)
 		}
 	}
@@ -70,7 +70,7 @@ func (l *loader) prefetch(account Account, project mcpclient.ProjectID) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	waits := []func(context.Context){l.loadVisible(account, project), l.client.Cache().Load(sections...)}
+	waits := []func(context.Context){l.loadVisible(account, project), l.cache.Load(sections...)}
 	if waits = slices.DeleteFunc(waits, func(wait func(context.Context)) bool { return wait == nil }); len(waits) == 0 {
 		return
 	}
@@ -99,7 +99,7 @@ func (l *loader) finish(project mcpclient.ProjectID) {
 	defer l.mu.Unlock()
 	l.followUp = append(l.followUp, slices.DeleteFunc(needed, l.isCached)...)
 	if l.running--; l.running == 0 {
-		l.client.Cache().Load(l.followUp...)
+		l.cache.Load(l.followUp...)
 		l.followUp = nil
 		close(l.landed)
 	}
@@ -112,7 +112,7 @@ func (l *loader) secondPage(section *resource.Kind, project mcpclient.ProjectID)
 		return nil
 	}
 	pager := section.List.Pager(project)
-	if first, _ := l.client.Cache().Peek(pager.Next()); first.Value == nil || pager.Add(first.Value) != nil || pager.Done {
+	if first, _ := l.cache.Peek(pager.Next()); first.Value == nil || pager.Add(first.Value) != nil || pager.Done {
 		return nil
 	}
 	return []mcpclient.Query{pager.Next()}
@@ -123,7 +123,7 @@ func (l *loader) lookAhead(q mcpclient.Query) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.running == 0 {
-		l.client.Cache().Load(q)
+		l.cache.Load(q)
 	} else if !slices.Contains(l.followUp, q) {
 		l.followUp = append(l.followUp, q)
 	}
@@ -131,15 +131,16 @@ func (l *loader) lookAhead(q mcpclient.Query) {
 
 // readAhead starts many pages at once, for a caller that wants them all.
 func (l *loader) readAhead(pager *mcpclient.Pager) {
-	if answer, known := l.client.Cache().Peek(pager.Next()); !known || answer.Outdated {
-		l.client.Cache().Load(pager.Ahead()...)
+	if answer, known := l.cache.Peek(pager.Next()); !known || answer.Outdated {
+		l.cache.Load(pager.Ahead()...)
 	}
 }
 
-func (l *loader) wait(ctx context.Context) {
-	l.mu.Lock()
-	landed := l.landed
-	l.mu.Unlock()
+// Settle waits for the reads that fill in figures, for a caller that draws only once.
+func (t *Tree) Settle(ctx context.Context) {
+	t.loader.mu.Lock()
+	landed := t.loader.landed
+	t.loader.mu.Unlock()
 	if landed != nil {
 		select {
 		case <-landed:
@@ -147,9 +148,6 @@ func (l *loader) wait(ctx context.Context) {
 		}
 	}
 }
-
-// Settle waits for the reads that fill in figures, for a caller that draws only once.
-func (t *Tree) Settle(ctx context.Context) { t.loader.wait(ctx) }
 
 // Failure returns why nothing could be read of a project, or with 0 of the
 // account. It is nil if any of the reads has succeeded or is yet to end.
@@ -159,7 +157,7 @@ func (t *Tree) Failure(project mcpclient.ProjectID) (first error) {
 		queries = accountQueries(t.options.Account())
 	}
 	for _, q := range queries {
-		answer, _ := t.options.Client.Cache().Peek(q)
+		answer, _ := t.cache.Peek(q)
 		if answer.Err == nil {
 			return nil
 		}
@@ -171,7 +169,7 @@ func (t *Tree) Failure(project mcpclient.ProjectID) (first error) {
 // LoadAccount starts reading the names that a status line shows, and returns a
 // function that waits for them.
 func (t *Tree) LoadAccount() (wait func(context.Context)) {
-	if account := t.options.Account(); account.SignedIn && t.options.Client != nil {
+	if account := t.options.Account(); account.SignedIn && t.cache != nil {
 		wait = t.loader.loadVisible(account, account.Selected.ID)
 	}
 	if wait == nil {

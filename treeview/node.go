@@ -45,16 +45,18 @@ const CommandPrefix = "agentstack-mcp."
 func NewCommand(name, title string, arguments ...string) *Command {
 	c := &Command{Command: CommandPrefix + name, Title: title}
 	if len(arguments) > 0 {
-		named := make(map[string]string, len(arguments)/2)
-		for i := 0; i+1 < len(arguments); i += 2 {
-			named[arguments[i]] = arguments[i+1]
+		named := map[string]string{}
+		for pair := range slices.Chunk(arguments, 2) {
+			named[pair[0]] = pair[1]
 		}
 		c.Arguments = []map[string]string{named}
 	}
 	return c
 }
 
-func openDocument(uri string) *Command { return NewCommand("openDocument", "Open", "uri", uri) }
+func openDocument(at resource.Ref) *Command {
+	return NewCommand("openDocument", "Open", "uri", at.URI())
+}
 
 // State says whether a node has children, and whether they show at first.
 type State string
@@ -89,44 +91,31 @@ const (
 	KindMore            Kind = "more"
 )
 
-// An Icon is the id of a VS Code codicon. Plugins that draw their own map this
-// list, so an icon is never renamed.
+// An Icon is the id of a VS Code codicon. Plugins that draw their own map the
+// reference's list, so an icon is never renamed.
 type Icon string
 
-// The icons.
+// The icons, besides those that package resource declares.
 const (
-	IconAccount     Icon = "account"
-	IconAction      Icon = "symbol-method"
-	IconArray       Icon = "symbol-array"
-	IconAsset       Icon = "package"
-	IconBuff        Icon = "zap"
-	IconChecked     Icon = "check"
-	IconData        Icon = "database"
-	IconDemo        Icon = "beaker"
-	IconDocs        Icon = "book"
-	IconEmpty       Icon = "info"
-	IconEntry       Icon = "git-commit"
-	IconError       Icon = "error"
-	IconFolder      Icon = "folder"
-	IconHistory     Icon = "history"
-	IconKey         Icon = "key"
-	IconLink        Icon = "link-external"
-	IconMore        Icon = "ellipsis"
-	IconNew         Icon = "add"
-	IconObject      Icon = "symbol-object"
-	IconOff         Icon = "circle-slash"
-	IconProject     Icon = "project"
-	IconRule        Icon = "law"
-	IconScheduler   Icon = "calendar"
-	IconSettings    Icon = "settings-gear"
-	IconSignIn      Icon = "sign-in"
-	IconSummary     Icon = "graph"
-	IconTask        Icon = "watch"
-	IconTransaction Icon = "arrow-swap"
-	IconUser        Icon = "person"
-	IconUsers       Icon = "organization"
-	IconValue       Icon = "symbol-field"
-	IconWallet      Icon = "credit-card"
+	IconAccount Icon = "account"
+	IconAction  Icon = "symbol-method"
+	IconArray   Icon = "symbol-array"
+	IconChecked Icon = "check"
+	IconData    Icon = "database"
+	IconDemo    Icon = "beaker"
+	IconDocs    Icon = "book"
+	IconEmpty   Icon = "info"
+	IconError   Icon = "error"
+	IconFolder  Icon = "folder"
+	IconKey     Icon = "key"
+	IconLink    Icon = "link-external"
+	IconMore    Icon = "ellipsis"
+	IconNew     Icon = "add"
+	IconObject  Icon = "symbol-object"
+	IconOff     Icon = "circle-slash"
+	IconProject Icon = "project"
+	IconSignIn  Icon = "sign-in"
+	IconValue   Icon = "symbol-field"
 )
 
 const (
@@ -138,13 +127,15 @@ const (
 
 func label(text string) string { return mcpclient.Line(text, maxLabelLength) }
 
-// Placeholder ids end in a segment that no escaped key or row id can be.
-func placeholderID(parent string, kind Kind) string { return parent + "/~" + string(kind) }
+// placeholder is a child that stands for no resource. Its id ends in a segment that no escaped key or row id can be.
+func placeholder(parent string, kind Kind, icon Icon, text string) Node {
+	return Node{ID: parent + "/~" + string(kind), Kind: kind, Label: text, Icon: icon, State: Leaf}
+}
 
 // Parent returns the parent of an error, empty or more node, and any other id as it is.
 func Parent(id string) string {
 	for _, kind := range []Kind{KindError, KindEmpty, KindMore} {
-		id = strings.TrimSuffix(id, placeholderID("", kind))
+		id = strings.TrimSuffix(id, "/~"+string(kind))
 	}
 	return id
 }
@@ -153,14 +144,17 @@ func Parent(id string) string {
 func ParseID(id string) (resource.Ref, bool) { return resource.ParseNodeID(Parent(id)) }
 
 func errorNode(parent string, err error) Node {
-	n := Node{ID: placeholderID(parent, KindError), Kind: KindError, Icon: IconError, State: Leaf, Err: err}
-	n.Label = mcpclient.Line(err.Error(), maxMessageLength)
-	n.Tooltip = n.Label
-	n.Open = NewCommand("refreshEcosystem", "Try Again", "node", parent)
+	n := placeholder(parent, KindError, IconError, mcpclient.Line(err.Error(), maxMessageLength))
+	n.Err, n.Tooltip, n.Open = err, n.Label, NewCommand("refreshEcosystem", "Try Again", "node", parent)
 	if mcpclient.KindOf(err) == mcpclient.Unauthorized {
 		n.Open = CredentialRemedy(err)
 	}
 	return n
+}
+
+// NoSuchNode is the error for an id that names nothing.
+func NoSuchNode(id string) error {
+	return mcpclient.Errorf(mcpclient.NotFound, "There is no node %q.", label(id))
 }
 
 // CredentialRemedy returns the command that replaces a credential which is missing or was rejected.
@@ -176,15 +170,16 @@ func needsSignIn(err error) bool {
 	return ok && failure.NeedsSignIn
 }
 
-func emptyNode(parent, text string) Node {
-	return Node{ID: placeholderID(parent, KindEmpty), Kind: KindEmpty, Label: text, Icon: IconEmpty, State: Leaf}
-}
+func emptyNode(parent, text string) Node { return placeholder(parent, KindEmpty, IconEmpty, text) }
 
-func moreNode(parent, description string) Node {
-	return Node{
-		ID: placeholderID(parent, KindMore), Kind: KindMore, Label: "Load more…", Description: description,
-		Icon: IconMore, State: Leaf, Open: NewCommand("loadMore", "Load More", "node", parent),
+// moreNode follows the children that are shown. The total is 0 if it is not known.
+func moreNode(parent string, shown, total int) Node {
+	n := placeholder(parent, KindMore, IconMore, "Load more…")
+	n.Open = NewCommand("loadMore", "Load More", "node", parent)
+	if total > shown {
+		n.Description = resource.Number(shown) + " of " + resource.Number(total)
 	}
+	return n
 }
 
 func sameNodes(a, b []Node) bool {

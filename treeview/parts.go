@@ -8,20 +8,13 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 )
 
-// loadParts reads all the parts of a row in one batch, now and whenever the view is served.
-func (r *renderer) loadParts(row resource.Ref) {
+// readPart returns the rows of one part. It reads all of that row's parts, in one batch.
+func (r *renderer) readPart(row resource.Ref, part *resource.Part) ([]mcpclient.Record, error) {
 	var queries []mcpclient.Query
-	for _, part := range row.Kind.Parts {
-		queries = append(queries, part.Query(row))
+	for _, sibling := range row.Kind.Parts {
+		queries = append(queries, sibling.Query(row))
 	}
-	cache := r.options.Client.Cache()
-	r.view.refresh = append(r.view.refresh, func() { cache.Load(queries...) })
-	if r.mayWait {
-		cache.Load(queries...)
-	}
-}
-
-func (r *renderer) readPart(part *resource.Part, row resource.Ref) ([]mcpclient.Record, error) {
+	r.load(queries...)
 	answer := r.get(part.Query(row))
 	if answer.Value == nil {
 		return nil, answer.Err
@@ -32,10 +25,9 @@ func (r *renderer) readPart(part *resource.Part, row resource.Ref) ([]mcpclient.
 
 // parts are the children of a row that expands.
 func (r *renderer) parts(row resource.Ref) []Node {
-	r.loadParts(row)
 	var nodes []Node
 	for _, part := range row.Kind.Parts {
-		rows, err := r.readPart(part, row)
+		rows, err := r.readPart(row, part)
 		n := Node{
 			ID: row.Child(part.Name).NodeID(), Kind: Kind(part.NodeKind), Label: part.Label, Icon: Icon(part.Icon),
 			Description: resource.Number(len(rows)), State: Collapsed,
@@ -50,27 +42,14 @@ func (r *renderer) parts(row resource.Ref) []Node {
 	if why := row.Kind.WhyReadOnly; why != "" {
 		nodes = append(nodes, Node{
 			ID: row.Child("data").NodeID(), Kind: KindRecord, Label: "Data", Description: "read-only", Tooltip: why,
-			Icon: IconData, State: Leaf, Open: openDocument(row.URI()),
+			Icon: IconData, State: Leaf, Open: openDocument(row),
 		})
 	}
 	return nodes
 }
 
 func (r *renderer) partRows(at resource.Ref) []Node {
-	part, row := at.Part(), at.Kind.Row(at.Project, at.ID)
-	r.loadParts(row)
-	rows, err := r.readPart(part, row)
-	nodes := r.page(len(rows), func(i int) Node {
-		n := drawRow(part.Noun, part.RowIcon, part.Describe(rows[i]), rows[i])
-		if n.ID, n.Tooltip = at.Child(rows[i].ID).NodeID(), tooltip(rows[i]); rows[i].ID == "" {
-			n.ID = namelessRowID(r.id, i)
-		}
-		return n
-	})
-	if err != nil {
-		return append(nodes, errorNode(r.id, err))
-	} else if len(nodes) == 0 {
-		return []Node{emptyNode(r.id, "No "+strings.ToLower(part.Label))}
-	}
-	return nodes
+	rows, err := r.readPart(at, at.Part())
+	nodes := r.page(len(rows), func(i int) Node { return detailedRowNode(at, i, rows[i]) })
+	return r.finish(nodes, err, "No "+strings.ToLower(at.Part().Label))
 }

@@ -29,32 +29,20 @@ func (t *Tree) Pin(row resource.Ref) {
 	t.Announce(list)
 }
 
-// pinnedRows reads the pinned rows of a list from their pages, so that they stay as fresh as any other.
-func (r *renderer) pinnedRows(list resource.Ref) (rows []mcpclient.Record) {
+// withPinned adds a list's pinned rows. They are read from their pages, so that they stay as fresh as any other.
+func (r *renderer) withPinned(list resource.Ref, shown []mcpclient.Record) []mcpclient.Record {
 	r.mu.Lock()
 	pins := r.pinned[list.NodeID()]
 	r.mu.Unlock()
-	if r.mayWait {
-		pages := make([]mcpclient.Query, len(pins))
-		for i, p := range pins {
-			pages[i] = p.page
-		}
-		r.options.Client.Cache().Load(pages...)
-	}
+	var pages []mcpclient.Query
 	for _, p := range pins {
-		if pager := list.Kind.List.Pager(list.Project); pager.Add(r.get(p.page).Value) == nil {
-			if i := indexOf(pager.Rows, p.id); i >= 0 {
-				rows = append(rows, pager.Rows[i])
-			}
-		}
+		pages = append(pages, p.page)
 	}
-	return rows
-}
-
-func (r *renderer) withPinned(list resource.Ref, shown []mcpclient.Record) []mcpclient.Record {
-	for _, row := range r.pinnedRows(list) {
-		if indexOf(shown, row.ID) < 0 {
-			shown = append(slices.Clip(shown), row)
+	r.load(pages...)
+	for _, p := range pins {
+		rows, _ := resource.PageRows(*list.Kind.List, r.get(p.page).Value)
+		if i := indexOf(rows, p.id); i >= 0 && indexOf(shown, p.id) < 0 {
+			shown = append(slices.Clip(shown), rows[i])
 		}
 	}
 	return shown

@@ -14,7 +14,7 @@ type renderer struct {
 	ctx     context.Context
 	id      string
 	account Account
-	view    view
+	view    *view
 
 	mayWait    bool // false: use the cache alone
 	incomplete bool // something needed was not in the cache
@@ -22,22 +22,21 @@ type renderer struct {
 
 // reader returns a renderer that looks things up in the cache.
 func (t *Tree) reader(ctx context.Context) *renderer {
-	return &renderer{Tree: t, ctx: ctx, account: t.options.Account(), view: view{read: map[mcpclient.Query]stamp{}}}
+	return &renderer{Tree: t, ctx: ctx, account: t.options.Account(), view: &view{read: map[mcpclient.Query]stamp{}}}
 }
 
 func (t *Tree) render(ctx context.Context, id string, mayWait bool) (v *view, complete bool) {
 	r := t.reader(ctx)
 	r.id, r.mayWait = id, mayWait
-	v = &view{nodes: r.children()}
-	v.read, v.refresh, v.isLocal = r.view.read, r.view.refresh, r.view.isLocal
-	if v.nodes == nil {
-		v.nodes = []Node{}
+	nodes := r.children()
+	if nodes == nil {
+		nodes = []Node{}
 	}
-	for i := range v.nodes {
-		v.nodes[i].Actions = t.options.Actions(v.nodes[i])
-		v.nodes[i].Record = mcpclient.Record{}
+	for i := range nodes {
+		nodes[i].Actions, nodes[i].Record = t.options.Actions(nodes[i]), mcpclient.Record{}
 	}
-	return v, !r.incomplete
+	r.view.nodes = nodes
+	return r.view, !r.incomplete
 }
 
 func (r *renderer) children() []Node {
@@ -50,14 +49,14 @@ func (r *renderer) children() []Node {
 		return docs()
 	case r.id != Parent(r.id) || r.id == "account" || branch == "docs" || branch == "start" || (branch == "projects" && inProject):
 		return nil
-	case r.options.Client == nil:
+	case r.cache == nil:
 		return r.failure(r.account.Problem)
 	case r.id == resource.Projects.Name:
 		return r.projects()
 	case branch == ActionsID:
 		return r.actions()
 	case !inProject:
-		return r.failure(mcpclient.Errorf(mcpclient.NotFound, "There is no node %q.", label(r.id)))
+		return r.failure(NoSuchNode(r.id))
 	case at.Kind == nil:
 		return r.sections(at.Project)
 	}
@@ -67,7 +66,7 @@ func (r *renderer) children() []Node {
 	switch section := at.Kind; {
 	case section == resource.Data:
 		return r.keys(at)
-	case at.ID != "" && len(at.Path) == 0 && section.Parts != nil:
+	case at.HasParts():
 		return r.parts(at)
 	case at.Part() != nil && len(at.Path) == 1:
 		return r.partRows(at)
@@ -76,21 +75,42 @@ func (r *renderer) children() []Node {
 	case section == resource.History:
 		return r.history(at)
 	case section.List != nil:
-		return r.rows(section, at)
+		return r.rows(at)
 	case section.Get != "":
-		return r.recordFailure(section, at.Project)
+		return r.recordFailure(at)
 	}
 	return nil
 }
 
 func (r *renderer) failure(err error) []Node { return []Node{errorNode(r.id, err)} }
 
+// keepFresh starts a background read, now and whenever the view is served.
+// start must not hold on to the renderer, which has a request's context.
+func (r *renderer) keepFresh(start func()) {
+	r.view.refresh = append(r.view.refresh, start)
+	if r.mayWait {
+		start()
+	}
+}
+
+// load keeps queries fresh, in one batch.
+func (r *renderer) load(queries ...mcpclient.Query) {
+	cache := r.cache
+	r.keepFresh(func() { cache.Load(queries...) })
+}
+
+// prefetch keeps the account and a project loaded.
+func (r *renderer) prefetch(project mcpclient.ProjectID) {
+	if loader, account := r.loader, r.account; account.SignedIn {
+		r.keepFresh(func() { loader.prefetch(account, project) })
+	}
+}
+
 // get returns an answer that the children cannot do without.
 func (r *renderer) get(q mcpclient.Query) mcpclient.Answer {
-	cache := r.options.Client.Cache()
-	r.view.refresh = append(r.view.refresh, func() { cache.Load(q) })
+	r.load(q)
 	if r.mayWait {
-		answer := cache.Get(r.ctx, q)
+		answer := r.cache.Get(r.ctx, q)
 		r.view.read[q] = stampOf(answer)
 		return answer
 	}
@@ -101,22 +121,9 @@ func (r *renderer) get(q mcpclient.Query) mcpclient.Answer {
 
 // peek returns an answer that can fill in later.
 func (r *renderer) peek(q mcpclient.Query) (mcpclient.Answer, bool) {
-	answer, known := r.options.Client.Cache().Peek(q)
+	answer, known := r.cache.Peek(q)
 	r.view.read[q] = stampOf(answer)
 	return answer, known
-}
-
-// prefetch keeps the account and a project loaded, now and whenever the view is served.
-func (r *renderer) prefetch(project mcpclient.ProjectID) {
-	if !r.account.SignedIn {
-		return
-	}
-	loader, account := &r.loader, r.account
-	start := func() { loader.prefetch(account, project) }
-	r.view.refresh = append(r.view.refresh, start)
-	if r.mayWait {
-		start()
-	}
 }
 
 // shown is how many children the editor has asked for.
@@ -128,13 +135,18 @@ func (r *renderer) page(n int, node func(i int) Node) []Node {
 	for i := range nodes {
 		nodes[i] = node(i)
 	}
-	return r.withMore(nodes, n)
+	if len(nodes) < n {
+		return append(nodes, moreNode(r.id, len(nodes), n))
+	}
+	return nodes
 }
 
-// withMore adds a more node if nodes are not all of the total.
-func (r *renderer) withMore(nodes []Node, total int) []Node {
-	if len(nodes) < total {
-		return append(nodes, moreNode(r.id, shownOf(len(nodes), total)))
+// finish ends children with their failure, or says that there are none.
+func (r *renderer) finish(nodes []Node, err error, none string) []Node {
+	if err != nil {
+		return append(nodes, errorNode(r.id, err))
+	} else if len(nodes) == 0 {
+		return []Node{emptyNode(r.id, none)}
 	}
 	return nodes
 }

@@ -2,7 +2,6 @@ package treeview
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
@@ -12,15 +11,13 @@ import (
 
 func (r *renderer) root() []Node {
 	documentation := Node{ID: "docs", Kind: KindDocs, Label: "Documentation", Icon: IconDocs, State: Collapsed}
-	if !r.account.SignedIn || r.options.Client == nil {
+	if !r.account.SignedIn || r.cache == nil {
 		return append(r.waysIn(), documentation)
 	}
 	r.prefetch(r.account.Selected.ID)
 	nodes := []Node{r.accountNode()}
 	projects := Node{ID: resource.Projects.Name, Kind: KindProjects, Label: resource.Projects.Label, Icon: IconFolder, State: Expanded}
-	listed := r.cachedPages(resource.Projects, 0)
-	if selected := r.account.Selected; selected.ID != 0 {
-		selected.Name = cmp.Or(nameAmong(r.withKeyed(listed.Rows), selected.ID), selected.Name)
+	if selected := r.knownProject(r.account.Selected.ID); selected.ID != 0 {
 		nodes = append(nodes, Node{
 			ID: resource.Ref{Project: selected.ID}.NodeID(), Kind: KindSelectedProject, Icon: IconProject, State: Expanded,
 			Label: cmp.Or(label(selected.Name), "Project "+selected.ID.String()), Description: selected.ID.String(),
@@ -87,100 +84,12 @@ func ProfileName(profile mcpclient.Record) string {
 
 // AccountName returns the signed-in account's name if it has been read.
 func (t *Tree) AccountName() string {
-	if t.options.Client == nil {
+	if t.cache == nil {
 		return ""
 	}
-	answer, _ := t.options.Client.Cache().Peek(profileQuery)
+	answer, _ := t.cache.Peek(profileQuery)
 	profile, _ := mcpclient.ProfileShape.Parse(answer.Value)
 	return ProfileName(profile)
-}
-
-func (r *renderer) projects() []Node {
-	r.prefetch(r.account.Selected.ID)
-	list := listing{pager: mcpclient.Projects.Pager(0)}
-	if r.account.KeysOnly {
-		list.pager.Done = true
-	} else {
-		list = r.list(resource.Projects, 0)
-	}
-	list.rows = r.withKeyed(list.rows)
-	return r.listNodes(resource.Projects, list, func(project mcpclient.Record, n *Node) {
-		n.ID = resource.Projects.Name + "/" + resource.Escape(project.ID)
-		n.Open = NewCommand("selectProject", "Select Project", "projectId", project.ID)
-		if project.ID == r.account.Selected.ID.String() {
-			n.Icon, n.Description = IconChecked, resource.Join(n.Description, "selected")
-		}
-	})
-}
-
-// withKeyed adds the projects that have keys of their own to the account's, and
-// drops rows such as "proj_1", which the service sends as placeholders.
-func (r *renderer) withKeyed(listed []mcpclient.Record) []mcpclient.Record {
-	rows := slices.DeleteFunc(slices.Clone(listed), func(row mcpclient.Record) bool {
-		_, err := mcpclient.ParseProjectID(row.ID)
-		return err != nil
-	})
-	for _, keyed := range r.account.KeyedProjects {
-		if !slices.ContainsFunc(rows, func(row mcpclient.Record) bool { return row.ID == keyed.ID.String() }) {
-			pager := mcpclient.Projects.Pager(0)
-			if answer, _ := r.peek(ownNameQuery(keyed.ID)); answer.Value != nil && !answer.Outdated && pager.Add(answer.Value) == nil {
-				keyed.Name = cmp.Or(nameAmong(pager.Rows, keyed.ID), keyed.Name)
-			}
-			rows = append(rows, mcpclient.NewRecord(keyed.ID.String(), mcpclient.Params{"id": keyed.ID, "name": keyed.Name}))
-		}
-	}
-	return rows
-}
-
-// ownNameQuery lists projects with a project's own key, since no account may list that project.
-func ownNameQuery(project mcpclient.ProjectID) mcpclient.Query {
-	q := mcpclient.Projects.Pager(0).Next()
-	q.Project = project
-	return q
-}
-
-func nameAmong(projects []mcpclient.Record, id mcpclient.ProjectID) string {
-	if at := slices.IndexFunc(projects, func(p mcpclient.Record) bool { return p.ID == id.String() }); at >= 0 {
-		return projects[at].Name()
-	}
-	return ""
-}
-
-// KnownProject returns a project with its name, if that has been read.
-func (t *Tree) KnownProject(id mcpclient.ProjectID) Project {
-	if t.options.Client == nil {
-		return Project{ID: id}
-	}
-	r := t.reader(context.Background())
-	name := nameAmong(r.withKeyed(r.cachedPages(resource.Projects, 0).Rows), id)
-	if id == r.account.Selected.ID {
-		name = cmp.Or(name, r.account.Selected.Name)
-	}
-	return Project{id, name}
-}
-
-// Projects returns every project that can be reached, from the cache where it can.
-// After a failure it returns those that it has, and the error.
-func (t *Tree) Projects(ctx context.Context) ([]mcpclient.Record, error) {
-	r := t.reader(ctx)
-	pager := mcpclient.Projects.Pager(0)
-	var err error
-	for cache, isFirst := t.options.Client.Cache(), true; !pager.Done && !r.account.KeysOnly && err == nil; isFirst = false {
-		// With nothing cached, the overlap can show the list's end in the same round trip.
-		overlaps := isFirst && !t.loader.isCached(pager.Next())
-		if overlaps {
-			cache.Load(pager.Next(), pager.Overlap())
-		}
-		t.loader.readAhead(pager)
-		answer := cache.Get(ctx, pager.Next())
-		if err = answer.Err; answer.Value != nil {
-			err = cmp.Or(pager.Add(answer.Value), err)
-		}
-		if overlaps && err == nil {
-			pager.AddOverlap(cache.Get(ctx, pager.Overlap()).Value)
-		}
-	}
-	return r.withKeyed(pager.Rows), err
 }
 
 // DocumentationURL is where the service's documentation starts.

@@ -3,7 +3,6 @@ package treeview
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strconv"
 
 	"agentstack-sidecar/mcpclient"
@@ -18,38 +17,34 @@ type listing struct {
 	err   error
 }
 
-func (r *renderer) list(section *resource.Kind, project mcpclient.ProjectID) listing {
-	l := listing{pager: section.List.Pager(project)}
+func (r *renderer) list(list resource.Ref) listing {
+	pager := list.Kind.List.Pager(list.Project)
+	var stale error // of a refresh that failed, and left the old page
 	shown, pages := 0, r.pagesOf(r.id)
-	for page := 0; page < pages && (shown < len(l.pager.Rows) || !l.pager.Done); page++ {
+	for page := 0; page < pages && (shown < len(pager.Rows) || !pager.Done); page++ {
 		// A page can bring nothing new, and still lead on to one that does.
-		for shown == len(l.pager.Rows) && !l.pager.Done {
+		for shown == len(pager.Rows) && !pager.Done {
 			if pages > allPages && r.mayWait {
-				r.loader.readAhead(l.pager)
+				r.loader.readAhead(pager)
 			}
-			answer := r.get(l.pager.Next())
-			l.err = cmp.Or(l.err, answer.Err)
-			if answer.Value == nil {
-				l.rows = l.pager.Rows
-				return l
-			}
-			if err := l.pager.Add(answer.Value); err != nil {
-				l.rows, l.err = l.pager.Rows, err
-				return l
+			answer := r.get(pager.Next())
+			if stale = cmp.Or(stale, answer.Err); answer.Value == nil {
+				return listing{pager.Rows, false, pager, stale}
+			} else if err := pager.Add(answer.Value); err != nil {
+				return listing{pager.Rows, false, pager, err}
 			}
 		}
-		shown = min(shown+rowsPerPage, len(l.pager.Rows))
+		shown = min(shown+rowsPerPage, len(pager.Rows))
 	}
 	// The next page may show that the list has ended, and makes "more" instant.
-	for shown == len(l.pager.Rows) && !l.pager.Done {
-		next, loader := l.pager.Next(), &r.loader
+	for shown == len(pager.Rows) && !pager.Done {
+		next, loader := pager.Next(), r.loader
 		r.view.refresh = append(r.view.refresh, func() { loader.lookAhead(next) })
-		if answer, _ := r.peek(next); answer.Value == nil || answer.Outdated || l.pager.Add(answer.Value) != nil {
+		if answer, _ := r.peek(next); answer.Value == nil || answer.Outdated || pager.Add(answer.Value) != nil {
 			break
 		}
 	}
-	l.rows, l.more = l.pager.Rows[:shown], shown < len(l.pager.Rows) || !l.pager.Done
-	return l
+	return listing{pager.Rows[:shown], shown < len(pager.Rows) || !pager.Done, pager, stale}
 }
 
 // cachedPages reads as much of a list as is in the cache.
@@ -69,100 +64,78 @@ func (r *renderer) cachedPages(section *resource.Kind, project mcpclient.Project
 	return pager
 }
 
-func (r *renderer) rows(section *resource.Kind, at resource.Ref) []Node {
-	l := r.list(section, at.Project)
+func (r *renderer) rows(list resource.Ref) []Node {
+	l := r.list(list)
 	if l.more {
-		l.rows = r.withPinned(at, l.rows)
+		l.rows = r.withPinned(list, l.rows)
 	}
-	return r.listNodes(section, l, func(row mcpclient.Record, n *Node) { placeRow(at, row, n) })
+	return r.listNodes(list, l)
 }
 
-func placeRow(list resource.Ref, row mcpclient.Record, n *Node) {
-	if row.ID == "" {
-		return
+// listNodes draws the rows of a listing, and then what ends it.
+func (r *renderer) listNodes(list resource.Ref, l listing) []Node {
+	nodes := make([]Node, len(l.rows), len(l.rows)+2)
+	for i, record := range l.rows {
+		nodes[i] = detailedRowNode(list, i, record)
 	}
-	place := list.Child(row.ID)
-	n.ID = place.NodeID()
-	if list.Kind.RowDocuments {
-		n.Open = openDocument(place.URI())
-	} else if list.Kind == resource.Sandboxes {
-		n.Open = NewCommand("showSandboxChanges", "Show Changes", "node", n.ID)
+	none := "No " + list.Kind.Plural()
+	if !l.more {
+		return r.finish(nodes, cmp.Or(l.err, l.pager.Err()), none)
 	}
-	if list.Kind.Parts != nil {
-		n.State = Collapsed
+	total := l.pager.Total
+	if l.pager.Done {
+		total = max(total, len(l.pager.Rows))
 	}
+	return append(r.finish(nodes, l.err, none), moreNode(r.id, len(l.rows), total))
 }
 
-// rowNode draws what shows of a row.
-func rowNode(section *resource.Kind, record mcpclient.Record) Node {
-	return drawRow(section.Noun, section.RowIcon, section.Describe(record), record)
-}
-
-func drawRow(noun, icon string, row resource.Row, record mcpclient.Record) Node {
+// RowNode draws the row at position i of a list or of a part, without the tooltip and the actions, which cost the most.
+func RowNode(list resource.Ref, i int, record mcpclient.Record) Node {
+	kind, at := list.Kind, list.Child(record.ID)
+	if part := list.Part(); part != nil {
+		kind = &part.Kind
+	}
+	row := kind.Describe(record)
 	n := Node{
-		Kind: Kind(noun), Label: cmp.Or(label(row.Label), noun), Description: label(row.Description),
-		Icon: Icon(icon), State: Leaf, Record: record,
+		ID: at.NodeID(), Kind: Kind(kind.Noun), Label: cmp.Or(label(row.Label), kind.Noun), Description: label(row.Description),
+		Icon: Icon(kind.RowIcon), State: Leaf, Record: record,
 	}
 	if row.Off {
 		n.Icon = IconOff
 	}
+	if at.HasParts() {
+		n.State = Collapsed
+	}
+	switch {
+	case record.ID == "":
+		n.ID = list.NodeID() + "/~row" + strconv.Itoa(i)
+	case kind.RowDocuments:
+		n.Open = openDocument(at)
+	case kind.ChangesCommand != "":
+		n.Open = showChanges(at)
+	}
+	return n
+}
+
+func showChanges(row resource.Ref) *Command {
+	return NewCommand(row.Kind.ChangesCommand, "Show Changes", "node", row.NodeID())
+}
+
+func detailedRowNode(list resource.Ref, i int, record mcpclient.Record) Node {
+	n := RowNode(list, i, record)
+	n.Tooltip = tooltip(record)
+	return n
+}
+
+// WholeRowNode is [RowNode] as an editor gets it, for a caller that has read the list itself.
+func (t *Tree) WholeRowNode(list resource.Ref, i int, record mcpclient.Record) Node {
+	n := detailedRowNode(list, i, record)
+	n.Actions = t.options.Actions(n)
 	return n
 }
 
 // NoRowsNode is the only child of an empty list.
-func NoRowsNode(list string, section *resource.Kind) Node {
-	return emptyNode(list, "No "+section.Plural())
-}
-
-func namelessRowID(list string, i int) string { return list + "/~row" + strconv.Itoa(i) }
-
-// RowNode draws the row at position i of a list, for a caller that has read the
-// list itself and keeps no nodes. Tooltip and actions cost the most, and come only with details.
-func (t *Tree) RowNode(list resource.Ref, i int, row mcpclient.Record, details bool) Node {
-	n := rowNode(list.Kind, row)
-	if placeRow(list, row, &n); n.ID == "" {
-		n.ID = namelessRowID(list.NodeID(), i)
-	}
-	if details {
-		n.Tooltip, n.Actions = tooltip(row), t.options.Actions(n)
-	}
-	return n
-}
-
-// listNodes draws a listing. finish gives each row's node its id and click.
-func (r *renderer) listNodes(section *resource.Kind, l listing, finish func(mcpclient.Record, *Node)) []Node {
-	nodes := make([]Node, len(l.rows), len(l.rows)+2)
-	for i, record := range l.rows {
-		nodes[i] = rowNode(section, record)
-		nodes[i].Tooltip = tooltip(record)
-		if finish(record, &nodes[i]); nodes[i].ID == "" {
-			nodes[i].ID = namelessRowID(r.id, i)
-		}
-	}
-	switch {
-	case l.err != nil:
-		nodes = append(nodes, errorNode(r.id, l.err))
-	case l.pager.CutShort && !l.more:
-		nodes = append(nodes, errorNode(r.id, mcpclient.Errorf(mcpclient.Service, "%s", l.pager.Shortfall())))
-	case len(nodes) == 0:
-		nodes = append(nodes, NoRowsNode(r.id, section))
-	}
-	if l.more {
-		total := l.pager.Total
-		if l.pager.Done {
-			total = max(total, len(l.pager.Rows))
-		}
-		nodes = append(nodes, moreNode(r.id, shownOf(len(l.rows), total)))
-	}
-	return nodes
-}
-
-func shownOf(shown, total int) string {
-	if total <= shown {
-		return ""
-	}
-	return fmt.Sprintf("%s of %s", resource.Number(shown), resource.Number(total))
-}
+func NoRowsNode(list resource.Ref) Node { return emptyNode(list.NodeID(), "No "+list.Kind.Plural()) }
 
 // KnownRow returns a row of a list, if it is in the cache.
 func (t *Tree) KnownRow(section *resource.Kind, project mcpclient.ProjectID, id string) (mcpclient.Record, bool) {

@@ -11,24 +11,14 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // The children of parents beyond this many are forgotten.
 const maxViews = 512
 
-// A Project is a project's id and, if known, its name.
-type Project struct {
-	ID   mcpclient.ProjectID
-	Name string
-}
-
-// String names the project as every question and title does: "Harbor (4107)".
-func (p Project) String() string {
-	if p.Name == "" {
-		return "project " + p.ID.String()
-	}
-	return label(p.Name) + " (" + p.ID.String() + ")"
-}
+// Project is [resource.Project].
+type Project = resource.Project
 
 // An Account is what the tree must know that is not on the service.
 type Account struct {
@@ -64,7 +54,8 @@ type Options struct {
 // A Tree serves the nodes of one client. It is safe for concurrent use.
 type Tree struct {
 	options Options
-	loader  loader
+	cache   *mcpclient.Cache // nil if there is no client
+	loader  *loader
 
 	mu    sync.Mutex
 	views *simplelru.LRU[string, *view] // the children last served, by parent
@@ -95,10 +86,12 @@ func stampOf(a mcpclient.Answer) stamp { return stamp{a.Revision, a.Outdated} }
 
 // New returns a tree. It reads nothing until it is asked for children.
 func New(o Options) *Tree {
-	t := &Tree{options: o, forgotten: map[string]bool{}, pages: map[string]int{}, pinned: map[string][]pin{}, loader: loader{client: o.Client}}
+	t := &Tree{options: o, forgotten: map[string]bool{}, pages: map[string]int{}, pinned: map[string][]pin{}}
 	t.views, _ = simplelru.NewLRU[string, *view](maxViews+1, nil) // fails only for a size of 0
 	if o.Client != nil {
-		o.Client.Cache().OnChange(t.recheck)
+		t.cache = o.Client.Cache()
+		t.loader = &loader{client: o.Client, cache: t.cache}
+		t.cache.OnChange(t.recheck)
 	}
 	return t
 }
@@ -137,56 +130,54 @@ func (t *Tree) keep(id string, v *view, epoch int) {
 	missedAnnouncement := epoch != t.epoch
 	t.mu.Unlock()
 	if (missedAnnouncement || t.isBehind(v)) && t.hasChanged(id, v) {
-		t.notify([]string{id})
+		t.notify(id)
 	}
 }
 
 // isBehind reports whether the cache has moved on since v was made.
 func (t *Tree) isBehind(v *view) bool {
 	for q, seen := range v.read {
-		if answer, _ := t.options.Client.Cache().Peek(q); stampOf(answer) != seen {
+		if answer, _ := t.cache.Peek(q); stampOf(answer) != seen {
 			return true
 		}
 	}
 	return false
 }
 
+func (v *view) readsAny(queries []mcpclient.Query) bool {
+	return slices.ContainsFunc(queries, func(q mcpclient.Query) bool { _, wasRead := v.read[q]; return wasRead })
+}
+
 // recheck announces the parents whose children look different after queries changed.
 func (t *Tree) recheck(queries []mcpclient.Query) {
+	// What a write has outdated or dropped is read again only when the editor asks for a parent that needs it.
+	unanswered := slices.DeleteFunc(slices.Clone(queries), func(q mcpclient.Query) bool {
+		answer, known := t.cache.Peek(q)
+		return known && !answer.Outdated
+	})
 	affected := map[string]*view{}
 	t.mu.Lock()
+	changed := slices.Collect(maps.Keys(t.forgotten))
+	clear(t.forgotten)
 	for _, id := range t.views.Keys() {
-		v, _ := t.views.Peek(id)
-		if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { _, wasRead := v.read[q]; return wasRead }) {
+		if v, _ := t.views.Peek(id); v.readsAny(unanswered) {
+			t.views.Remove(id)
+			changed = append(changed, id)
+		} else if v.readsAny(queries) {
 			affected[id] = v
 		}
 	}
-	changed := slices.Collect(maps.Keys(t.forgotten))
-	clear(t.forgotten)
 	t.mu.Unlock()
 	for id, v := range affected {
-		if t.hasLostARead(id, v, queries) || t.hasChanged(id, v) {
+		if t.hasChanged(id, v) {
 			changed = append(changed, id)
 		}
 	}
 	slices.Sort(changed)
-	t.notify(changed)
+	t.notify(changed...)
 	if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { return q.Project == 0 || q == ownNameQuery(q.Project) }) {
 		t.options.AccountChanged()
 	}
-}
-
-// hasLostARead forgets a view that was waiting for a read which a write has now dropped.
-// Nothing else would start that read again.
-func (t *Tree) hasLostARead(id string, v *view, changed []mcpclient.Query) bool {
-	isLost := slices.ContainsFunc(changed, func(q mcpclient.Query) bool {
-		seen, wasRead := v.read[q]
-		answer, known := t.options.Client.Cache().Peek(q)
-		return wasRead && (seen.outdated || seen.revision == 0) && (answer.Outdated || !known)
-	})
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return isLost && t.views.Remove(id)
 }
 
 // hasChanged makes a view again from the cache alone. If that fails or gives other
@@ -217,7 +208,7 @@ func (t *Tree) hasChanged(id string, old *view) bool {
 	return true
 }
 
-func (t *Tree) notify(ids []string) {
+func (t *Tree) notify(ids ...string) {
 	if len(ids) > 0 {
 		t.options.Changed(ids)
 	}
@@ -232,7 +223,7 @@ func (t *Tree) Announce(ids ...string) {
 		t.views.Remove(id)
 	}
 	t.mu.Unlock()
-	t.notify(ids)
+	t.notify(ids...)
 }
 
 // Served returns the root and every parent whose children the editor may hold.
@@ -249,15 +240,17 @@ func (t *Tree) servedUnder(top string) []string {
 // Refresh outdates what is shown at and below a node, or with "" everything.
 func (t *Tree) Refresh(id string) {
 	id = Parent(id)
-	t.refreshCatalog(id)
+	if id == "" || strings.HasPrefix(id, ActionsID) {
+		t.options.Catalog.Outdate()
+	}
 	at, inProject := ParseID(id)
 	if inProject {
 		at.ID, at.Path = "", nil
 		id = at.NodeID()
 	}
 	ids := t.servedUnder(id)
-	if t.options.Client != nil {
-		t.options.Client.Cache().Invalidate(func(q mcpclient.Query) bool {
+	if t.cache != nil {
+		t.cache.Invalidate(func(q mcpclient.Query) bool {
 			if !inProject {
 				return id == "" || q.Project == 0
 			}
@@ -270,8 +263,7 @@ func (t *Tree) Refresh(id string) {
 // LoadMore adds a page to a parent's children, and waits for it.
 func (t *Tree) LoadMore(ctx context.Context, id string) {
 	id = Parent(id)
-	children := t.Children(ctx, id)
-	if !slices.ContainsFunc(children, func(n Node) bool { return n.Kind == KindMore }) {
+	if !slices.ContainsFunc(t.Children(ctx, id), func(n Node) bool { return n.Kind == KindMore }) {
 		return
 	}
 	t.mu.Lock()

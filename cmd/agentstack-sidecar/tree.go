@@ -109,10 +109,13 @@ func (a *app) printList(ctx context.Context, r *session.Request, list resource.R
 	} else if a.json && pager.CutShort {
 		return pager.Err()
 	}
-	node := func(i int) treeview.Node { return r.Tree.RowNode(list, i, pager.Rows[i], a.json) }
+	node := func(i int) treeview.Node { return treeview.RowNode(list, i, pager.Rows[i]) }
+	if a.json {
+		node = func(i int) treeview.Node { return r.Tree.WholeRowNode(list, i, pager.Rows[i]) }
+	}
 	length := len(pager.Rows)
 	if length == 0 {
-		length, node = 1, func(int) treeview.Node { return treeview.NoRowsNode(list.NodeID(), list.Kind) }
+		length, node = 1, func(int) treeview.Node { return treeview.NoRowsNode(list) }
 	}
 	if a.json {
 		return writeNodes(a.out, length, node)
@@ -203,7 +206,7 @@ func startRow(ctx context.Context, r *session.Request, id string) <-chan branch 
 	row := make(chan branch, 1)
 	go func() {
 		record, err := at.Read(ctx, r.Client)
-		node := r.Tree.RowNode(at.Kind.Of(at.Project), 0, record, true)
+		node := r.Tree.WholeRowNode(at.Kind.Of(at.Project), 0, record)
 		node.Err = err
 		row <- branch{Node: node}
 	}()

@@ -49,11 +49,9 @@ var Buffs = register(Kind{
 
 // UserBuffs are those that are active on one user.
 var UserBuffs = &Part{
-	Name: "buffs", Label: "Buffs", Icon: "zap", NodeKind: "userBuffs", Noun: "buff", RowIcon: "zap", ShowsAtFirst: true,
-	Action: buffList.Action, Params: userEntity, Describe: describeBuff,
-	Rows: func(payload jsontext.Value, _ string) ([]mcpclient.Record, error) {
-		return firstPage(buffList, payload)
-	},
+	Kind:     Kind{Name: "buffs", Label: "Buffs", Icon: "zap", Noun: "buff", RowIcon: "zap", Describe: describeBuff},
+	NodeKind: "userBuffs", ShowsAtFirst: true, Action: buffList.Action, Params: userEntity,
+	Rows: func(payload jsontext.Value, _ string) ([]mcpclient.Record, error) { return PageRows(buffList, payload) },
 }
 
 // BuffID returns the id of the buff at r, a project's or a user's, or "".
@@ -67,7 +65,7 @@ func (r Ref) BuffID() string {
 }
 
 // BuffExpiry returns when a buff ends, or "".
-func BuffExpiry(buff mcpclient.Record) string { return moment(buff.Text("expires_at")) }
+func BuffExpiry(buff mcpclient.Record) string { return moment(buff, "expires_at", FormatMoment) }
 
 func describeBuff(r mcpclient.Record) Row {
 	return Row{Label: cmp.Or(r.Name(), "Buff "+r.ID), Description: Join(r.Text("state"), r.Text("category"), after("until", BuffExpiry(r)))}

@@ -20,7 +20,7 @@ import (
 type Kind struct {
 	Name  string // in node ids, URIs and on the command line
 	Label string
-	Icon  string // the id of a codicon that treeview lists
+	Icon  string // the id of a codicon
 	// Order places the branch in the tree. A kind with 0 has documents and no branch.
 	Order int
 	// Optional is set for a list that many projects lack. Its branch shows only where it has rows.
@@ -36,6 +36,8 @@ type Kind struct {
 	RowIcon string
 	// RowDocuments is set if each row opens as a document.
 	RowDocuments bool
+	// ChangesCommand is run by a click on a row that stands for changes, and so has no document.
+	ChangesCommand string
 	// WhyReadOnly says why such a document cannot be saved, where users would expect to.
 	WhyReadOnly string
 	// Parts are what a row expands to.
@@ -48,7 +50,7 @@ type Kind struct {
 	// take the record's id as IDParam. A row with no Get is looked up in its list.
 	Get, Create, Update, Delete string
 	IDParam                     string
-	// Shape finds the record in the answer to Get. The default is that of List.
+	// Shape finds the record in the answer to Get. A list has that of its rows.
 	Shape mcpclient.Shape
 
 	// ServerFields are set by the service, besides the ids and timestamps of every record.
@@ -93,11 +95,8 @@ type Row struct {
 var kinds []*Kind
 
 func register(k Kind) *Kind {
-	if k.List != nil && k.Shape.IDs == nil {
-		k.Shape = k.List.Shape
-	}
 	if k.List != nil {
-		k.List.Get, k.List.IDParam = k.Get, k.IDParam
+		k.Shape, k.List.Get, k.List.IDParam = k.List.Shape, k.Get, k.IDParam
 		mcpclient.Declare(k.List.Action, mcpclient.Reads, "limit", "offset") // any list may be asked for a further page
 	}
 	kinds = append(kinds, &k)
@@ -123,6 +122,9 @@ func Named(name string) *Kind {
 
 // Plural is the kind's noun for several rows.
 func (k *Kind) Plural() string { return english.PluralWord(2, k.Noun, "") }
+
+// RowTitle is the kind's noun at the start of a sentence.
+func (k *Kind) RowTitle() string { return strings.ToUpper(k.Noun[:1]) + k.Noun[1:] }
 
 // Of returns the kind's branch in a project.
 func (k *Kind) Of(project mcpclient.ProjectID) Ref { return Ref{Project: project, Kind: k} }
@@ -168,9 +170,10 @@ func (k *Kind) SwitchOf(record mcpclient.Record) (path rawjson.Path, on bool) {
 }
 
 // GetStep reads one record whole.
-func (k *Kind) GetStep(id string) mcpclient.Step {
-	return mcpclient.Step{Action: k.Get, Params: k.withID(mcpclient.Params{}, id)}
-}
+func (k *Kind) GetStep(id string) mcpclient.Step { return k.step(k.Get, id, mcpclient.Params{}) }
+
+// DeleteStep deletes a record.
+func (k *Kind) DeleteStep(id string) mcpclient.Step { return k.step(k.Delete, id, mcpclient.Params{}) }
 
 // UpdateStep stores an object's members as top-level fields of a record.
 func (k *Kind) UpdateStep(id string, object jsontext.Value) mcpclient.Step {
@@ -178,7 +181,7 @@ func (k *Kind) UpdateStep(id string, object jsontext.Value) mcpclient.Step {
 	if k.UpdateCall != nil {
 		action, fields = k.UpdateCall(fields)
 	}
-	return mcpclient.Step{Action: action, Params: k.withID(fields, id)}
+	return k.step(action, id, fields)
 }
 
 // CreateStep makes a record of the fields that the service does not set itself.
@@ -206,14 +209,9 @@ func (k *Kind) params(object jsontext.Value) mcpclient.Params {
 	return k.Params(fields)
 }
 
-// DeleteStep deletes a record.
-func (k *Kind) DeleteStep(id string) mcpclient.Step {
-	return mcpclient.Step{Action: k.Delete, Params: k.withID(mcpclient.Params{}, id)}
-}
-
-func (k *Kind) withID(params mcpclient.Params, id string) mcpclient.Params {
+func (k *Kind) step(action, id string, params mcpclient.Params) mcpclient.Step {
 	if k.IDParam != "" {
 		params[k.IDParam] = id
 	}
-	return params
+	return mcpclient.Step{Action: action, Params: params}
 }

@@ -12,17 +12,16 @@ import (
 // A Part is a short list that belongs to one row, such as a user's buffs. Its place
 // is the row's with the path [Name], and that of one of its own rows [Name, id].
 type Part struct {
-	Name, Label, Icon string
-	NodeKind          string
-	Noun, RowIcon     string
+	// Kind has its names and icons, and describes its rows.
+	Kind
+	NodeKind string
 	// ShowsAtFirst is set if its rows show as soon as their owner is expanded.
 	ShowsAtFirst bool
 
 	Action string
 	// Params returns the members of the read for an owner, whose id is given as JSON.
-	Params   func(owner string) string
-	Rows     func(payload jsontext.Value, owner string) ([]mcpclient.Record, error)
-	Describe func(mcpclient.Record) Row
+	Params func(owner string) string
+	Rows   func(payload jsontext.Value, owner string) ([]mcpclient.Record, error)
 }
 
 // Query returns the read of the part for one row.
@@ -49,8 +48,8 @@ func IDValue(id string) jsontext.Value {
 	return rawjson.Quote(id)
 }
 
-// firstPage returns the rows of a list that is sent in one piece.
-func firstPage(list mcpclient.List, payload jsontext.Value) ([]mcpclient.Record, error) {
+// PageRows returns the rows in one page of a list.
+func PageRows(list mcpclient.List, payload jsontext.Value) ([]mcpclient.Record, error) {
 	pager := list.Pager(0)
 	err := pager.Add(payload)
 	return pager.Rows, err

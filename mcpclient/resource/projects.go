@@ -14,3 +14,17 @@ var Projects = &Kind{
 		return Row{cmp.Or(r.Name(), "Project "+r.ID), Join(r.ID, when(off, "inactive")), off}
 	},
 }
+
+// A Project is a project's id and, if known, its name.
+type Project struct {
+	ID   mcpclient.ProjectID
+	Name string
+}
+
+// String names the project as every question and title does: "Harbor (4107)".
+func (p Project) String() string {
+	if p.Name == "" {
+		return "project " + p.ID.String()
+	}
+	return mcpclient.Line(p.Name, 120) + " (" + p.ID.String() + ")"
+}

@@ -7,13 +7,13 @@ import (
 	"agentstack-sidecar/mcpclient"
 )
 
-// Query returns the read that fills a list's first page or a single record. It
-// reports false for a kind that has neither.
-func (k *Kind) Query(project mcpclient.ProjectID) (mcpclient.Query, bool) {
+// Query returns the read that fills a list's first page or a single record. Its
+// Action is "" for a kind that has neither.
+func (k *Kind) Query(project mcpclient.ProjectID) mcpclient.Query {
 	if k.List != nil {
-		return k.List.Pager(project).Next(), true
+		return k.List.Pager(project).Next()
 	}
-	return mcpclient.Query{Project: project, Action: k.Get}, k.Get != ""
+	return mcpclient.Query{Project: project, Action: k.Get}
 }
 
 // IsReadBy reports whether q reads something of the kind.

@@ -1,9 +1,10 @@
 package resource
 
 import (
+	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -76,15 +77,7 @@ func ParseURI(uri string) (Ref, error) {
 // ParseName reads a document's name as a person types it, where only a dot, a
 // slash or a tilde inside a key needs escaping. The project is left 0.
 func ParseName(name string) (Ref, bool) {
-	var escaped strings.Builder
-	for _, b := range []byte(strings.TrimSuffix(name, ".json")) {
-		if b == '.' || b == '/' || b == '~' {
-			escaped.WriteByte(b)
-		} else {
-			escaped.WriteString(Escape(string([]byte{b})))
-		}
-	}
-	ref, err := ParseURI(Scheme + "/project/1/" + escaped.String() + ".json")
+	ref, err := ParseURI(Scheme + "/project/1/" + escapeExcept(strings.TrimSuffix(name, ".json"), "./~") + ".json")
 	ref.Project = 0
 	return ref, err == nil
 }
@@ -101,8 +94,11 @@ func URIPath(uri string) string {
 
 // NodeID returns the id of the node at r.
 func (r Ref) NodeID() string {
-	if r.Kind == nil {
+	switch r.Kind {
+	case nil:
 		return "project/" + r.Project.String()
+	case Projects:
+		return r.spell("/")
 	}
 	return "project/" + r.Project.String() + "/" + r.spell("/")
 }
@@ -164,6 +160,12 @@ func (r Ref) HasDocument() bool {
 	return len(r.Path) == 0 && (r.Kind.List != nil || r.Kind.Get != "") && (r.ID == "" || r.Kind.RowDocuments)
 }
 
+// IsList reports whether r is a whole list of records.
+func (r Ref) IsList() bool { return r.Kind != nil && r.Kind.List != nil && r.ID == "" }
+
+// HasParts reports whether r is a row that expands, as a user's does.
+func (r Ref) HasParts() bool { return r.ID != "" && len(r.Path) == 0 && r.Kind.Parts != nil }
+
 // Writable reports whether the document at r can be saved.
 func (r Ref) Writable() bool {
 	return r.IsData() || r.HasDocument() && r.ID != "" && r.Kind.Update != ""
@@ -173,7 +175,7 @@ func (r Ref) Writable() bool {
 func (r Ref) Title() string {
 	switch {
 	case r.ID != "":
-		return strings.ToUpper(r.Kind.Noun[:1]) + r.Kind.Noun[1:] + " " + mcpclient.Line(r.ID, 120)
+		return r.Kind.RowTitle() + " " + mcpclient.Line(r.ID, 120)
 	case len(r.Path) > 0:
 		return r.Kind.Label + " at " + mcpclient.Line(r.Path.String(), 120)
 	}
@@ -183,13 +185,12 @@ func (r Ref) Title() string {
 // Escape writes a key or row id for use in a node id or URI. A byte other than a
 // letter, digit, - or _ becomes ~XX, which no editor's URI rewriting touches. The
 // empty key is a lone ~.
-func Escape(key string) string {
-	if key == "" {
-		return "~"
-	}
+func Escape(key string) string { return cmp.Or(escapeExcept(key, ""), "~") }
+
+func escapeExcept(text, kept string) string {
 	var escaped strings.Builder
-	for _, b := range []byte(key) {
-		if isPlain(b) {
+	for _, b := range []byte(text) {
+		if isPlain(b) || strings.IndexByte(kept, b) >= 0 {
 			escaped.WriteByte(b)
 		} else {
 			fmt.Fprintf(&escaped, "~%02X", b)
@@ -204,22 +205,9 @@ func isPlain(b byte) bool {
 
 // Unescape undoes [Escape]. It reports false for what Escape cannot have written.
 func Unescape(escaped string) (string, bool) {
-	if escaped == "~" {
-		return "", true
+	key, err := url.PathUnescape(strings.ReplaceAll(escaped, "~", "%"))
+	if err != nil || key == "" || escapeExcept(escaped, "~") != escaped {
+		return "", escaped == "~"
 	}
-	key := make([]byte, 0, len(escaped))
-	for i := 0; i < len(escaped); i++ {
-		b := escaped[i]
-		if b == '~' && i+2 < len(escaped) {
-			code, err := strconv.ParseUint(escaped[i+1:i+3], 16, 8)
-			if err != nil {
-				return "", false
-			}
-			b, i = byte(code), i+2
-		} else if !isPlain(b) {
-			return "", false
-		}
-		key = append(key, b)
-	}
-	return string(key), len(key) > 0
+	return key, true
 }

@@ -18,12 +18,13 @@ var (
 // Sandboxes are copies of a project that can be changed apart from production.
 var Sandboxes = register(Kind{
 	Name: "sandboxes", Label: "Sandboxes", Icon: "beaker", Order: 110, Noun: "sandbox", RowIcon: "beaker", Optional: true,
+	ChangesCommand: "showSandboxChanges",
 	List: &mcpclient.List{
 		Action: mcpclient.Declare("generation.list", mcpclient.Reads), Unpaged: true,
 		Shape: mcpclient.Shape{IDs: []string{"env_uuid", "anchor_uuid", "uuid", "id"}}, Rows: []string{"environments", "generations"},
 	},
 	Describe: func(r mcpclient.Record) Row {
-		return Row{cmp.Or(r.Text("env_name"), r.Name(), "Sandbox "+r.ID), Join(r.Text("status"), shortMoment(r.Text("created_at"))), !IsOpenSandbox(r)}
+		return Row{cmp.Or(r.Text("env_name"), r.Name(), "Sandbox "+r.ID), Join(r.Text("status"), moment(r, "created_at", ShortMoment)), !IsOpenSandbox(r)}
 	},
 })
 

@@ -101,9 +101,9 @@ func describeTask(r mcpclient.Record) Row {
 		status = "paused"
 	}
 	runsNothing := r.Text("action_registered") == "false" || r.Field("payload").IsObject() && TaskAction(r) == ""
-	lastRun := strings.TrimSpace(after("last", shortMoment(r.Text("last_run"))) + " " + r.Text("last_status"))
+	lastRun := strings.TrimSpace(after("last", moment(r, "last_run", ShortMoment)) + " " + r.Text("last_status"))
 	return Row{cmp.Or(r.Name(), "Task "+r.ID), Join(
-		when(!off, shortMoment(r.Text("next_run"))), status, when(runsNothing, "runs nothing"),
-		r.Text("schedule", "cron", "cron_expression"), after("once at", moment(r.Text("execute_at"))), lastRun,
+		when(!off, moment(r, "next_run", ShortMoment)), status, when(runsNothing, "runs nothing"),
+		r.Text("schedule", "cron", "cron_expression"), after("once at", moment(r, "execute_at", FormatMoment)), lastRun,
 	), off}
 }

@@ -20,7 +20,7 @@ var Transactions = register(Kind{
 	Describe: func(r mcpclient.Record) Row {
 		return Row{
 			Label:       cmp.Or(r.Text("description"), "Payment "+r.ID),
-			Description: Join(Money(r, "amount"), r.Text("status"), moment(r.Text("created_at"))),
+			Description: Join(Money(r, "amount"), r.Text("status"), moment(r, "created_at", FormatMoment)),
 		}
 	},
 

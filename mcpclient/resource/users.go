@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 )
 
@@ -42,13 +41,14 @@ var Users = register(Kind{
 })
 
 var userWallets = &Part{
-	Name: "wallets", Label: "Wallets", Icon: "credit-card", NodeKind: "userWallets", Noun: "balance", RowIcon: "credit-card", ShowsAtFirst: true,
-	Action: mcpclient.Declare("wallets.list", mcpclient.Reads, "user_id"),
+	Kind:     Kind{Name: "wallets", Label: "Wallets", Icon: "credit-card", Noun: "balance", RowIcon: "credit-card", Describe: describeUserWallet},
+	NodeKind: "userWallets", ShowsAtFirst: true, Action: mcpclient.Declare("wallets.list", mcpclient.Reads, "user_id"),
 	Params: func(user string) string { return `"user_id":` + user },
 	Rows:   walletRows,
-	Describe: func(r mcpclient.Record) Row {
-		return Row{Label: cmp.Or(r.Name(), r.Text("currency"), "Wallet "+r.ID), Description: Money(r, "balance")}
-	},
+}
+
+func describeUserWallet(r mcpclient.Record) Row {
+	return Row{Label: cmp.Or(r.Name(), r.Text("currency"), "Wallet "+r.ID), Description: Money(r, "balance")}
 }
 
 // walletRows takes a list, or an object by id as the REST route has it.
@@ -59,24 +59,25 @@ func walletRows(payload jsontext.Value, user string) (rows []mcpclient.Record, e
 		}
 	} else {
 		list := mcpclient.List{Action: "wallets.list", Rows: []string{"wallets"}, Shape: mcpclient.Shape{IDs: []string{"wallet_id", "id"}}}
-		rows, err = firstPage(list, payload)
+		rows, err = PageRows(list, payload)
 	}
 	// A service that ignores user_id sends the caller's own.
 	return slices.DeleteFunc(rows, func(wallet mcpclient.Record) bool { return cmp.Or(wallet.Text("user_id"), user) != user }), err
 }
 
 var userLimits = &Part{
-	Name: "limits", Label: "Limits", Icon: "graph", NodeKind: "userLimits", Noun: "limit", RowIcon: "symbol-field",
-	Action: mcpclient.Declare("buffs.get_effective_limits", mcpclient.Reads, "entity_kind", "entity_id"),
+	Kind:     Kind{Name: "limits", Label: "Limits", Icon: "graph", Noun: "limit", RowIcon: "symbol-field", Describe: describeLimit},
+	NodeKind: "userLimits", Action: mcpclient.Declare("buffs.get_effective_limits", mcpclient.Reads, "entity_kind", "entity_id"),
 	Params: userEntity,
 	Rows: func(payload jsontext.Value, _ string) ([]mcpclient.Record, error) {
 		reply := mcpclient.Record{JSON: string(redact.JSON(payload))}
 		limits := reply.Field("effective_limits", "data.effective_limits", "{limits,features}")
 		return appendLimits(nil, "", limits), nil
 	},
-	Describe: func(r mcpclient.Record) Row {
-		return Row{Label: r.ID, Description: cmp.Or(r.Text("value"), r.Field("value").Raw)}
-	},
+}
+
+func describeLimit(r mcpclient.Record) Row {
+	return Row{Label: r.ID, Description: cmp.Or(r.Text("value"), r.Field("value").Raw)}
 }
 
 // appendLimits gives each value a row, named by its dotted path.
@@ -85,7 +86,7 @@ func appendLimits(rows []mcpclient.Record, prefix string, limits gjson.Result) [
 		if value.IsObject() {
 			rows = appendLimits(rows, prefix+name.Str+".", value)
 		} else {
-			rows = append(rows, mcpclient.Record{ID: prefix + name.Str, JSON: string(rawjson.Object(rawjson.Member{Key: "value", Value: jsontext.Value(value.Raw)}))})
+			rows = append(rows, mcpclient.Record{ID: prefix + name.Str, JSON: `{"value":` + value.Raw + "}"})
 		}
 	}
 	return rows

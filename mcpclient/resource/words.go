@@ -21,23 +21,16 @@ func Number(n int) string { return humanize.Comma(int64(n)) }
 // be on screen for hours.
 func FormatMoment(at time.Time) string { return at.UTC().Format("2006-01-02 15:04 UTC") }
 
-// moment shortens a timestamp to the minute.
-func moment(text string) string {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return FormatMoment(at)
+// moment puts a record's timestamp in a format. Text that is no timestamp stays as it is.
+func moment(r mcpclient.Record, field string, format func(time.Time) string) string {
+	if at, err := time.Parse(time.RFC3339, r.Text(field)); err == nil {
+		return format(at)
 	}
-	return text
+	return r.Text(field)
 }
 
-// shortMoment is moment for the start of a description, which a sidebar cuts after some twenty characters.
-func shortMoment(text string) string {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return ShortMoment(at)
-	}
-	return text
-}
-
-// ShortMoment is [FormatMoment] without the year, where that is plain.
+// ShortMoment is [FormatMoment] without the year, where that is plain. It suits the start
+// of a description, which a sidebar cuts after some twenty characters.
 func ShortMoment(at time.Time) string {
 	if time.Until(at).Abs() < 300*24*time.Hour {
 		return at.UTC().Format("Jan 2 15:04 UTC")

@@ -36,7 +36,7 @@ func listCommand(name, title string, section *resource.Kind) Command {
 			}
 			// Editors report a document that fails to open badly, so a refusal is
 			// looked for here. A page that the tree holds settles that at no cost.
-			first, _ := section.Query(project)
+			first := section.Query(project)
 			if known, _ := c.Client.Cache().Peek(first); (known.Value == nil || known.Err != nil) && !c.IsCLI {
 				if err := c.Client.Read(ctx, first)[0].Err; err != nil {
 					return Result{}, err

@@ -54,7 +54,7 @@ func assumptions() []assumption {
 		{"catalog", credential, (*probe).catalog},
 	}
 	for _, section := range resource.Branches() {
-		if _, readable := section.Query(1); readable && !section.Optional {
+		if section.Query(1).Action != "" && !section.Optional {
 			all = append(all, assumption{"section/" + section.Name, aProject, func(p *probe, ctx context.Context) Check { return p.section(ctx, section) }})
 		}
 	}
@@ -275,8 +275,7 @@ func (p *probe) projectContext(ctx context.Context) Check {
 
 func (p *probe) section(ctx context.Context, section *resource.Kind) Check {
 	if section.List == nil {
-		query, _ := section.Query(p.project)
-		answer := p.read(ctx, query)
+		answer := p.read(ctx, section.Query(p.project))
 		if answer.Err != nil {
 			return unanswered(answer.Err)
 		}

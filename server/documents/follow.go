@@ -83,8 +83,8 @@ func sleep(ctx context.Context, d time.Duration) {
 // invalidated hears of each write and each Refresh, as the reads that it outdates.
 func (s *Buffers) invalidated(matches func(mcpclient.Query) bool) {
 	for _, b := range s.list() {
-		q, isRead := b.Ref.Kind.Query(b.Ref.Project)
-		if !isRead {
+		q := b.Ref.Kind.Query(b.Ref.Project)
+		if q.Action == "" {
 			q.Action = mcpclient.ActionGetData
 		}
 		if matches(q) {

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -49,6 +51,13 @@ func declarations() (*declared, error) {
 	if d.Icons, err = constants(reflect.TypeFor[treeview.Icon]()); err != nil {
 		return nil, err
 	}
+	for _, kind := range append([]*resource.Kind{resource.Projects}, d.Sections...) {
+		d.Icons = append(d.Icons, kind.Icon, cmp.Or(kind.RowIcon, kind.Icon))
+		for _, part := range kind.Parts {
+			d.Icons = append(d.Icons, part.Icon, part.RowIcon)
+		}
+	}
+	d.Icons = slices.Compact(slices.Sorted(slices.Values(d.Icons)))
 	// A node's kind and icon stay open, so that a new section needs no change in a plugin.
 	for _, closed := range []any{treeview.Leaf, wire.Ready, wire.SubjectDocument, wire.ChoiceCancel, mcpclient.Conflict} {
 		if d.unions[reflect.TypeOf(closed)], err = constants(reflect.TypeOf(closed)); err != nil {

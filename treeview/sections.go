@@ -1,6 +1,8 @@
 package treeview
 
 import (
+	"cmp"
+
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 )
@@ -23,10 +25,10 @@ func (r *renderer) sectionNode(at resource.Ref) Node {
 		n.State = Collapsed
 	}
 	if section.List == nil && at.HasDocument() {
-		n.Open = openDocument(at.URI())
+		n.Open = openDocument(at)
 	}
-	q, isRead := section.Query(at.Project)
-	if !isRead {
+	q := section.Query(at.Project)
+	if q.Action == "" {
 		return n
 	}
 	answer, _ := r.peek(q)
@@ -36,9 +38,7 @@ func (r *renderer) sectionNode(at resource.Ref) Node {
 	} else if answer.Value != nil {
 		record, unreadable := section.Shape.Parse(answer.Value)
 		n.Description, n.Tooltip = label(section.Describe(record).Description), tooltip(record)
-		if err == nil {
-			err = unreadable
-		}
+		err = cmp.Or(err, unreadable)
 	}
 	if err != nil {
 		// Even a single record opens, to show its error as a child.
@@ -67,8 +67,7 @@ func (r *renderer) size(kind *resource.Kind, project mcpclient.ProjectID) string
 	case seen == 0:
 		return ""
 	}
-	figures, _ := resource.Summary.Query(project)
-	if answer, _ := r.peek(figures); !pager.CutShort {
+	if answer, _ := r.peek(resource.Summary.Query(project)); !pager.CutShort {
 		if summary, _ := resource.Summary.Shape.Parse(answer.Value); kind.Figure(summary) >= seen {
 			return resource.Number(kind.Figure(summary))
 		}
@@ -78,13 +77,9 @@ func (r *renderer) size(kind *resource.Kind, project mcpclient.ProjectID) string
 }
 
 // recordFailure is the children of a single record: its error, if it has one.
-func (r *renderer) recordFailure(section *resource.Kind, project mcpclient.ProjectID) []Node {
-	q, _ := section.Query(project)
-	answer := r.get(q)
-	if answer.Err != nil {
-		return r.failure(answer.Err)
-	}
-	if _, err := section.Shape.Parse(answer.Value); err != nil {
+func (r *renderer) recordFailure(at resource.Ref) []Node {
+	answer := r.get(at.Kind.Query(at.Project))
+	if _, err := at.Kind.Shape.Of(answer.Value, answer.Err); err != nil {
 		return r.failure(err)
 	}
 	return nil
