@@ -165,10 +165,7 @@ func (a *applier) run(ctx context.Context) error {
 			return errBusy(a.plan.In(Ready))
 		default:
 			// Writers that wait for different times stop colliding.
-			select {
-			case <-time.After(rand.N(time.Duration(a.retries*a.retries)*5*time.Millisecond + 1)):
-			case <-ctx.Done():
-			}
+			mcpclient.Sleep(ctx, rand.N(time.Duration(a.retries*a.retries)*5*time.Millisecond+1))
 			a.retries++
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -224,7 +223,7 @@ func (a *applier) review(ctx context.Context, w *write) (again bool, err error) 
 }
 
 func (a *applier) reviewRefusal(w *write) (again bool, err error) {
-	if e, ok := errors.AsType[*mcpclient.Error](w.refusal); ok && e.Code == mcpclient.CodeShrinkBlocked && !w.allowShrink {
+	if mcpclient.ErrorOf(w.refusal).Code == mcpclient.CodeShrinkBlocked && !w.allowShrink {
 		w.allowShrink, w.patch.AllowShrink = true, true
 		return true, nil
 	}

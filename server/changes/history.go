@@ -120,7 +120,7 @@ func originFolder(conn *session.Connection) string {
 func (e *Engine) History(conn *session.Connection, project mcpclient.ProjectID) History {
 	if conn.Dirs.State != "" {
 		h := History{diskFolder(filepath.Join(originFolder(conn), project.String())), project}
-		e.migrate(conn, h)
+		h.migrate(conn)
 		return h
 	}
 	e.mu.Lock()

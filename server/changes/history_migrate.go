@@ -1,13 +1,13 @@
 package changes
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/gofrs/flock"
 
 	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/mcpclient/rawjson"
@@ -39,16 +39,16 @@ func journalFiles(conn *session.Connection, project string) (paths []string) {
 }
 
 // migrate moves a project's saves of format 1 into its history. A file that cannot be moved stays for the next time.
-func (e *Engine) migrate(conn *session.Connection, h History) {
+func (h History) migrate(conn *session.Connection) {
 	files := journalFiles(conn, h.project.String())
 	if len(files) == 0 {
 		return
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(files[0]), "lock"))
-	if lock.Lock() != nil {
+	unlock, err := privatefile.Lock(context.Background(), filepath.Join(filepath.Dir(files[0]), "lock"))
+	if err != nil {
 		return
 	}
-	defer lock.Close()
+	defer unlock()
 	entries, _ := h.Entries() // an unreadable folder fails the writes below
 	for _, file := range files {
 		var old journalEntry

@@ -60,7 +60,6 @@ func (a *applier) outcome(err error) (Result, error) {
 	case perhapsInSandbox:
 		a.note("Reads do not confirm it, so it may have gone into a sandbox")
 		a.leadToSandboxes()
-	default:
 	}
 	saved := a.plan.In(Saved)
 	if len(saved) > 0 || a.DryRun {

@@ -57,7 +57,6 @@ func (a *applier) takeBack(ctx context.Context) {
 				group[i].State = TakenBack
 			case Unknown:
 				setUnknown(group[i : i+1])
-			default:
 			}
 		}
 	}

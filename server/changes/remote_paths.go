@@ -2,7 +2,6 @@ package changes
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -154,16 +153,13 @@ func mayMeanMissing(err error) bool {
 
 // isRefusal reports whether err is of one of the kinds, and will not clear by itself.
 func isRefusal(err error, kinds ...mcpclient.Kind) bool {
-	e, ok := errors.AsType[*mcpclient.Error](err)
-	if !ok {
-		return false
-	}
+	e := mcpclient.ErrorOf(err)
 	retryable, _ := e.Retryable()
 	return !retryable && slices.Contains(kinds, e.Kind)
 }
 
 func saysMissing(err error) bool {
-	e, _ := errors.AsType[*mcpclient.Error](err)
+	e := mcpclient.ErrorOf(err)
 	said := strings.ToLower(strings.ReplaceAll(e.Code, "_", " ") + " " + e.Message)
 	return e.Kind == mcpclient.NotFound || slices.ContainsFunc([]string{"not found", "no such", "not exist", "missing"}, func(words string) bool {
 		return strings.Contains(said, words)

@@ -60,7 +60,7 @@ func (h History) Latest(ref resource.Ref, before string) (Entry, error) {
 			return entry, nil
 		}
 		changes, _ := h.Changes(entry) // one that cannot be read touches nothing that is known
-		h.followNewIDs(entries, changes)
+		followNewIDs(entries, changes)
 		if slices.ContainsFunc(changes, func(c *Change) bool { return Touches(c.Ref, c.Path, ref) }) {
 			return entry, nil
 		}
@@ -83,7 +83,7 @@ func Touches(changed resource.Ref, path rawjson.Path, ref resource.Ref) bool {
 }
 
 // followNewIDs points changes at the records that undos have since brought back.
-func (h History) followNewIDs(newestFirst []Entry, changes []*Change) {
+func followNewIDs(newestFirst []Entry, changes []*Change) {
 	for _, entry := range slices.Backward(newestFirst) {
 		for i := 0; i < len(changes) && len(entry.NewIDs) > 0; i++ {
 			if id := entry.NewIDs[changes[i].Ref.NodeID()]; id != "" {
@@ -134,7 +134,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 		return "Nothing to undo: " + entry.String() + " had sent nothing.", h.setStatus(entry, NotSent)
 	}
 	entries, _ := h.Entries() // the entry itself has been read
-	h.followNewIDs(entries, done)
+	followNewIDs(entries, done)
 	plan, u := &Plan{Project: entry.Project, Title: "Undo " + entry.String()}, undoing{entry: entry}
 	u.wasTried = slices.ContainsFunc(entries, func(other Entry) bool { return other.Undoes == entry.ID && other.Status == Unsure })
 	if err := u.plan(ctx, e.newApplier(r, plan, Options{DryRun: true, Overwrite: o.Overwrite}), done); err != nil {
