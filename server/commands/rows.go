@@ -123,6 +123,9 @@ func (run *rowRun) writeErr(rows []*row) error {
 
 func (run *rowRun) writes() bool { return len(run.first.Writes) > 0 }
 
+// mark is how far a row has come.
+func (run *rowRun) mark(r *row) tables.Mark { return run.progress.Rows[r.key] }
+
 func (run *rowRun) sourceName() string { return mcpclient.Line(filepath.Base(run.Source), 80) }
 
 // openProgress finds the record by what the runbook does, and not by the names of
@@ -153,7 +156,7 @@ func (run *rowRun) leftToDo(ctx context.Context) (todo []*row, err error) {
 		return nil, err
 	}
 	for _, r := range run.rows {
-		mark := run.progress.Rows[r.key]
+		mark := run.mark(r)
 		switch day := mark.At.Local().Format(time.DateOnly); mark.State {
 		case tables.Done:
 			r.Status, r.Reason = RowSkipped, "It was done on "+day+"."
@@ -170,14 +173,13 @@ func (run *rowRun) leftToDo(ctx context.Context) (todo []*row, err error) {
 
 // checkOtherVersions notices a runbook that was edited since it ran for these rows, which makes them all new.
 func (run *rowRun) checkOtherVersions() error {
-	if slices.ContainsFunc(run.rows, func(r *row) bool { return !run.progress.Rows[r.key].At.IsZero() }) {
+	if slices.ContainsFunc(run.rows, func(r *row) bool { return !run.mark(r).At.IsZero() }) {
 		return nil
 	}
 	for _, other := range run.progress.Others() {
-		hasRun := func(mark tables.Mark) bool { return mark.State != tables.Unsent && mark.State != tables.Refused }
 		var lines []int
 		for _, r := range run.rows {
-			if hasRun(other.Rows[r.key]) {
+			if other.Rows[r.key].HasRun() {
 				lines = append(lines, r.Line)
 			}
 		}
@@ -185,7 +187,7 @@ func (run *rowRun) checkOtherVersions() error {
 		if len(lines) > 0 {
 			which = lineList(lines)
 		}
-		switch isSameSource := other.Source == run.Source && slices.ContainsFunc(slices.Collect(maps.Values(other.Rows)), hasRun); {
+		switch isSameSource := other.Source == run.Source && slices.ContainsFunc(slices.Collect(maps.Values(other.Rows)), tables.Mark.HasRun); {
 		case other.Runbook != run.Runbook || (len(lines) == 0 && !isSameSource):
 		case !other.Finished:
 			return mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the runbook has changed since a run that left these rows unfinished, and that run sent %s. "+
@@ -215,7 +217,7 @@ func (run *rowRun) remarks(todo []*row) []string {
 		if slices.ContainsFunc(r.values, func(value jsontext.Value) bool { return value == nil }) {
 			blank = append(blank, r.Line)
 		}
-		if state := run.progress.Rows[r.key].State; run.Again && state != tables.Unsent && state != tables.Refused {
+		if run.Again && run.mark(r).HasRun() {
 			before = append(before, r.Line)
 		}
 	}

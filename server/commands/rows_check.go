@@ -62,7 +62,7 @@ func wantedColumns(cells []runbook.Cell) (wanted []tables.Want) {
 		}
 	}
 	if slices.ContainsFunc(wanted, func(want tables.Want) bool { return want.Group != "" }) {
-		wanted = append(wanted, tables.Want{Name: emailColumn, Group: userColumn, Optional: true})
+		wanted = append(wanted, tables.Want{Name: emailColumn, Group: userColumn})
 	}
 	return wanted
 }
@@ -74,7 +74,7 @@ func (run *rowRun) check(ctx context.Context) error {
 		_, err := run.file.Plan(run.Env(ctx, run.request, run.file), "")
 		return cmp.Or(err, error(mcpclient.Errorf(mcpclient.Invalid, `Nothing was sent: the runbook would do the same for every row. Refer to a cell as {"from": "row.COLUMN"}.`)))
 	}
-	table, err := tables.Read(run.Content, wanted)
+	lines, err := tables.Read(run.Content, wanted)
 	if err != nil {
 		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s cannot be used. %w", run.sourceName(), err)
 	}
@@ -83,11 +83,11 @@ func (run *rowRun) check(ctx context.Context) error {
 		return err // no row can mend it
 	}
 	run.cells = run.file.Cells(run.env.Catalog)
-	namesUsers := wanted[len(wanted)-1].Optional
+	namesUsers := wanted[len(wanted)-1].Group != ""
 	if err := run.settleProject(ctx, namesUsers); err != nil {
 		return err
 	}
-	if namesUsers && slices.ContainsFunc(table.Rows, func(line tables.Row) bool { return needsLookup(wanted, line) }) {
+	if namesUsers && slices.ContainsFunc(lines, func(line tables.Row) bool { return needsLookup(wanted, line) }) {
 		if err := run.readUsers(ctx); err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (run *rowRun) check(ctx context.Context) error {
 
 	var problems []RowReport
 	firsts, counts := map[string]*row{}, map[string]int{}
-	for _, line := range table.Rows {
+	for _, line := range lines {
 		if ctx.Err() != nil {
 			return mcpclient.Interrupted(ctx)
 		}

@@ -30,7 +30,7 @@ func (run *rowRun) grantOf(r *row) (grant, bool) {
 	for _, step := range run.steps(r).Array() {
 		if params := step.Get("params"); run.env.Catalog.Resolve(step.Get("action").Str) == action && !step.Get("if").Exists() {
 			isPlain := params.Get("name").Type == gjson.String && params.Get("entity_kind").Type == gjson.String && params.Get("entity_id").Int() > 0
-			return grant{r, run.progress.Rows[r.key].At, params}, isPlain && r.isUnique
+			return grant{r, run.mark(r).At, params}, isPlain && r.isUnique
 		}
 	}
 	return grant{}, false
@@ -75,13 +75,13 @@ func (run *rowRun) lookForGrants(ctx context.Context) error {
 	var grants []grant
 	hasControl, holders := false, map[string]int{}
 	for _, r := range slices.Backward(run.rows) {
-		if state := run.progress.Rows[r.key].State; state == tables.Sent || (state == tables.Done && !hasControl) {
+		if state := run.mark(r).State; state == tables.Sent || (state == tables.Done && !hasControl) {
 			if g, ok := run.grantOf(r); ok {
 				grants, hasControl = append(grants, g), hasControl || state == tables.Done
 			}
 		}
 	}
-	isOpen := func(g grant) bool { return run.progress.Rows[g.row.key].State == tables.Sent }
+	isOpen := func(g grant) bool { return run.mark(g.row).State == tables.Sent }
 	if !slices.ContainsFunc(grants, isOpen) {
 		return nil
 	}

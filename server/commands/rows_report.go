@@ -88,7 +88,7 @@ func (run *rowRun) report(stop error) *RowsReport {
 	case stop != nil:
 		report.Message += " Stopped early. " + stop.Error() + " Run it again for the rest."
 	case report.Failed+report.Unknown > 0:
-	case report.Done == 0 && run.writes() && !slices.ContainsFunc(run.rows, func(r *row) bool { return run.progress.Rows[r.key].State != tables.Done }):
+	case report.Done == 0 && run.writes() && !slices.ContainsFunc(run.rows, func(r *row) bool { return run.mark(r).State != tables.Done }):
 		report.ranBefore = !run.DryRun
 		report.Message += " To repeat rows that are done, give " + run.againName() + "."
 		return report

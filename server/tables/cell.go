@@ -91,26 +91,29 @@ func (c Cell) As(param *catalog.Param) (jsontext.Value, error) {
 	return rawjson.Quote(text), nil
 }
 
-// findDecimalMarks sets pointMayGroup. A point is the decimal mark of a column if commas
+// findDecimalMark sets pointMayGroup. A point is the decimal mark of a column if commas
 // separate the cells or the column has a number such as 4.25, and it has none such as 4,25.
-func (t *Table) findDecimalMarks(separator rune) {
-	for column := range t.Has {
-		marks := ""
-		for _, row := range t.Rows {
-			if text := row.Cells[column].Text; strings.ContainsAny(text, ".,") && len(marks) < 2 && !twoReadings().MatchString(text) {
-				match := shownNumber().FindStringSubmatch(text)
-				if match == nil || match[3]+match[5]+match[7]+match[9] == "" {
-					continue
-				}
-				if mark := string(text[strings.LastIndexAny(text, ".,")]); mark != marks {
-					marks += mark
-				}
+func findDecimalMark(rows []Row, column int, separator rune) {
+	var mark byte // a comma wins over a point
+	for _, row := range rows {
+		if text := row.Cells[column].Text; strings.ContainsAny(text, ".,") && mark != ',' && !twoReadings().MatchString(text) {
+			if _, _, fraction := splitNumber(text); fraction != "" {
+				mark = text[len(text)-len(fraction)-1]
 			}
 		}
-		for _, row := range t.Rows {
-			row.Cells[column].pointMayGroup = strings.Contains(marks, ",") || (marks == "" && separator != ',')
-		}
 	}
+	for _, row := range rows {
+		row.Cells[column].pointMayGroup = mark == ',' || (mark == 0 && separator != ',')
+	}
+}
+
+// splitNumber parts a number as a spreadsheet shows it. The whole part is "" if text is none.
+func splitNumber(text string) (sign, whole, fraction string) {
+	match := shownNumber().FindStringSubmatch(text)
+	if match == nil {
+		return "", "", ""
+	}
+	return match[1], match[2] + match[4] + match[6] + match[8], match[3] + match[5] + match[7] + match[9]
 }
 
 // isPadded finds a code such as 007, whose zeros a number would lose.
@@ -124,21 +127,21 @@ func (c Cell) number(mayHaveFraction bool) (jsontext.Value, error) {
 	if twoReadings().MatchString(text) && (strings.Contains(text, ",") || c.pointMayGroup || !mayHaveFraction) {
 		return nil, errors.New("can be read as two different numbers. Write it with no thousands separator, and not with exactly three decimals")
 	}
-	match := shownNumber().FindStringSubmatch(text)
-	if match == nil {
+	sign, whole, fraction := splitNumber(text)
+	if whole == "" {
 		if mayHaveFraction && isJSONNumber(text) {
 			return jsontext.Value(text), nil // with an exponent
 		}
 		return nil, errors.New("is not a number")
 	}
-	whole := strings.Map(func(r rune) rune {
+	whole = strings.Map(func(r rune) rune {
 		if r < '0' || r > '9' {
 			return -1
 		}
 		return r
-	}, match[2]+match[4]+match[6]+match[8])
-	number := strings.TrimPrefix(match[1], "+") + strings.TrimLeft(whole[:len(whole)-1], "0") + whole[len(whole)-1:]
-	switch fraction := match[3] + match[5] + match[7] + match[9]; {
+	}, whole)
+	number := strings.TrimPrefix(sign, "+") + strings.TrimLeft(whole[:len(whole)-1], "0") + whole[len(whole)-1:]
+	switch {
 	case !mayHaveFraction && strings.Trim(fraction, "0") != "":
 		return nil, errors.New("is not a whole number")
 	case mayHaveFraction && fraction != "":

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 const (
@@ -28,6 +29,8 @@ type column struct {
 type columnSet struct {
 	root  column
 	names []string
+	// values are those of the latest row, kept to spare an allocation for each.
+	values []gjson.Result
 }
 
 func (c *column) child(key string) *column {
@@ -98,12 +101,12 @@ func namedColumns(rows, fields []string) (*columnSet, error) {
 		set.names = append(set.names, field)
 		c.number, c.isWide = len(set.names), true
 	}
-	absent, values := slices.Clone(set.names), make([]gjson.Result, len(set.names))
+	absent := slices.Clone(set.names)
 	for _, row := range rows {
 		if len(absent) == 0 {
 			break
 		}
-		set.fill(values, row)
+		values := set.read(row)
 		absent = slices.DeleteFunc(absent, func(name string) bool { return values[slices.Index(set.names, name)].Exists() })
 	}
 	if len(absent) == 0 || len(rows) == 0 {
@@ -133,10 +136,25 @@ func splitName(name string) (keys []string) {
 	return append(keys, key.String())
 }
 
-// fill sets values to what row has in each column.
-func (s *columnSet) fill(values []gjson.Result, row string) {
-	clear(values)
-	s.root.fill(values, gjson.Parse(row))
+// read returns what row has in each column. That holds until the next call.
+func (s *columnSet) read(row string) []gjson.Result {
+	s.values = append(s.values[:0], make([]gjson.Result, len(s.names))...)
+	s.root.fill(s.values, gjson.Parse(row))
+	return s.values
+}
+
+// pick returns row as an object of the columns that it has, or whole if there are no columns.
+func (s *columnSet) pick(row string) string {
+	if len(s.names) == 0 {
+		return row
+	}
+	var members []string
+	for i, value := range s.read(row) {
+		if value.Exists() {
+			members = append(members, string(rawjson.Quote(s.names[i]))+":"+value.Raw)
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
 }
 
 func (c *column) fill(values []gjson.Result, value gjson.Result) {
@@ -157,14 +175,13 @@ func (c *column) fill(values []gjson.Result, value gjson.Result) {
 
 // each gives write the header and then every row, with text's spelling of each cell.
 func (s *columnSet) each(rows []string, text func(gjson.Result) string, write func(cells []string)) {
-	values, cells := make([]gjson.Result, len(s.names)), make([]string, len(s.names))
+	cells := make([]string, len(s.names))
 	for i, name := range s.names {
 		cells[i] = text(gjson.Result{Type: gjson.String, Str: name})
 	}
 	write(cells)
 	for _, row := range rows {
-		s.fill(values, row)
-		for i, value := range values {
+		for i, value := range s.read(row) {
 			cells[i] = text(value)
 		}
 		write(cells)

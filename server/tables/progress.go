@@ -3,33 +3,34 @@ package tables
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
-// A progress record is JSON Lines: a head, and then entries, of which the last one
+// A progress record is JSON Lines: its version, and then entries, of which the last one
 // about a row counts. Lines are only ever added, so a kill can cut off no more than the last.
 const (
 	progressVersion = 1
 	progressSuffix  = ".jsonl"
 )
 
-type progressHead struct {
-	Version int `json:"version"`
-}
-
 type progressEntry struct {
+	// Version is all that the first line has.
+	Version int `json:"version,omitzero"`
+
 	State State     `json:"state,omitzero"`
-	At    time.Time `json:"at"`
+	At    time.Time `json:"at,omitzero"`
 	Rows  []string  `json:"rows,omitzero"`
 	// An entry with a Runbook is about a whole run, which has begun or is Finished.
 	Runbook  string `json:"runbook,omitzero"`
@@ -58,6 +59,9 @@ type Mark struct {
 	At    time.Time
 }
 
+// HasRun reports whether the row has changed something, or may have.
+func (m Mark) HasRun() bool { return m.State != Unsent && m.State != Refused }
+
 // Progress is how far each row has come with one runbook in one project. It holds
 // digests of the rows, and none of their values. The zero value keeps nothing.
 type Progress struct {
@@ -81,16 +85,11 @@ func ReadProgress(folder, name string) (*Progress, error) {
 	}
 	content = content[:bytes.LastIndexByte(content, '\n')+1]
 	for line := range bytes.Lines(content) {
-		var head progressHead
 		var entry progressEntry
-		if p.length == 0 {
-			if err = json.Unmarshal(line, &head); head.Version > progressVersion {
-				return nil, invalid("%s was written by a newer release. Use that one to go on with these rows.", p.path)
-			}
-		} else {
-			err = json.Unmarshal(line, &entry)
-		}
-		if err != nil || (p.length == 0 && head.Version != progressVersion) || !slices.Contains([]State{Unsent, Sent, Done, Refused, Partial}, entry.State) {
+		err := json.Unmarshal(line, &entry)
+		if entry.Version > progressVersion {
+			return nil, invalid("%s was written by a newer release. Use that one to go on with these rows.", p.path)
+		} else if err != nil || (p.length == 0 && entry.Version != progressVersion) || !slices.Contains([]State{Unsent, Sent, Done, Refused, Partial}, entry.State) {
 			return nil, invalid("%s is damaged, so it is not known which rows have run before. To run them all, remove it.", p.path)
 		}
 		p.apply(entry)
@@ -120,8 +119,8 @@ func OpenProgress(folder, name string) (*Progress, error) {
 func (p *Progress) Others() (others []*Progress) {
 	files, _ := os.ReadDir(filepath.Dir(p.path))
 	for _, file := range files {
-		if name := file.Name(); p.path != "" && filepath.Ext(name) == progressSuffix && name != filepath.Base(p.path) {
-			if other, err := ReadProgress(filepath.Dir(p.path), name[:len(name)-len(progressSuffix)]); err == nil {
+		if name, isRecord := strings.CutSuffix(file.Name(), progressSuffix); isRecord && p.path != "" && file.Name() != filepath.Base(p.path) {
+			if other, err := ReadProgress(filepath.Dir(p.path), name); err == nil {
 				others = append(others, other)
 			}
 		}
@@ -171,16 +170,10 @@ func (p *Progress) write(entry progressEntry) (err error) {
 			return err
 		}
 	}
-	var text []byte
+	text := append(rawjson.Marshal(entry), '\n')
 	if p.length == 0 {
-		text, _ = json.Marshal(progressHead{progressVersion}) // a number always encodes
-		text = append(text, '\n')
+		text = fmt.Appendf(nil, "%s\n%s", rawjson.Marshal(progressEntry{Version: progressVersion}), text)
 	}
-	line, err := json.Marshal(entry, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
-	}
-	text = append(append(text, line...), '\n')
 	// The truncation drops a line that was cut off.
 	if err := p.file.Truncate(p.length); err != nil {
 		return err

@@ -29,23 +29,11 @@ type Row struct {
 	Cells []Cell
 }
 
-// A Table is the columns of a file that were asked for.
-type Table struct {
-	Rows []Row
-	// Has says for each column whether the file has it.
-	Has []bool
-}
-
-// A Want is a column to read. Columns that share a Group stand in for each other,
-// so the file needs only one of them. An Optional column need not be there at all.
-type Want struct {
-	Name     string
-	Group    string
-	Optional bool
-}
+// A Want is a column to read. Columns that share a Group stand in for each other, so the file needs only one of them.
+type Want struct{ Name, Group string }
 
 // Read reads CSV or TSV as a spreadsheet saves it, JSON Lines, or a JSON array.
-func Read(content []byte, wanted []Want) (*Table, error) {
+func Read(content []byte, wanted []Want) ([]Row, error) {
 	text, err := decode(content)
 	if err != nil {
 		return nil, err
@@ -54,11 +42,11 @@ func Read(content []byte, wanted []Want) (*Table, error) {
 	if isJSON(text) {
 		read = readJSON
 	}
-	table, err := read(text, wanted)
-	if err == nil && len(table.Rows) == 0 {
+	rows, err := read(text, wanted)
+	if err == nil && len(rows) == 0 {
 		return nil, invalid("It has no rows.")
 	}
-	return table, err
+	return rows, err
 }
 
 func decode(content []byte) (string, error) {
@@ -99,21 +87,21 @@ func unguard(text string) string {
 	return text
 }
 
-// lacking returns the first column that must be there and is not.
-func lacking(wanted []Want, has []bool) (names string, lacks bool) {
+// lacking names the first wanted column that a file does not have, with its stand-ins, or returns "".
+func lacking(wanted []Want, has func(Want) bool) string {
 	for i, want := range wanted {
 		var choices []string
-		found := has[i] || want.Optional
+		found := false
 		for n, other := range wanted {
 			if n == i || (want.Group != "" && other.Group == want.Group) {
-				choices, found = append(choices, `"`+show(other.Name)+`"`), found || has[n]
+				choices, found = append(choices, `"`+show(other.Name)+`"`), found || has(other)
 			}
 		}
 		if !found {
-			return strings.Join(choices, " or "), true
+			return strings.Join(choices, " or ")
 		}
 	}
-	return "", false
+	return ""
 }
 
 // A header is a row that may name the columns.
@@ -134,15 +122,13 @@ func (h header) named() (count int) {
 	return count
 }
 
-// find returns where each wanted column is, or -1, and whether it is there.
-func (h header) find(wanted []Want) (places []int, has []bool) {
-	for _, want := range wanted {
-		name := Fold(want.Name)
-		at := slices.IndexFunc(h.names, func(other string) bool { return Fold(other) == name })
-		places, has = append(places, at), append(has, at >= 0)
-	}
-	return places, has
+// find returns where a column is, or -1.
+func (h header) find(want Want) int {
+	name := Fold(want.Name)
+	return slices.IndexFunc(h.names, func(other string) bool { return Fold(other) == name })
 }
+
+func (h header) has(want Want) bool { return h.find(want) >= 0 }
 
 // advice explains the likely reason why the header lacks a column, whose name is quoted.
 func (h header) advice(quoted string) string {
@@ -214,18 +200,13 @@ func Columns(start []byte) (names []string) {
 // findHeader returns the first row that names the wanted columns, and so the separator.
 func findHeader(text string, wanted []Want) (header, error) {
 	all := headers(text)
-	fitting := slices.DeleteFunc(slices.Clone(all), func(h header) bool {
-		_, has := h.find(wanted)
-		_, lacks := lacking(wanted, has)
-		return lacks
-	})
+	fitting := slices.DeleteFunc(slices.Clone(all), func(h header) bool { return lacking(wanted, h.has) != "" })
 	if len(all) == 0 {
 		return header{}, invalid("It has no rows.")
 	}
 	if len(fitting) == 0 {
 		h := widest(all)
-		_, has := h.find(wanted)
-		names, _ := lacking(wanted, has)
+		names := lacking(wanted, h.has)
 		return header{}, invalid("It has no column %s. Line %d has: %s.%s", names, h.line, mcpclient.Line(strings.Join(h.names, ", "), 400), h.advice(names))
 	}
 	h := widest(fitting)
@@ -244,13 +225,16 @@ func findHeader(text string, wanted []Want) (header, error) {
 	return h, nil
 }
 
-func readSheet(text string, wanted []Want) (*Table, error) {
+func readSheet(text string, wanted []Want) ([]Row, error) {
 	h, err := findHeader(text, wanted)
 	if err != nil {
 		return nil, err
 	}
-	places, has := h.find(wanted)
-	table := &Table{Has: has}
+	places := make([]int, len(wanted))
+	for i, want := range wanted {
+		places[i] = h.find(want)
+	}
+	var rows []Row
 	isFilled := func(cell string) bool { return trim(cell) != "" }
 	reader := newReader(text[h.rest:], h.separator)
 	for {
@@ -258,8 +242,10 @@ func readSheet(text string, wanted []Want) (*Table, error) {
 		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, invalid("Line %d has a quotation mark that is not closed or not doubled.", h.restLine+broken.StartLine)
 		} else if errors.Is(err, io.EOF) {
-			table.findDecimalMarks(h.separator)
-			return table, nil
+			for column := range wanted {
+				findDecimalMark(rows, column, h.separator)
+			}
+			return rows, nil
 		}
 		line, _ := reader.FieldPos(0)
 		row := Row{Line: h.restLine + line, Cells: make([]Cell, len(places))}
@@ -270,7 +256,7 @@ func readSheet(text string, wanted []Want) (*Table, error) {
 			return nil, invalid("Line %d has %d cells, but the header has %d. A cell that holds %q needs quotation marks.", row.Line, len(cells), len(h.names), string(h.separator))
 		case slices.EqualFunc(cells, h.names, strings.EqualFold):
 			return nil, invalid("Line %d repeats the header.", row.Line)
-		case len(table.Rows) == MaxRows:
+		case len(rows) == MaxRows:
 			return nil, errTooManyRows()
 		}
 		for i, at := range places {
@@ -278,7 +264,7 @@ func readSheet(text string, wanted []Want) (*Table, error) {
 				row.Cells[i] = Cell{Text: unguard(trim(cells[at]))}
 			}
 		}
-		table.Rows = append(table.Rows, row)
+		rows = append(rows, row)
 	}
 }
 

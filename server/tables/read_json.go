@@ -15,8 +15,8 @@ func isJSON(text string) bool {
 }
 
 // readJSON reads objects that follow one another, or an array of them.
-func readJSON(text string, wanted []Want) (*Table, error) {
-	table := &Table{Has: make([]bool, len(wanted))}
+func readJSON(text string, wanted []Want) (rows []Row, _ error) {
+	seen := map[Want]bool{}
 	decoder := jsontext.NewDecoder(strings.NewReader(text))
 	line, counted := 1, 0
 	lineAt := func(offset int64) int {
@@ -43,25 +43,25 @@ func readJSON(text string, wanted []Want) (*Table, error) {
 		row := Row{Line: lineAt(decoder.InputOffset() - int64(len(value)))}
 		if value.Kind() != '{' {
 			return nil, invalid("Line %d is not a JSON object.", row.Line)
-		} else if len(table.Rows) == MaxRows {
+		} else if len(rows) == MaxRows {
 			return nil, errTooManyRows()
 		}
 		object := gjson.Parse(string(value))
-		for i, want := range wanted {
+		for _, want := range wanted {
 			var cell Cell
 			if found := findFields(object, Fold(want.Name)); len(found) > 1 {
 				return nil, invalid("Line %d has the field %q twice.", row.Line, show(want.Name))
 			} else if len(found) == 1 {
-				cell, table.Has[i] = Cell{Text: cellText(found[0]), json: found[0].Raw}, true
+				cell, seen[want] = Cell{Text: cellText(found[0]), json: found[0].Raw}, true
 			}
 			row.Cells = append(row.Cells, cell)
 		}
-		table.Rows = append(table.Rows, row)
+		rows = append(rows, row)
 	}
-	if names, lacks := lacking(wanted, table.Has); lacks && len(table.Rows) > 0 {
+	if names := lacking(wanted, func(want Want) bool { return seen[want] }); names != "" && len(rows) > 0 {
 		return nil, invalid("No row has the field %s.", names)
 	}
-	return table, nil
+	return rows, nil
 }
 
 // findFields returns the values with a folded name, whether its dots are in a key or between keys.

@@ -32,7 +32,7 @@ func read(content string, columns ...string) string {
 		return err.Error()
 	}
 	var rows []string
-	for _, row := range table.Rows {
+	for _, row := range table {
 		text := fmt.Sprint(row.Line)
 		for i, cell := range row.Cells {
 			if text += " "; cell.Text != "" {
@@ -206,11 +206,11 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		tables.Columns(content)
-		table, err := tables.Read(content, []tables.Want{{Name: "a"}, {Name: "b", Optional: true}})
+		table, err := tables.Read(content, []tables.Want{{Name: "a", Group: "either"}, {Name: "b", Group: "either"}})
 		if err != nil {
 			return
 		}
-		for _, row := range table.Rows {
+		for _, row := range table {
 			for _, cell := range row.Cells {
 				for _, types := range []string{"", "string", "integer", "number", "boolean", "object", "array", "integer string"} {
 					if cell.Text == "" {

@@ -6,13 +6,11 @@ package tables
 import (
 	"bufio"
 	"encoding/csv"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
@@ -51,8 +49,7 @@ func ParseFormat(name string) (Format, error) {
 // values to keep, or nil for all. If one is in no row, nothing is written.
 func Write(w io.Writer, rows []string, format Format, fields []string) error {
 	columns, err := namedColumns(rows, fields)
-	isJSON := format == JSON || format == JSONLines
-	if fields == nil && !isJSON {
+	if fields == nil && format != JSON && format != JSONLines {
 		columns, err = allColumns(rows)
 	}
 	if err != nil {
@@ -60,8 +57,12 @@ func Write(w io.Writer, rows []string, format Format, fields []string) error {
 	}
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
 	switch {
-	case isJSON:
-		writeJSON(out, rows, columns, format)
+	case format == JSON:
+		writeArray(out, rows, columns)
+	case format == JSONLines:
+		for _, row := range rows {
+			_, _ = out.Write(append(rawjson.Compact([]byte(columns.pick(row))), '\n'))
+		}
 	case len(columns.names) == 0:
 	case format == Aligned:
 		aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
@@ -83,52 +84,22 @@ func Write(w io.Writer, rows []string, format Format, fields []string) error {
 	return out.Flush()
 }
 
-func writeJSON(out *bufio.Writer, rows []string, columns *columnSet, format Format) {
-	values := make([]gjson.Result, len(columns.names))
-	appendRow := func(text []byte, row string) []byte {
-		if len(values) == 0 {
-			return append(text, row...)
-		}
-		columns.fill(values, row)
-		text = append(text, '{')
-		for n, value := range values {
-			if value.Exists() {
-				text = fmt.Appendf(text, "%s:%s,", rawjson.Quote(columns.names[n]), value.Raw)
-			}
-		}
-		return append(trimComma(text), '}')
-	}
-	var text jsontext.Value
-	if format == JSONLines {
-		for _, row := range rows {
-			text = appendRow(text[:0], row)
-			_ = text.Compact() // the service's reply was valid
-			_, _ = out.Write(append(text, '\n'))
-		}
-		return
-	}
+func writeArray(out *bufio.Writer, rows []string, columns *columnSet) {
 	// Laid out in parts, a long list is never held a second time.
 	const rowsPerPart = 1000
 	before, end := "[", "[]\n"
 	for part := range slices.Chunk(rows, rowsPerPart) {
-		text = append(text[:0], '[')
-		for _, row := range part {
-			text = append(appendRow(text, row), ',')
+		objects := make([]string, len(part))
+		for i, row := range part {
+			objects[i] = columns.pick(row)
 		}
-		array := rawjson.Format(append(trimComma(text), ']'))
+		array := rawjson.Format(rawjson.Array(objects))
 		items := strings.TrimSuffix(array[len("["):len(array)-len("]\n")], "\n")
 		_, _ = out.WriteString(before)
 		_, _ = out.WriteString(items)
 		before, end = ",", array[len("[")+len(items):]
 	}
 	_, _ = out.WriteString(end)
-}
-
-func trimComma(text []byte) []byte {
-	if last := len(text) - 1; text[last] == ',' {
-		return text[:last]
-	}
-	return text
 }
 
 // cellText spells numbers as the service did, and objects and arrays as JSON.
@@ -139,9 +110,7 @@ func cellText(value gjson.Result) string {
 	case gjson.String:
 		return value.Str
 	case gjson.JSON:
-		compact := jsontext.Value(value.Raw)
-		_ = compact.Compact() // the service's reply was valid
-		return string(compact)
+		return string(rawjson.Compact([]byte(value.Raw)))
 	default:
 		return value.Raw
 	}
