@@ -59,8 +59,8 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := outcome.JSON()
-			if err := cmp.Or(outcome.Err(), err); err != nil {
+			result := outcome.JSON()
+			if err := outcome.Err(); err != nil {
 				return err
 			}
 			if shape.filter == nil {
@@ -125,8 +125,7 @@ func (a *app) runRunbook(ctx context.Context, request *session.Request, file *ru
 	if err != nil {
 		return err
 	}
-	report, err := outcome.JSON()
-	if report != nil {
+	if report := outcome.JSON(); report != nil {
 		err = a.printJSON(report)
 		// The report has the error in it, and --json prints one value.
 		if err == nil && a.json && outcome.Err() != nil {

@@ -115,8 +115,8 @@ func (c *call) execute(ctx context.Context, args executeArguments) (string, erro
 	if warnings := run.Plan.Warnings; len(warnings) > 0 {
 		notes = "\n\n[" + runbook.Summarize(warnings) + "]"
 	}
-	result, err := outcome.JSON()
-	switch err := cmp.Or(outcome.Err(), err); {
+	result := outcome.JSON()
+	switch err := outcome.Err(); {
 	case err != nil:
 		return "", fmt.Errorf("%w%s", err, notes)
 	case run.Writes():

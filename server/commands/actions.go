@@ -73,16 +73,12 @@ func runAction(ctx context.Context, c *Call, args actionArguments) (Result, erro
 
 // showOutcome opens the result of running what. more follows the message's first sentence.
 func (c *Call) showOutcome(ctx context.Context, outcome *runbook.Outcome, what, more string) (Result, error) {
-	value, err := outcome.JSON()
-	if err != nil {
-		return Result{}, err
-	}
 	what = mcpclient.Line(what, 80)
 	message := "Ran " + what
 	if outcome.Project != 0 {
 		message += " in " + c.Tree.KnownProject(outcome.Project).String()
 	}
-	return Result{Message: strings.TrimSpace(message + ". " + more), URI: c.resultDocument(ctx, outcome.Project, what, value)}, nil
+	return Result{Message: strings.TrimSpace(message + ". " + more), URI: c.resultDocument(ctx, outcome.Project, what, outcome.JSON())}, nil
 }
 
 // action returns the action that was given, that the node stands for, or that the user picks.

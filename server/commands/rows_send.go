@@ -3,14 +3,11 @@ package commands
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
-
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/tables"
 )
@@ -92,22 +89,21 @@ func (s *sender) sendBatch(ctx context.Context) error {
 		return cmp.Or(s.progress.Note(tables.Unsent, keysOf(rows)...), err)
 	}
 
-	states := map[tables.State][]*row{}
+	keys := map[tables.State][]string{}
 	var unreached []*row
 	var stop, worst error
-	for i, r := range rows {
-		steps := s.first.Len()
-		own := results[i*steps : (i+1)*steps]
-		if worst != nil && !slices.ContainsFunc(own, hasRun) {
+	for i, own := range slices.Collect(slices.Chunk(results, s.first.Len())) {
+		r, outcome := rows[i], plans[i].Outcome(s.project, own)
+		state := tables.Unsent
+		if worst != nil && !outcome.HasBegun() {
 			unreached = append(unreached, r)
-			continue
+		} else {
+			if state = r.settle(outcome); r.err != nil && mcpclient.KindOf(worst) != mcpclient.OutcomeUnknown {
+				worst = r.err
+			}
+			stop = cmp.Or(stop, s.count(r))
 		}
-		state, err := s.settle(r, plans[i], batch.Steps[i*steps:], own)
-		states[state] = append(states[state], r)
-		if err != nil && mcpclient.KindOf(worst) != mcpclient.OutcomeUnknown {
-			worst = err
-		}
-		stop = cmp.Or(stop, s.count(r, err))
+		keys[state] = append(keys[state], r.key)
 	}
 	s.queue = s.queue[len(rows)-len(unreached):]
 	copy(s.queue, unreached)
@@ -116,59 +112,50 @@ func (s *sender) sendBatch(ctx context.Context) error {
 	} else if s.unanswered > 1 {
 		stop = cmp.Or(stop, worst)
 	}
-	return cmp.Or(
-		s.progress.Note(tables.Done, keysOf(states[tables.Done])...), s.progress.Note(tables.Partial, keysOf(states[tables.Partial])...),
-		s.progress.Note(tables.Refused, keysOf(states[tables.Refused])...),
-		s.progress.Note(tables.Unsent, keysOf(slices.Concat(states[tables.Unsent], unreached))...), stop)
+	var noteErr error
+	for _, state := range []tables.State{tables.Done, tables.Partial, tables.Refused, tables.Unsent} {
+		noteErr = cmp.Or(noteErr, s.progress.Note(state, keys[state]...))
+	}
+	return cmp.Or(noteErr, stop)
 }
 
-func hasRun(result mcpclient.Result) bool {
-	e, _ := errors.AsType[*mcpclient.Error](result.Err)
-	return e == nil || e.Code != mcpclient.CodeNotRun
-}
-
-// settle reads what became of a row's steps, and returns its state and its failure.
-func (s *sender) settle(r *row, plan *runbook.Plan, steps []mcpclient.Step, results []mcpclient.Result) (tables.State, error) {
-	outcome := plan.Outcome(s.project, results)
-	if report, err := outcome.JSON(); err == nil {
-		r.Steps = jsontext.Value(gjson.GetBytes(report, "steps").Raw)
+// settle takes in what became of the row's steps, and returns its state.
+func (r *row) settle(outcome *runbook.Outcome) tables.State {
+	steps, writes := outcome.Steps(), outcome.Writes()
+	for _, result := range writes {
+		r.wrote = r.wrote || result.Err == nil
+		r.sandboxed = r.sandboxed || mcpclient.ParsePatched(result.Value).Sandboxed
 	}
-	hasWrites := false
-	for i, result := range results {
-		isWrite := !s.env.Catalog.IsRead(steps[i].Action)
-		r.wrote, hasWrites = r.wrote || (isWrite && result.Err == nil), hasWrites || isWrite
-		r.sandboxed = r.sandboxed || (isWrite && mcpclient.ParsePatched(result.Value).Sandboxed)
-	}
-	if r.err = outcome.Err(); r.err != nil {
+	if r.Steps, r.err = rawjson.Marshal(steps), outcome.Err(); r.err != nil {
 		r.Status, r.Reason = RowFailed, r.err.Error()
-		if len(results) == 1 {
-			r.Reason = results[0].Err.Error()
+		if len(steps) == 1 {
+			r.Reason = steps[0].Error
 		}
 	}
 	switch {
 	case mcpclient.KindOf(r.err) == mcpclient.OutcomeUnknown:
 		r.Status, r.Steps = RowUnknown, nil
-		return tables.Sent, r.err
+		return tables.Sent
 	case r.err != nil && r.wrote:
 		r.Reason += " A step of it has written, so it will not be sent again."
-		return tables.Partial, r.err
+		return tables.Partial
 	case r.err != nil:
-		return tables.Refused, r.err
-	case hasWrites && !r.wrote:
+		return tables.Refused
+	case len(writes) > 0 && !r.wrote:
 		r.Status, r.Reason = RowSkipped, `The runbook's "if" ruled it out.`
-		return tables.Unsent, nil
+		return tables.Unsent
 	}
 	r.Status = RowDone
-	return tables.Done, nil
+	return tables.Done
 }
 
-// count notes a row's failure, or nil, and returns it if the run should stop there.
-func (s *sender) count(r *row, err error) error {
-	switch kind := mcpclient.KindOf(err); {
-	case err == nil:
+// count notes how a row has fared, and returns why the run should stop there, if it should.
+func (s *sender) count(r *row) error {
+	switch kind := mcpclient.KindOf(r.err); {
+	case r.err == nil:
 		s.failures = 0
 	case kind == mcpclient.Unauthorized || kind == mcpclient.RateLimited:
-		return err
+		return r.err
 	case kind != mcpclient.OutcomeUnknown && !r.hadFailed: // rows that fail again must not keep each rerun from the rest
 		if s.failures++; s.failures >= maxFailuresInARow {
 			return mcpclient.Errorf(kind, "%d rows failed one after another.", s.failures)

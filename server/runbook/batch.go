@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/jsonc"
 )
 
@@ -47,25 +48,25 @@ func (p *Plan) appendSteps(batch *mcpclient.Batch, texts []string, prefix string
 		if batch.Project != 0 && p.catalog.NeedsProject(s.action.Text) && s.params.Get("project_id") == nil && !f.isComputed(s.params) {
 			params = append(params, override{"project_id", batch.Project.String()})
 		}
-		texts = append(texts, f.object(s.Node, override{"id", jsonc.Quote(prefix + id)}, override{"params", f.object(s.params, params...)}))
+		texts = append(texts, f.object(s.Node, override{"id", quote(prefix + id)}, override{"params", f.object(s.params, params...)}))
 	}
 	return texts
 }
 
 func (f *File) withPrefixedReferences(prefix string) *File {
-	var edits []edit
+	var edits []jsonc.Edit
 	for _, s := range f.steps {
 		for _, r := range s.references {
 			if prefix != "" && !r.doubtful {
-				edits = append(edits, edit{r.Span, jsonc.Quote(prefix + r.Text)})
+				edits = append(edits, jsonc.Edit{Span: r.Span, Text: quote(prefix + r.Text)})
 			}
 		}
 	}
 	if len(edits) == 0 {
 		return f
 	}
-	slices.SortFunc(edits, func(a, b edit) int { return a.Start - b.Start })
-	return Parse(applyEdits(f.text, edits))
+	slices.SortFunc(edits, func(a, b jsonc.Edit) int { return a.Start - b.Start })
+	return Parse(jsonc.Splice(f.text, edits))
 }
 
 // projectParams writes the project out where a step refers to it, so that what
@@ -91,10 +92,8 @@ func (p *Plan) body(batch mcpclient.Batch, steps []string, options ...override) 
 	if !onlyKnownReads && !slices.ContainsFunc(anchors, func(name string) bool { return given.Get(name) != nil }) {
 		options = append(options, override{"execution_intent", `"direct"`})
 	}
-	body := jsontext.Value(fmt.Sprintf(`{"steps":[%s],"context":%s,"options":%s}`,
-		strings.Join(steps, ","), f.object(f.root.Get("context"), context...), f.object(given, options...)))
-	_ = body.Compact() // it was cut from valid JSON
-	return body
+	return rawjson.Compact(fmt.Appendf(nil, `{"steps":%s,"context":%s,"options":%s}`,
+		rawjson.Array(steps), f.object(f.root.Get("context"), context...), f.object(given, options...)))
 }
 
 // An override sets a member to some JSON text, or with "" removes it.
@@ -105,16 +104,16 @@ func (f *File) object(n *jsonc.Node, overrides ...override) string {
 	var members []string
 	for _, o := range overrides {
 		if o.value != "" && n.Get(o.name) == nil {
-			members = append(members, jsonc.Quote(o.name)+":"+o.value)
+			members = append(members, quote(o.name)+":"+o.value)
 		}
 	}
 	for _, m := range n.Fields() {
-		value := string(f.strict[m.Value.Start:m.Value.End])
+		value := string(f.raw(m.Value))
 		if i := slices.IndexFunc(overrides, func(o override) bool { return o.name == m.Key.Text }); i >= 0 {
 			value = overrides[i].value
 		}
 		if value != "" {
-			members = append(members, jsonc.Quote(m.Key.Text)+":"+value)
+			members = append(members, quote(m.Key.Text)+":"+value)
 		}
 	}
 	return "{" + strings.Join(members, ",") + "}"

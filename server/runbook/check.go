@@ -23,25 +23,20 @@ type problem struct {
 	code, message string
 	// Every error stops a run. One that is not fatal rests on the catalog, which may
 	// be wrong, so a person can overrule it.
-	fatal bool
-	fix   *fix
-}
-
-type fix struct {
-	title string
-	jsonc.Span
-	text string
+	fatal    bool
+	fixTitle string // "" if there is no fix
+	fix      jsonc.Edit
 }
 
 func (p *problem) offer(title string, at jsonc.Span, text string) {
-	p.fix = &fix{title, at, text}
+	p.fixTitle, p.fix = title, jsonc.Edit{Span: at, Text: text}
 }
 
 // suggest offers a string in place of the one at fault, unless it is "".
 func (p *problem) suggest(nearest string) {
 	if nearest != "" {
 		p.message += fmt.Sprintf(" Did you mean %s?", show(nearest))
-		p.offer("Change to "+show(nearest), p.Span, jsonc.Quote(nearest))
+		p.offer("Change to "+show(nearest), p.Span, quote(nearest))
 	}
 }
 
@@ -51,14 +46,22 @@ type checker struct {
 	problems []*problem
 }
 
-func (c *checker) report(severity protocol.DiagnosticSeverity, at jsonc.Span, code, format string, args ...any) *problem {
-	p := &problem{Span: at, severity: severity, code: code, message: fmt.Sprintf(format, args...)}
+func (c *checker) warn(at jsonc.Span, code, format string, args ...any) *problem {
+	p := &problem{Span: at, severity: protocol.DiagnosticSeverityWarning, code: code, message: fmt.Sprintf(format, args...)}
 	c.problems = append(c.problems, p)
 	return p
 }
 
+// stop reports an error that a person can overrule.
+func (c *checker) stop(at jsonc.Span, code, format string, args ...any) *problem {
+	p := c.warn(at, code, format, args...)
+	p.severity = protocol.DiagnosticSeverityError
+	return p
+}
+
+// refuse reports a fatal error.
 func (c *checker) refuse(at jsonc.Span, code, format string, args ...any) *problem {
-	p := c.report(protocol.DiagnosticSeverityError, at, code, format, args...)
+	p := c.stop(at, code, format, args...)
 	p.fatal = true
 	return p
 }
@@ -97,15 +100,15 @@ func (f *File) check(env Env) []*problem {
 		c.checkStep(s)
 	}
 	c.checkProject()
-	if cells := f.Cells(env.Catalog); len(cells) > 0 {
-		c.report(protocol.DiagnosticSeverityHint, cells[0].at, "rows", "This runbook runs once for each row of a file. Give the file with run --each.")
+	if f.UsesRows() {
+		c.warn(f.cells[0].node.Span, "rows", "This runbook runs once for each row of a file. Give the file with run --each.").severity = protocol.DiagnosticSeverityHint
 	}
 	for _, found := range redact.Find(f.text) {
 		key := jsonc.Span{Start: found[0], End: found[1]}
 		if exampleToken().MatchString(f.text[key.Start:key.End]) {
 			continue
 		}
-		c.report(protocol.DiagnosticSeverityWarning, key, "secret",
+		c.warn(key, "secret",
 			"This looks like a key or another secret, and anyone who gets this file gets it too. Your own credential is sent without being written here.").
 			offer("Remove the secret", key, "")
 	}
@@ -150,7 +153,7 @@ func (c *checker) checkShape(object *jsonc.Node, schema *catalog.Schema) {
 		case schema != words().context && (name == "project_id" || catalog.MisnamesProject(name) || name == "context" || name == "tool"):
 			c.refuse(m.Key.Span, "unknown-member", "%q does not belong here. Name the project in the runbook's context, and the action in a step's action.", show(name))
 		default:
-			c.report(protocol.DiagnosticSeverityWarning, m.Key.Span, "unknown-member",
+			c.warn(m.Key.Span, "unknown-member",
 				"What %q does is unknown, so the runbook counts as a write.", show(name)).suggest(schema.Nearest(name))
 		}
 	}
@@ -168,7 +171,7 @@ func (c *checker) checkStep(s *step) {
 	if id := s.id.Str(); id != "" && c.stepNamed(id) != s {
 		unused := c.unusedID(id)
 		c.refuse(s.id.Span, "repeated-id", "Duplicate step id %q: an earlier step already has it.", show(id)).
-			offer("Rename to "+show(unused), s.id.Span, jsonc.Quote(unused))
+			offer("Rename to "+show(unused), s.id.Span, quote(unused))
 	}
 	for _, r := range s.references {
 		c.checkReference(s, r)
@@ -187,7 +190,7 @@ func (c *checker) checkCondition(condition *jsonc.Node) {
 		if param := schema.Param(m.Key.Text); param != nil {
 			c.checkValue(m, param)
 		} else {
-			c.report(protocol.DiagnosticSeverityError, m.Key.Span, "unknown-member",
+			c.stop(m.Key.Span, "unknown-member",
 				`A condition is {"from": …, "op": …, "value": …} or {"equals": [A, B]}, with no %q.`, show(m.Key.Text)).suggest(schema.Nearest(m.Key.Text))
 		}
 	}
@@ -195,9 +198,9 @@ func (c *checker) checkCondition(condition *jsonc.Node) {
 	wanted := map[string]string{"in": "array", "not_in": "array", "gt": "number", "gte": "number", "lt": "number", "lte": "number"}[op]
 	switch {
 	case op == "" && value != nil:
-		c.report(protocol.DiagnosticSeverityWarning, value.Span, "missing-param", "The condition has no op to say how to compare.")
+		c.warn(value.Span, "missing-param", "The condition has no op to say how to compare.")
 	case op != "" && op != "exists" && value == nil && len(condition.Members) == 2:
-		c.report(protocol.DiagnosticSeverityError, condition.Get("op").Span, "missing-param", "The condition has no value to compare with.")
+		c.stop(condition.Get("op").Span, "missing-param", "The condition has no value to compare with.")
 	case wanted != "" && value != nil:
 		if p := c.checkValue(jsonc.Member{Key: condition.Get("op"), Value: value}, &catalog.Param{Name: "value", Types: []string{wanted}, Required: true}); p != nil && wanted == "number" {
 			p.severity = protocol.DiagnosticSeverityWarning // the service may put dates in order too
@@ -217,10 +220,10 @@ func (c *checker) checkReference(s *step, r reference) {
 	switch target := c.stepWithID(r.target); {
 	case !r.Closed:
 	case r.doubtful && target != nil:
-		c.report(protocol.DiagnosticSeverityWarning, r.Span, "reference", "A reference goes through the step's result.").
+		c.warn(r.Span, "reference", "A reference goes through the step's result.").
 			suggest(r.target + ".result" + strings.TrimPrefix(r.Text, r.target))
 	case r.doubtful:
-		c.report(protocol.DiagnosticSeverityWarning, r.Span, "reference", "%q refers to no earlier step. A reference is written ID.result.PATH.", show(r.Text))
+		c.warn(r.Span, "reference", "%q refers to no earlier step. A reference is written ID.result.PATH.", show(r.Text))
 	case target == nil:
 		p := c.refuse(r.Span, "reference", "No earlier step has the id %q.", show(r.target))
 		if nearest := catalog.Closest(r.target, slices.Values(c.idsBefore(s))); nearest != "" {
@@ -240,16 +243,16 @@ func (c *checker) checkAction(name *jsonc.Node) {
 		c.refuse(name.Span, "key-shown-once", "The new project's key would be shown once and not stored. Use the command Create Project and Get Key.")
 	case action == nil && c.Catalog.Complete():
 		// A narrow key is shown only some actions, so only a likely slip is an error.
-		p := c.report(protocol.DiagnosticSeverityWarning, name.Span, "unknown-action", "Unknown action %s.", show(name.Text))
+		p := c.warn(name.Span, "unknown-action", "Unknown action %s.", show(name.Text))
 		if nearest := c.Catalog.Nearest(name.Text); catalog.IsSlip(name.Text, nearest) {
 			p.severity = protocol.DiagnosticSeverityError
 			p.suggest(nearest)
 		}
 	case action == nil:
-		c.report(protocol.DiagnosticSeverityWarning, name.Span, "unknown-action",
+		c.warn(name.Span, "unknown-action",
 			"Unknown action %s: without the service's catalog, only the built-in actions can be checked.", show(name.Text)).
 			suggest(c.Catalog.Nearest(name.Text))
 	case action.Unavailable != "":
-		c.report(protocol.DiagnosticSeverityError, name.Span, "unknown-action", "%s %s.", action.ID, action.Unavailable)
+		c.stop(name.Span, "unknown-action", "%s %s.", action.ID, action.Unavailable)
 	}
 }

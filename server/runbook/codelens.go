@@ -24,37 +24,29 @@ type RunOption struct {
 }
 
 // RunOptions returns "Run all", and "Run step" for every step.
-func (f *File) RunOptions(env Env) []RunOption {
-	options := f.runAll(env)
-	if f.UsesRows() {
-		return options
-	}
-	for _, s := range f.checkedSteps() {
-		options = append(options, f.runOption(env, s.Span, s.name()))
-	}
-	return options
-}
+func (f *File) RunOptions(env Env) []RunOption { return f.runOptions(env, f.checkedSteps()...) }
 
 // RunOptionsAt returns "Run all", and "Run step" for the step on the line of a position.
 func (f *File) RunOptionsAt(env Env, at protocol.Position) []RunOption {
-	options := f.runAll(env)
 	s := f.stepAt(f.mapper.Offset(at))
 	for _, candidate := range f.checkedSteps() {
 		if lines := f.mapper.Range(candidate.Start, candidate.End); s == nil && lines.Start.Line <= at.Line && at.Line <= lines.End.Line {
 			s = candidate
 		}
 	}
-	if s != nil && !f.UsesRows() {
-		options = append(options, f.runOption(env, s.Span, s.name()))
-	}
-	return options
+	return f.runOptions(env, s)
 }
 
-func (f *File) runAll(env Env) []RunOption {
-	if !f.root.Is(jsonc.KindObject) {
-		return nil
+func (f *File) runOptions(env Env, steps ...*step) (options []RunOption) {
+	if f.root.Is(jsonc.KindObject) {
+		options = append(options, f.runOption(env, f.root.Span, ""))
 	}
-	return []RunOption{f.runOption(env, f.root.Span, "")}
+	for _, s := range steps {
+		if s != nil && !f.UsesRows() {
+			options = append(options, f.runOption(env, s.Span, s.name()))
+		}
+	}
+	return options
 }
 
 func (f *File) runOption(env Env, at jsonc.Span, step string) RunOption {
@@ -66,8 +58,7 @@ func (f *File) runOption(env Env, at jsonc.Span, step string) RunOption {
 		return option
 	}
 	option.Title, option.Project = "Run "+plan.Summary(), f.Target(env)
-	usesRows := step == "" && f.UsesRows()
-	if usesRows {
+	if f.UsesRows() {
 		option.Title = "Run for each row of a file"
 	}
 	if option.Project != 0 {
@@ -75,7 +66,7 @@ func (f *File) runOption(env Env, at jsonc.Span, step string) RunOption {
 	}
 	if len(plan.Writes) > 0 {
 		option.Title += ", writing with " + plan.writeList()
-		option.Confirms = !usesRows && (option.Project != 0 || !plan.NeedsProject())
+		option.Confirms = !f.UsesRows() && (option.Project != 0 || !plan.NeedsProject())
 	}
 	return option
 }
@@ -84,16 +75,16 @@ func (f *File) runOption(env Env, at jsonc.Span, step string) RunOption {
 func (f *File) QuickFixes(env Env, document uri.URI, within protocol.Range) []protocol.CodeAction {
 	var actions []protocol.CodeAction
 	for _, p := range f.check(env) {
-		if p.fix == nil || len(actions) == maxDiagnostics {
+		if p.fixTitle == "" || len(actions) == maxDiagnostics {
 			continue
 		}
 		diagnostic := f.diagnostic(p)
 		if diagnostic.Range.End.Line < within.Start.Line || diagnostic.Range.Start.Line > within.End.Line {
 			continue
 		}
-		edit := protocol.TextEdit{Range: f.mapper.Range(p.fix.Start, p.fix.End), NewText: p.fix.text}
+		edit := protocol.TextEdit{Range: f.mapper.Range(p.fix.Start, p.fix.End), NewText: p.fix.Text}
 		actions = append(actions, protocol.CodeAction{
-			Title: p.fix.title, Kind: new(protocol.CodeActionKindQuickFix), IsPreferred: new(true),
+			Title: p.fixTitle, Kind: new(protocol.CodeActionKindQuickFix), IsPreferred: new(true),
 			Diagnostics: []protocol.Diagnostic{diagnostic},
 			Edit:        &protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{document: {edit}}},
 		})

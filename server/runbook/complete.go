@@ -99,7 +99,7 @@ func (c *completer) completeAction(s *step) {
 		if required := c.Catalog.Schema(action.ID).Required(); s.params == nil && len(required) > 0 {
 			members := make([]string, len(required))
 			for i, param := range required {
-				members[i] = c.Escape(jsonc.Quote(param.Name)) + ": " + c.TabStop(i+1, param)
+				members[i] = c.Escape(quote(param.Name)) + ": " + c.TabStop(i+1, param)
 			}
 			tail = `, "params": {` + strings.Join(members, ", ") + "}"
 		}

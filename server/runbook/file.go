@@ -18,6 +18,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/position"
 )
@@ -47,6 +48,7 @@ type File struct {
 	root     *jsonc.Node
 	comments []jsonc.Span
 	steps    []*step
+	cells    []Cell // with no Param
 	// Either strict is the text as strict JSON, with the same offsets, or syntax says why not.
 	strict jsontext.Value
 	syntax *jsonc.Error
@@ -106,6 +108,7 @@ func Parse(text string) *File {
 			}
 		}
 	}
+	f.findCells()
 	return f
 }
 
@@ -137,6 +140,9 @@ func (f *File) isComputed(n *jsonc.Node) bool {
 	_, isCell := f.column(n)
 	return isResult || isCell || strings.HasPrefix(from, "context.")
 }
+
+// raw returns a value as strict JSON.
+func (f *File) raw(n *jsonc.Node) jsontext.Value { return f.strict[n.Start:n.End] }
 
 // checkedSteps leaves out the steps over the limit, for which the runbook is refused anyway.
 func (f *File) checkedSteps() []*step { return f.steps[:min(len(f.steps), mcpclient.MaxSteps)] }
@@ -211,6 +217,8 @@ func walk(n *jsonc.Node, yield func(*jsonc.Node) bool) bool {
 		!slices.ContainsFunc(n.Members, func(m jsonc.Member) bool { return !walk(m.Value, yield) }) &&
 		!slices.ContainsFunc(n.Items, func(item *jsonc.Node) bool { return !walk(item, yield) })
 }
+
+func quote(text string) string { return string(rawjson.Quote(text)) }
 
 // show returns text from the file or the service, fit to go in a message.
 func show(text string) string { return mcpclient.Line(text, 80) }

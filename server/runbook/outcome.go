@@ -3,12 +3,13 @@ package runbook
 import (
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 )
 
@@ -46,33 +47,41 @@ func statusOf(result mcpclient.Result) string {
 
 // JSON returns the payload of a single action, or a report on each step of a
 // runbook. Payloads are as the service wrote them.
-func (o *Outcome) JSON() (jsontext.Value, error) {
+func (o *Outcome) JSON() jsontext.Value {
 	if o.plan.file.single || o.whole() {
-		return o.results[0].Value, nil
-	}
-	type stepReport struct {
-		ID     string         `json:"id"`
-		Action string         `json:"action"`
-		Status string         `json:"status"`
-		Result jsontext.Value `json:"result,omitzero"`
-		Error  string         `json:"error,omitzero"`
+		return o.results[0].Value
 	}
 	report := struct {
 		Project mcpclient.ProjectID `json:"project_id,omitzero"`
 		Error   string              `json:"error,omitzero"`
-		Steps   []stepReport        `json:"steps"`
-	}{Project: o.Project}
-	for i, s := range o.plan.steps {
-		step := stepReport{ID: s.name(), Action: s.action.Text, Status: statusOf(o.results[i]), Result: o.results[i].Value}
-		if step.Status == failed {
-			step.Error = o.results[i].Err.Error()
-		}
-		report.Steps = append(report.Steps, step)
-	}
+		Steps   []StepReport        `json:"steps"`
+	}{Project: o.Project, Steps: o.Steps()}
 	if err := o.Err(); err != nil {
 		report.Error = err.Error()
 	}
-	return json.Marshal(report, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return rawjson.Marshal(report)
+}
+
+// A StepReport is what came of one step.
+type StepReport struct {
+	ID     string         `json:"id"`
+	Action string         `json:"action"`
+	Status string         `json:"status"`
+	Result jsontext.Value `json:"result,omitzero"`
+	Error  string         `json:"error,omitzero"`
+}
+
+// Steps reports on each step. The service must have answered for each.
+func (o *Outcome) Steps() (reports []StepReport) {
+	for i, s := range o.plan.steps {
+		result := o.results[i]
+		report := StepReport{ID: s.name(), Action: s.action.Text, Status: statusOf(result), Result: result.Value}
+		if report.Status == failed {
+			report.Error = result.Err.Error()
+		}
+		reports = append(reports, report)
+	}
+	return reports
 }
 
 // Err returns the first failure of a step, or before it one whose outcome is unknown, or nil.
@@ -93,22 +102,35 @@ func (o *Outcome) Err() error {
 	return mcpclient.Errorf(mcpclient.KindOf(cause), "%w (In step %q. %s.)", cause, show(o.plan.steps[worst].name()), o.Tally())
 }
 
+// Writes returns the results of the steps that may write.
+func (o *Outcome) Writes() (results []mcpclient.Result) {
+	if o.whole() {
+		return o.results[:1]
+	}
+	for i, s := range o.plan.steps {
+		if !o.plan.catalog.IsRead(s.action.Text) {
+			results = append(results, o.results[i])
+		}
+	}
+	return results
+}
+
 // WriteErr returns nil if a step that may write succeeded. Otherwise it returns why
 // none did, which is an unknown outcome if one of them may have.
 func (o *Outcome) WriteErr() (err error) {
-	if o.whole() {
-		return o.results[0].Err
-	}
-	for i, s := range o.plan.steps {
-		switch failure := o.results[i].Err; {
-		case o.plan.catalog.IsRead(s.action.Text):
-		case failure == nil:
+	for _, result := range o.Writes() {
+		if result.Err == nil {
 			return nil
-		case err == nil || mcpclient.KindOf(failure) == mcpclient.OutcomeUnknown:
-			err = failure
+		} else if err == nil || mcpclient.KindOf(result.Err) == mcpclient.OutcomeUnknown {
+			err = result.Err
 		}
 	}
 	return err
+}
+
+// HasBegun reports whether the service has started any of the steps.
+func (o *Outcome) HasBegun() bool {
+	return slices.ContainsFunc(o.results, func(result mcpclient.Result) bool { return statusOf(result) != skipped })
 }
 
 // Tally says how the steps fared.

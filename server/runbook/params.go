@@ -3,8 +3,6 @@ package runbook
 import (
 	"strings"
 
-	"go.lsp.dev/protocol"
-
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/jsonlang"
@@ -52,11 +50,11 @@ func (f *File) argument(m jsonc.Member) catalog.Argument {
 }
 
 func (c *checker) place(found catalog.Problem, at jsonc.Span) *problem {
-	severity := protocol.DiagnosticSeverityWarning
+	report := c.warn
 	if found.Stops {
-		severity = protocol.DiagnosticSeverityError
+		report = c.stop
 	}
-	p := c.report(severity, at, string(found.Code), "%s", found.Message)
+	p := report(at, string(found.Code), "%s", found.Message)
 	p.suggest(found.Suggestion)
 	return p
 }
@@ -81,12 +79,12 @@ func (c *checker) offerQuotes(p *problem, value *jsonc.Node, param *catalog.Para
 	case value.Is(jsonc.KindString) && (unquoted == "integer" || unquoted == "number" || unquoted == "boolean") && param.Allows(unquoted):
 		p.offer("Remove the quotes", value.Span, value.Text)
 	case value.Is(jsonc.KindWord) && unquoted != "null" && param.Allows("string"):
-		p.offer("Add quotes", value.Span, jsonc.Quote(value.Text))
+		p.offer("Add quotes", value.Span, quote(value.Text))
 	}
 }
 
 func (c *checker) offerParam(p *problem, s *step, param *catalog.Param) {
-	object, text := s.params, jsonc.Quote(param.Name)+": "+placeholder(*param, 0)
+	object, text := s.params, quote(param.Name)+": "+placeholder(*param, 0)
 	if object == nil {
 		object, text = s.Node, `"params": {`+text+`}`
 	}

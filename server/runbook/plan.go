@@ -104,15 +104,13 @@ func ParseAction(action, params string) (*File, error) {
 	if strict.Kind() != '{' {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, `The params must be a JSON object, such as {"limit": 10}.`)
 	}
-	f := Parse(fmt.Sprintf(`{"steps":[{"action":%s,"params":%s}]}`, jsonc.Quote(strings.TrimSpace(action)), strict))
+	f := Parse(fmt.Sprintf(`{"steps":[{"action":%s,"params":%s}]}`, quote(strings.TrimSpace(action)), strict))
 	f.single = true
 	return f, nil
 }
 
 // ActionParams returns the params of a file from [ParseAction], as strict JSON.
-func (f *File) ActionParams() jsontext.Value {
-	return f.strict[f.steps[0].params.Start:f.steps[0].params.End]
-}
+func (f *File) ActionParams() jsontext.Value { return f.raw(f.steps[0].params) }
 
 // NeedsCatalog reports whether the service's catalog could change the verdict on
 // the runbook. It cannot for reads that the built-in catalog knows all about.
@@ -226,7 +224,7 @@ func (p *Plan) shownParams() jsontext.Value {
 	if p.PathChecked || value == nil {
 		return p.file.ActionParams()
 	}
-	hidden := redact.At(strings.Split(path, "."), p.file.strict[value.Start:value.End])
+	hidden := redact.At(strings.Split(path, "."), p.file.raw(value))
 	return jsontext.Value(p.file.object(p.steps[0].params, override{"value", string(hidden)}))
 }
 

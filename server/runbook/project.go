@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"go.lsp.dev/protocol"
-
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/jsonc"
 )
@@ -58,7 +56,7 @@ func (c *checker) checkProject() {
 	case c.Explicit:
 		c.refuse(where.Span, "project", "This names project %s, which contradicts the project asked for, %s.", named, c.Label(c.Project))
 	default:
-		c.report(protocol.DiagnosticSeverityWarning, where.Span, "project",
+		c.warn(where.Span, "project",
 			"This runbook runs in %s, not in the selected project, %s.", c.Label(named), c.Label(c.Project))
 	}
 

@@ -5,11 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
@@ -23,9 +23,11 @@ type Cell struct {
 	Column string
 	// Param is the parameter that takes the value. It is nil where no schema gives its type.
 	Param *catalog.Param
-	at    jsonc.Span
-	// member is the parameter with its name and the comma after it.
-	member jsonc.Span
+
+	node *jsonc.Node
+	step *step
+	// member is the parameter whose whole value the cell is, or nil.
+	member *jsonc.Member
 }
 
 // column returns the column that n stands for, if it does. A step with the id "row" comes first.
@@ -37,25 +39,26 @@ func (f *File) column(n *jsonc.Node) (string, bool) {
 	return strings.CutPrefix(from, rowPrefix)
 }
 
-// Cells returns the places that take their values from rows, in the order of the text.
-func (f *File) Cells(known *catalog.Catalog) (cells []Cell) {
+func (f *File) findCells() {
 	for _, s := range f.checkedSteps() {
 		for n := range values(s.Node) {
-			column, ok := f.column(n)
-			if !ok {
-				continue
-			}
-			cell := Cell{Column: column, at: n.Span}
-			params := s.params.Fields()
-			for i, m := range params {
-				if m.Value == n {
-					cell.Param, cell.member = known.Schema(s.action.Str()).Param(m.Key.Text), jsonc.Span{Start: m.Key.Start, End: s.params.End - 1}
-					if i+1 < len(params) {
-						cell.member.End = params[i+1].Key.Start
-					}
+			if column, isCell := f.column(n); isCell {
+				cell := Cell{Column: column, node: n, step: s}
+				if at := slices.IndexFunc(s.params.Fields(), func(m jsonc.Member) bool { return m.Value == n }); at >= 0 {
+					cell.member = &s.params.Members[at]
 				}
+				f.cells = append(f.cells, cell)
 			}
-			cells = append(cells, cell)
+		}
+	}
+}
+
+// Cells returns the places that take their values from rows, in the order of the text.
+func (f *File) Cells(known *catalog.Catalog) []Cell {
+	cells := slices.Clone(f.cells)
+	for i, cell := range cells {
+		if cell.member != nil {
+			cells[i].Param = known.Schema(cell.step.action.Str()).Param(cell.member.Key.Text)
 		}
 	}
 	return cells
@@ -71,31 +74,30 @@ func (f *File) namesRow(from string) bool {
 
 // checkCells finds what was meant as a cell and would be sent as it is written.
 func (c *checker) checkCells(s *step) {
-	usesRows := sync.OnceValue(c.UsesRows)
 	const form = `A cell is written {"from": "row.COLUMN"}, with nothing beside it`
 	for n := range values(s.Node) {
 		from := n.Get("from")
 		_, isCell := c.column(n)
 		switch namesRow := !isCell && c.namesRow(from.Str()); {
 		case namesRow && n == s.Get("if"):
-			c.report(protocol.DiagnosticSeverityError, from.Span, "cell", `A condition on a cell is written {"equals": [{"from": "row.COLUMN"}, VALUE]}.`)
+			c.stop(from.Span, "cell", `A condition on a cell is written {"equals": [{"from": "row.COLUMN"}, VALUE]}.`)
 		case namesRow:
-			c.report(protocol.DiagnosticSeverityError, from.Span, "cell", form+".")
-		case strings.Contains(n.Str(), ".") && cellInText().MatchString(n.Str()) && usesRows():
-			c.report(protocol.DiagnosticSeverityError, n.Span, "cell", form+", and cannot be part of a longer text. Put the whole text in a column.")
+			c.stop(from.Span, "cell", form+".")
+		case strings.Contains(n.Str(), ".") && cellInText().MatchString(n.Str()) && c.UsesRows():
+			c.stop(n.Span, "cell", form+", and cannot be part of a longer text. Put the whole text in a column.")
 		}
 	}
 }
 
 // UsesRows reports whether the runbook refers to a row.
-func (f *File) UsesRows() bool { return len(f.Cells(catalog.Builtin())) > 0 }
+func (f *File) UsesRows() bool { return len(f.cells) > 0 }
 
 // StepsDigest stands for the steps, whatever their layout, comments and order of
 // keys. Progress records are found by it, so it must never change.
 func (f *File) StepsDigest() string {
 	var steps jsontext.Value
 	if n := f.root.Get("steps"); n != nil {
-		steps = append(steps, f.strict[n.Start:n.End]...)
+		steps = f.raw(n).Clone()
 	}
 	_ = steps.Format(jsontext.ReorderRawObjects(true)) // a runbook that is not valid never runs
 	digest := sha256.Sum256(steps)
@@ -106,11 +108,11 @@ func (f *File) StepsDigest() string {
 // For a cell with a Param, nil leaves the parameter out.
 // A value that the service would not take as plain data is refused.
 func (f *File) WithRow(cells []Cell, row []jsontext.Value) (*File, error) {
-	var edits []edit
+	var edits []jsonc.Edit
 	for i, cell := range cells {
 		given := row[i]
 		if given == nil {
-			edits = append(edits, edit{cell.member, ""})
+			edits = append(edits, jsonc.Edit{Span: jsonc.Span{Start: cell.member.Key.Start, End: max(cell.node.End, cell.member.Comma+1)}})
 			continue
 		}
 		root, _ := jsonc.Scan(string(given))
@@ -119,27 +121,9 @@ func (f *File) WithRow(cells []Cell, row []jsontext.Value) (*File, error) {
 				return nil, mcpclient.Errorf(mcpclient.Invalid, "The column %q holds %s, which the service would replace with another value.", show(cell.Column), show(string(given[n.Start:n.End])))
 			}
 		}
-		edits = append(edits, edit{cell.at, string(given)})
+		edits = append(edits, jsonc.Edit{Span: cell.node.Span, Text: string(given)})
 	}
-	return Parse(applyEdits(f.text, edits)), nil
-}
-
-type edit struct {
-	jsonc.Span
-	text string
-}
-
-// applyEdits takes edits in the order of the text.
-func applyEdits(text string, edits []edit) string {
-	var out strings.Builder
-	copied := 0
-	for _, e := range edits {
-		out.WriteString(text[copied:e.Start])
-		out.WriteString(e.text)
-		copied = e.End
-	}
-	out.WriteString(text[copied:])
-	return out.String()
+	return Parse(jsonc.Splice(f.text, edits)), nil
 }
 
 // Join returns one batch that runs plans of the same runbook one after another.

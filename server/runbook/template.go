@@ -9,7 +9,6 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
-	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/jsonlang"
 )
 
@@ -28,7 +27,7 @@ func Template(known *catalog.Catalog, project mcpclient.ProjectID, action string
 	params := StarterParams(known, action, given)
 	_ = params.Indent(jsontext.WithIndentPrefix("      "), jsontext.WithIndent("  ")) // it was built from valid parts
 	fmt.Fprintf(&text, "  \"steps\": [\n    {\n      \"id\": %s,\n      \"action\": %s,\n      \"params\": %s\n    }\n  ]\n}\n",
-		jsonc.Quote(action[strings.LastIndexByte(action, '.')+1:]), jsonc.Quote(action), params)
+		quote(action[strings.LastIndexByte(action, '.')+1:]), quote(action), params)
 	return text.String()
 }
 
@@ -44,7 +43,7 @@ func StarterParams(known *catalog.Catalog, action string, given jsontext.Value) 
 	})
 	for _, param := range known.Schema(action).Required() {
 		if !have[param.Name] {
-			members = append(members, jsonc.Quote(param.Name)+": "+placeholder(param, 0))
+			members = append(members, quote(param.Name)+": "+placeholder(param, 0))
 		}
 	}
 	return jsontext.Value("{" + strings.Join(members, ", ") + "}")

@@ -6,8 +6,6 @@ import (
 	"sync"
 
 	"agentstack-sidecar/server/jsonc"
-
-	"go.lsp.dev/protocol"
 )
 
 // The service fills in these two from the batch's context, wherever they stand in
@@ -26,10 +24,10 @@ func (c *checker) checkTokens(s *step) {
 		case !strings.Contains(text, "$") || text == projectToken:
 		case strings.Contains(text, userToken):
 			if c.root.Get("context").Get("user_id") == nil {
-				c.report(protocol.DiagnosticSeverityWarning, n.Span, "token", "%s is filled in only if a runbook sets context.user_id.", userToken)
+				c.warn(n.Span, "token", "%s is filled in only if a runbook sets context.user_id.", userToken)
 			}
 		case exampleToken().MatchString(text):
-			c.report(protocol.DiagnosticSeverityWarning, n.Span, "token", "%s is sent as it is: the service fills in only %s and %s.", show(text), projectToken, userToken)
+			c.warn(n.Span, "token", "%s is sent as it is: the service fills in only %s and %s.", show(text), projectToken, userToken)
 		}
 	}
 }
