@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"agentstack-sidecar/mcpclient"
 )
 
@@ -212,15 +214,18 @@ func (v *Vault) saveOrFallBack(ctx context.Context, found survey, record, news R
 }
 
 func (v *Vault) write(ctx context.Context, kind Kind, record Record) error {
-	text, err := encodeRecord(record)
+	text, err := json.Marshal(storedRecord{formatVersion, record}, json.Deterministic(true))
 	if err != nil {
 		return err
 	}
-	return v.stores[kind].Set(ctx, v.key, text)
+	return v.stores[kind].Set(ctx, v.key, string(text))
 }
 
-// erase leaves nothing of the vault in a store.
-func (v *Vault) erase(ctx context.Context, kind Kind) error {
+// rewrite is write, but for an empty record it leaves nothing of the vault in the store.
+func (v *Vault) rewrite(ctx context.Context, kind Kind, record Record) error {
+	if !record.Empty() {
+		return v.write(ctx, kind, record)
+	}
 	if v.inherits(kind) {
 		if err := v.stores[kind].Delete(ctx, vendorKey); err != nil {
 			return err

@@ -142,22 +142,11 @@ func (o OAuth) Await(ctx context.Context, code DeviceCode) (Credential, error) {
 	expired := notApproved("The sign-in code expired before it was approved.")
 	ctx, cancel := context.WithDeadlineCause(ctx, code.expiry, expired)
 	defer cancel()
-	// oauth2.Config's own polling gives up at the first 429 or 503. This is its way to ask for a token once.
-	poll := clientcredentials.Config{
-		ClientID:       o.ClientID,
-		TokenURL:       o.Origin + tokenPath,
-		AuthStyle:      oauth2.AuthStyleInParams,
-		EndpointParams: url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:device_code"}, "device_code": {code.secret}},
-	}
-	for askedWait := time.Duration(0); ; {
-		select {
-		case <-time.After(max(code.interval, askedWait)):
-		case <-ctx.Done():
-			return Credential{}, context.Cause(ctx)
-		}
-		token, err := poll.Token(o.bind(ctx))
+	// oauth2.Config's own polling gives up at the first 429 or 503.
+	for askedWait := time.Duration(0); mcpclient.Sleep(ctx, max(code.interval, askedWait)); {
+		credential, err := o.token(ctx, o.ClientID, url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:device_code"}, "device_code": {code.secret}})
 		if err == nil {
-			return fromToken(token, o.ClientID), nil
+			return credential, nil
 		}
 		failure := o.explain(err)
 		var passing bool
@@ -174,6 +163,7 @@ func (o OAuth) Await(ctx context.Context, code DeviceCode) (Credential, error) {
 			return Credential{}, failure
 		}
 	}
+	return Credential{}, context.Cause(ctx)
 }
 
 func notApproved(reason string) error {
@@ -181,20 +171,24 @@ func notApproved(reason string) error {
 }
 
 func (o OAuth) refresh(ctx context.Context, old Credential) (Credential, error) {
-	clientID := cmp.Or(old.ClientID, o.ClientID)
-	// Left to guess the style, x/oauth2 sends every failed request twice.
-	config := oauth2.Config{ClientID: clientID, Endpoint: oauth2.Endpoint{TokenURL: o.Origin + tokenPath, AuthStyle: oauth2.AuthStyleInParams}}
-	token, err := config.TokenSource(o.bind(ctx), &oauth2.Token{RefreshToken: old.RefreshToken}).Token()
+	credential, err := o.token(ctx, cmp.Or(old.ClientID, o.ClientID), url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.RefreshToken}})
 	switch {
 	case err == nil:
-		return fromToken(token, clientID), nil
+		return credential, nil
 	case oauthCode(err) == "invalid_grant":
 		return Credential{}, errRevoked
 	}
 	return Credential{}, o.explain(err)
 }
 
-func fromToken(token *oauth2.Token, clientID string) Credential {
+// token asks for a token once. Package clientcredentials is x/oauth2's way to do so with any grant.
+func (o OAuth) token(ctx context.Context, clientID string, grant url.Values) (Credential, error) {
+	// Left to guess the style, x/oauth2 sends every failed request twice.
+	config := clientcredentials.Config{ClientID: clientID, TokenURL: o.Origin + tokenPath, AuthStyle: oauth2.AuthStyleInParams, EndpointParams: grant}
+	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, o.HTTP))
+	if err != nil {
+		return Credential{}, err
+	}
 	credential := Credential{
 		Secret:    bearerPrefix + token.AccessToken,
 		ExpiresAt: cmp.Or(token.Expiry.UTC(), expiryClaim(token.AccessToken)),
@@ -207,11 +201,7 @@ func fromToken(token *oauth2.Token, clientID string) Credential {
 		}
 	}
 	credential.remember()
-	return credential
-}
-
-func (o OAuth) bind(ctx context.Context) context.Context {
-	return context.WithValue(ctx, oauth2.HTTPClient, o.HTTP)
+	return credential, nil
 }
 
 func oauthCode(err error) string {

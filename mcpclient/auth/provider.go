@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
+	"time"
 
 	"agentstack-sidecar/mcpclient"
 )
@@ -156,7 +158,12 @@ func (p *Provider) Require(ctx context.Context, project mcpclient.ProjectID) (Cr
 
 // An Info describes what is sent for a project, and holds no secret.
 type Info struct {
-	Description
+	// Preview is the end of the secret.
+	Preview   string
+	ExpiresAt time.Time
+	// Token is set if it came from a sign-in, and is no API key.
+	Token, Renews, Anonymous bool
+
 	SignedIn bool
 	// OwnKey is set if it is the project's key, and not the account's credential.
 	OwnKey bool
@@ -179,7 +186,9 @@ func (p *Provider) Describe(project mcpclient.ProjectID) Info {
 	record, _ := p.Record()
 	credential, stored := p.For(project), p.Stored()
 	info := Info{
-		Description: credential.Describe(), SignedIn: !record.Empty(), ProjectKeys: len(record.Projects),
+		Preview: credential.preview(), ExpiresAt: credential.ExpiresAt, Anonymous: credential.Anonymous,
+		Token: strings.HasPrefix(credential.Secret, bearerPrefix), Renews: credential.RefreshToken != "",
+		SignedIn: !record.Empty(), ProjectKeys: len(record.Projects),
 		OwnKey:  credential.Secret != "" && !credential.SameAs(record.Account),
 		KeyName: p.KeyName, Store: stored.StoreOf(credential), StoreError: stored.Err, Unsaved: stored.Unsaved,
 	}

@@ -89,26 +89,16 @@ func expiryClaim(token string) time.Time {
 	return expiry
 }
 
-// A Description tells about a credential without giving it away.
-type Description struct {
-	// Preview is enough of the secret to tell two apart, and too little to use. It is "" for no credential.
-	Preview   string
-	ExpiresAt time.Time
-	// Token is set if it came from a sign-in, and is no API key.
-	Token, Renews, Anonymous bool
-}
-
-// Describe returns what may be shown of the credential.
-func (c Credential) Describe() Description {
+// preview is enough of the secret to tell two apart, and too little to use. It is "" for no credential.
+func (c Credential) preview() string {
 	const shown, hiddenAtLeast = 4, 12
-	secret, isToken := strings.CutPrefix(c.Secret, bearerPrefix)
-	d := Description{ExpiresAt: c.ExpiresAt, Token: isToken, Renews: c.RefreshToken != "", Anonymous: c.Anonymous}
-	if len(secret) >= shown+hiddenAtLeast {
-		d.Preview = "…" + secret[len(secret)-shown:]
-	} else if secret != "" {
-		d.Preview = "…"
+	switch secret := strings.TrimPrefix(c.Secret, bearerPrefix); {
+	case len(secret) >= shown+hiddenAtLeast:
+		return "…" + secret[len(secret)-shown:]
+	case secret != "":
+		return "…"
 	}
-	return d
+	return ""
 }
 
 // SameAs reports whether the two are one credential, or renewals of one sign-in.
@@ -244,11 +234,6 @@ func checkNothingLost(before, after Record) error {
 type storedRecord struct {
 	Version int `json:"version"`
 	Record
-}
-
-func encodeRecord(record Record) (string, error) {
-	text, err := json.Marshal(storedRecord{formatVersion, record}, json.Deterministic(true))
-	return string(text), err
 }
 
 func decodeRecord(text string) (Record, error) {

@@ -79,7 +79,10 @@ func (s fileStore) path(key string) string { return filepath.Join(s.dir, url.Que
 
 func (s fileStore) Get(_ context.Context, key string) (string, error) {
 	text, err := privatefile.Read(s.path(key))
-	return string(text), ignoreMissing(err)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(text), err
 }
 
 func (s fileStore) Set(_ context.Context, key, value string) error {
@@ -98,13 +101,6 @@ func (s fileStore) removeLeftovers(key string) error {
 	names, err := fs.Glob(os.DirFS(s.dir), filepath.Base(s.path(key))+"[0-9]*")
 	for _, name := range names {
 		err = errors.Join(err, os.Remove(filepath.Join(s.dir, name)))
-	}
-	return err
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
 	}
 	return err
 }

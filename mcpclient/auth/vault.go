@@ -212,13 +212,6 @@ func (v *Vault) notRemoved(held holding) error {
 	return storeError("A credential stays in %s, which could not be reached from here. Sign out %s.", held.kind.Place(), where)
 }
 
-func (v *Vault) rewrite(ctx context.Context, kind Kind, record Record) error {
-	if record.Empty() {
-		return v.erase(ctx, kind)
-	}
-	return v.write(ctx, kind, record)
-}
-
 // Renew returns the account credential that follows stale. It spends the refresh token only if no other process has
 // renewed it yet, since a server that sees a refresh token twice may revoke the sign-in.
 func (v *Vault) Renew(ctx context.Context, stale Credential, oauth OAuth) (renewed Credential, err error) {

@@ -147,41 +147,26 @@ var builtin = sync.OnceValue(func() *Catalog {
 	}, false)
 })
 
-// wellKnownAlias returns the action behind an alias that the service accepts
-// even when its catalog does not say so, or "". Several hide a write.
-func wellKnownAlias(name string) string {
-	switch name {
-	case "auth.me":
-		return "auth.get_profile"
-	case "buffs.revoke":
-		return "buffs.cancel_buff"
-	case "dna.data.set", "projects.update_settings":
-		return "projects.patch_data"
-	case "hosting.release.prune":
-		return "hosting.release.delete"
-	case "logic.templates_catalog":
-		return "logic.attach_template"
-	case "projects.get":
-		return "projects.get_project"
-	case "projects.get_activity":
-		return "projects.get_stats"
-	case "projects.get_settings":
-		return "projects.get_data"
-	case "projects.list":
-		return "projects.get_projects"
-	case "rules.delete_rules":
-		return "logic.delete"
-	case "rules.list":
-		return "logic.list"
-	case "scheduler.list":
-		return "scheduler.list_tasks"
-	case "scheduler.run_now":
-		return "scheduler.execute_task"
-	case "wallets.top_up":
-		return "wallets.deposit"
+// wellKnownAliases are accepted by the service even when its catalog does not say so. Several hide a write.
+var wellKnownAliases = sync.OnceValue(func() map[string]string {
+	return map[string]string{
+		"auth.me":                  "auth.get_profile",
+		"buffs.revoke":             "buffs.cancel_buff",
+		"dna.data.set":             "projects.patch_data",
+		"projects.update_settings": "projects.patch_data",
+		"hosting.release.prune":    "hosting.release.delete",
+		"logic.templates_catalog":  "logic.attach_template",
+		"projects.get":             "projects.get_project",
+		"projects.get_activity":    "projects.get_stats",
+		"projects.get_settings":    "projects.get_data",
+		"projects.list":            "projects.get_projects",
+		"rules.delete_rules":       "logic.delete",
+		"rules.list":               "logic.list",
+		"scheduler.list":           "scheduler.list_tasks",
+		"scheduler.run_now":        "scheduler.execute_task",
+		"wallets.top_up":           "wallets.deposit",
 	}
-	return ""
-}
+})
 
 func entry(id, capability, summary string, params ...Param) *Action {
 	domain, _, _ := strings.Cut(id, ".")

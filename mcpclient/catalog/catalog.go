@@ -67,25 +67,20 @@ func (c *Catalog) Actions() []*Action { return c.runnable }
 // Resolve returns the id that the service runs when it is given name, which
 // may be an alias.
 func (c *Catalog) Resolve(name string) string {
-	if _, listed := c.index(name); listed {
+	if c.row(name) != nil {
 		return name
 	}
 	if id, ok := c.aliases[name]; ok {
 		return cmp.Or(id, name)
 	}
-	return cmp.Or(wellKnownAlias(name), name)
+	return cmp.Or(wellKnownAliases()[name], name)
 }
 
 // Lookup returns the action with this id or alias, or nil. The built-in
 // actions are always found, since a narrow key may be shown only some rows.
 func (c *Catalog) Lookup(name string) *Action {
 	id := c.Resolve(name)
-	for _, in := range []*Catalog{c, Builtin()} {
-		if i, ok := in.index(id); ok {
-			return in.rows[i]
-		}
-	}
-	return nil
+	return cmp.Or(c.row(id), Builtin().row(id))
 }
 
 // Schema returns the parameters of an action as the service gave them, or else
@@ -99,18 +94,21 @@ func (c *Catalog) Schema(name string) *Schema {
 	return nil
 }
 
-func (c *Catalog) index(id string) (int, bool) {
-	return slices.BinarySearchFunc(c.rows, id, func(a *Action, id string) int { return strings.Compare(a.ID, id) })
+// row returns the action with exactly this id, or nil.
+func (c *Catalog) row(id string) *Action {
+	if i, ok := slices.BinarySearchFunc(c.rows, id, func(a *Action, id string) int { return strings.Compare(a.ID, id) }); ok {
+		return c.rows[i]
+	}
+	return nil
 }
 
 // withSchemas returns a catalog in which these actions have these schemas.
 func (c *Catalog) withSchemas(ids []string, schemas []*Schema) *Catalog {
 	rows := slices.Clone(c.rows)
-	for n, schema := range schemas {
-		if i, ok := c.index(ids[n]); ok && schema != nil {
-			row := *rows[i]
-			row.Schema = schema
-			rows[i] = &row
+	for i, row := range rows {
+		if n := slices.Index(ids, row.ID); n >= 0 && schemas[n] != nil {
+			rows[i] = new(*row)
+			rows[i].Schema = schemas[n]
 		}
 	}
 	next := *c

@@ -25,7 +25,7 @@ const maxCopies = 8
 
 type savedCopy struct {
 	ETag    string           `json:"etag"`
-	Actions []Action         `json:"actions"`
+	Actions []*Action        `json:"actions"`
 	Budget  mcpclient.Budget `json:"budget,omitzero"`
 }
 
@@ -35,31 +35,23 @@ func fileName(baseURL, identity string) string {
 	return fmt.Sprintf("%s%x.json", filePrefix, sum[:12])
 }
 
-// readCopy returns nil for a copy that is missing or damaged.
-func readCopy(folder, name string) (c *Catalog, etag string) {
+// readCopy gives no catalog for a copy that is missing or damaged.
+func readCopy(folder, name string) held {
 	if folder == "" {
-		return nil, ""
+		return held{file: name}
 	}
 	var saved savedCopy
 	content, err := privatefile.Read(filepath.Join(folder, name))
-	if err != nil || json.Unmarshal(content, &saved) != nil || len(saved.Actions) == 0 {
-		return nil, ""
+	if err != nil || json.Unmarshal(content, &saved) != nil || len(saved.Actions) == 0 || slices.Contains(saved.Actions, nil) {
+		return held{file: name}
 	}
-	rows := make([]*Action, len(saved.Actions))
-	for i := range rows {
-		rows[i] = &saved.Actions[i]
-	}
-	c = newCatalog(rows, true)
+	c := newCatalog(saved.Actions, true)
 	c.budget = saved.Budget
-	return c, saved.ETag
+	return held{catalog: c, etag: saved.ETag, file: name}
 }
 
 func writeCopy(folder string, have held) error {
-	saved := savedCopy{ETag: have.etag, Budget: have.catalog.budget, Actions: make([]Action, len(have.catalog.rows))}
-	for i, row := range have.catalog.rows {
-		saved.Actions[i] = *row
-	}
-	content, err := json.Marshal(saved)
+	content, err := json.Marshal(savedCopy{have.etag, have.catalog.rows, have.catalog.budget})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 func TestAVersion1CopyOpens(t *testing.T) {
-	c, etag := readCopy("testdata", filePrefix+"sample.json")
+	saved := readCopy("testdata", filePrefix+"sample.json")
+	c, etag := saved.catalog, saved.etag
 	if c == nil || etag != `"c1"` || !c.IsRead("crm.find") || !c.Schema("crm.search").Param("q").Required || len(c.Actions()) != 1 {
 		t.Errorf("got %+v with the tag %s", c, etag)
 	}
@@ -19,7 +20,7 @@ func TestOldCopiesGoAndOtherVersionsStay(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "catalog-v2-a.json"), []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if c, _ := readCopy(folder, "catalog-v2-a.json"); c != nil {
+	if readCopy(folder, "catalog-v2-a.json").catalog != nil {
 		t.Error("a damaged copy was read")
 	}
 	for token := range maxCopies + 3 {

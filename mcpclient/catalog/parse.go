@@ -19,19 +19,19 @@ func Parse(body string) (*Catalog, error) {
 		return nil, errors.New("the catalog is not valid JSON")
 	}
 	var rows []*Action
-	addAll := func(domain, list gjson.Result) bool {
-		list.ForEach(func(_, row gjson.Result) bool {
-			if action := parseRow(row, domain.Str); action != nil {
+	addAll := func(domain string, list gjson.Result) {
+		for _, row := range list.ForEach {
+			if action := parseRow(row.Map(), domain); action != nil {
 				rows = append(rows, action)
 			}
-			return true
-		})
-		return true
+		}
 	}
 	root := gjson.Parse(body)
-	root.Get("domains").ForEach(addAll)
+	for domain, list := range root.Get("domains").ForEach {
+		addAll(domain.Str, list)
+	}
 	if len(rows) == 0 {
-		addAll(gjson.Result{}, root.Get("actions"))
+		addAll("", root.Get("actions"))
 	}
 	if len(rows) == 0 {
 		return nil, errors.New("the catalog lists no actions")
@@ -45,34 +45,16 @@ func isJSON(body string) bool {
 	return !mcpclient.DeeperThan(body, mcpclient.MaxDepth) && gjson.Valid(body)
 }
 
-func parseRow(row gjson.Result, domain string) *Action {
-	var action Action
-	var category, audience string
-	row.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "action":
-			action.ID = own(value)
-		case "summary":
-			action.Summary = prose(value)
-		case "required_cap":
-			action.Capability = prose(value)
-		case "category":
-			category = value.Str
-		case "doc_audience":
-			audience = value.Str
-		case "aliases":
-			for _, alias := range value.Array() {
-				if ValidID(alias.Str) {
-					action.Aliases = append(action.Aliases, own(alias))
-				}
-			}
-		case "effect":
-			action.Effect = parseEffect(value)
-		case "inputSchema":
-			action.Schema = parseSchema(value)
+func parseRow(row map[string]gjson.Result, domain string) *Action {
+	action := Action{
+		ID: own(row["action"]), Summary: prose(row["summary"]), Capability: prose(row["required_cap"]),
+		Effect: parseEffect(row["effect"]), Schema: parseSchema(row["inputSchema"]),
+	}
+	for _, alias := range row["aliases"].Array() {
+		if ValidID(alias.Str) {
+			action.Aliases = append(action.Aliases, own(alias))
 		}
-		return true
-	})
+	}
 	if !ValidID(action.ID) {
 		return nil
 	}
@@ -81,7 +63,7 @@ func parseRow(row gjson.Result, domain string) *Action {
 	switch {
 	case prefix == "rest" || domain == "commerce_rest":
 		return &Action{ID: action.ID, Unavailable: "points to a REST route and cannot run as a step"}
-	case !forTenants(&action, cmp.Or(category, prefix), audience):
+	case !forTenants(&action, cmp.Or(row["category"].Str, prefix), row["doc_audience"].Str):
 		return &Action{ID: action.ID, Unavailable: "is meant for the platform's operators"}
 	}
 	return &action
@@ -113,7 +95,7 @@ func forTenants(action *Action, category, audience string) bool {
 	return category != "admin" &&
 		action.ID != "integrations.get_platform_diagnostics" && action.ID != "scheduler.get_all_db_tasks" &&
 		!hasAnyPrefix(action.ID, "social.admin.", "agentnet.admin.", "grants.", "fundraising.") &&
-		!hasAnyPrefix(summary, "ops:") &&
+		!strings.HasPrefix(summary, "ops:") &&
 		!slices.ContainsFunc([]string{"operator:", "platform operator", "platform admin", "ecosystem owner"},
 			func(phrase string) bool { return strings.Contains(summary, phrase) })
 }

@@ -108,17 +108,17 @@ func newIndex(actions []*Action) []indexed {
 	index := make([]indexed, len(actions))
 	for i, action := range actions {
 		index[i] = indexed{id: terms(action.ID), summary: terms(action.Summary)}
-		if at, ok := Builtin().index(action.ID); ok {
-			index[i].builtIn, index[i].summary = true, append(index[i].summary, terms(Builtin().rows[at].Summary)...)
+		if own := Builtin().row(action.ID); own != nil {
+			index[i].builtIn, index[i].summary = true, append(index[i].summary, terms(own.Summary)...)
 		}
 	}
 	return index
 }
 
-// rank returns the actions that share a word with the query, best first. A rare
-// word counts for more than a common one, and a word of the id for more than one
+// rank returns the actions that share a word with the query, best first, and their scores.
+// A rare word counts for more than a common one, and a word of the id for more than one
 // of the summary. An id of which the query explains little counts for less.
-func (c *Catalog) rank(query string) []*Action {
+func (c *Catalog) rank(query string) ([]*Action, map[*Action]float64) {
 	const inID, inSummary, bySynonym, builtIn, maxWords = 3, 1, 0.8, 1.3, 20
 	query = strings.ToLower(query)
 	for _, phrase := range everydayPhrases {
@@ -129,12 +129,10 @@ func (c *Catalog) rank(query string) []*Action {
 	scores, explained := make([]float64, len(index)), make([]uint64, len(index))
 	for _, word := range words[:min(len(words), maxWords)] {
 		hits, matching := make([]float64, len(index)), 0
-		for n, term := range append([]string{word}, synonyms()[word]...) {
+		meanings := append([]string{word}, synonyms()[word]...)
+		for i, action := range index {
 			weight := 1.0
-			if n > 0 {
-				weight = bySynonym
-			}
-			for i, action := range index {
+			for _, term := range meanings {
 				for at, own := range action.id {
 					if own == term {
 						hits[i], explained[i] = max(hits[i], weight*inID), explained[i]|1<<at
@@ -143,10 +141,9 @@ func (c *Catalog) rank(query string) []*Action {
 				if hits[i] < weight*inSummary && slices.Contains(action.summary, term) {
 					hits[i] = weight * inSummary
 				}
+				weight = bySynonym // all but the first are synonyms
 			}
-		}
-		for _, hit := range hits {
-			if hit > 0 {
+			if hits[i] > 0 {
 				matching++
 			}
 		}
@@ -155,20 +152,16 @@ func (c *Catalog) rank(query string) []*Action {
 			scores[i] += hit * rarity
 		}
 	}
-	var order []int
+	var ranked []*Action
+	score := map[*Action]float64{}
 	for i, action := range index {
-		if scores[i] == 0 {
-			continue
-		}
 		if scores[i] *= 2 + float64(bits.OnesCount64(explained[i]))/float64(max(len(action.id), 1)); action.builtIn {
 			scores[i] *= builtIn
 		}
-		order = append(order, i)
+		if scores[i] > 0 {
+			ranked, score[c.runnable[i]] = append(ranked, c.runnable[i]), scores[i]
+		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	ranked := make([]*Action, len(order))
-	for n, i := range order {
-		ranked[n] = c.runnable[i]
-	}
-	return ranked
+	slices.SortStableFunc(ranked, func(a, b *Action) int { return cmp.Compare(score[b], score[a]) })
+	return ranked, score
 }

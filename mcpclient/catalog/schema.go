@@ -53,14 +53,13 @@ func parseSchema(raw gjson.Result) *Schema {
 		return nil
 	}
 	schema := &Schema{Closed: raw.Get("additionalProperties").Raw == "false"}
-	raw.Get("properties").ForEach(func(name, property gjson.Result) bool {
+	for name, property := range raw.Get("properties").ForEach {
 		param := Param{Name: own(name), Description: prose(property.Get("description")), Types: parseTypes(property)}
 		for _, value := range property.Get("enum").Array() {
 			param.Enum = append(param.Enum, strings.Clone(value.Raw))
 		}
 		schema.Params = append(schema.Params, param)
-		return true
-	})
+	}
 	for _, name := range raw.Get("required").Array() {
 		if param := schema.Param(name.Str); param != nil {
 			param.Required = true

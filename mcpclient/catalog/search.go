@@ -15,19 +15,15 @@ import (
 func (c *Catalog) Search(query string, limit int) []*Action {
 	query = strings.ToLower(strings.TrimSpace(query))
 	var found []*Action
-	isPhrase := strings.Contains(query, " ")
-	if isPhrase || query != "" && !strings.ContainsAny(query, "._") {
-		found = c.rank(query)
-	}
-	ranked := make(map[*Action]bool, len(found))
-	for _, action := range found {
-		ranked[action] = true
+	var scores map[*Action]float64
+	if strings.Contains(query, " ") || query != "" && !strings.ContainsAny(query, "._") {
+		found, scores = c.rank(query)
 	}
 	words := strings.Fields(query)
 	var byID, rest []*Action
 	for _, action := range c.runnable {
 		switch {
-		case ranked[action]:
+		case scores[action] > 0:
 		case !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(action.ID, word) }):
 			byID = append(byID, action)
 		default:
@@ -37,7 +33,7 @@ func (c *Catalog) Search(query string, limit int) []*Action {
 	if len(words) > 0 {
 		slices.SortStableFunc(byID, func(a, b *Action) int { return strings.Index(a.ID, words[0]) - strings.Index(b.ID, words[0]) })
 	}
-	if found = append(found, byID...); len(found) < limit && len(ranked) == 0 {
+	if found = append(found, byID...); len(found) < limit && len(scores) == 0 {
 		for _, match := range fuzzy.FindFrom(strings.Join(words, ""), ids(rest)) {
 			found = append(found, rest[match.Index])
 		}

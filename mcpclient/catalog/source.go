@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"os"
@@ -59,24 +60,31 @@ type held struct {
 // An update is one fetch.
 type update struct {
 	started time.Time
-	// usable is closed if there is a catalog to use before done is.
+	// usable is closed once there is a catalog to use, and at the latest with done.
 	usable, done chan struct{}
+	setUsable    func()
 	// Set before done is closed.
 	ended time.Time
 	err   error
 }
 
 func newUpdate() *update {
-	return &update{started: time.Now(), usable: make(chan struct{}), done: make(chan struct{})}
+	u := &update{started: time.Now(), usable: make(chan struct{}), done: make(chan struct{})}
+	u.setUsable = sync.OnceFunc(func() { close(u.usable) })
+	return u
 }
 
 // awaitYoung waits only while the fetch is younger than patience, so that a slow
 // one holds up the first keystroke and not every one.
 func (u *update) awaitYoung(ctx context.Context, patience time.Duration) {
+	ctx, cancel := context.WithDeadline(ctx, u.started.Add(patience))
+	defer cancel()
+	await(ctx, u.usable)
+}
+
+func await(ctx context.Context, signal <-chan struct{}) {
 	select {
-	case <-u.usable:
-	case <-u.done:
-	case <-time.After(patience - time.Since(u.started)):
+	case <-signal:
 	case <-ctx.Done():
 	}
 }
@@ -84,6 +92,7 @@ func (u *update) awaitYoung(ctx context.Context, patience time.Duration) {
 func (u *update) end(err error) {
 	u.ended, u.err = time.Now(), err
 	close(u.done)
+	u.setUsable()
 }
 
 func (u *update) finished() bool {
@@ -121,13 +130,12 @@ func (s *Source) Close() {
 }
 
 // Current returns at once the best catalog at hand.
-func (s *Source) Current() *Catalog {
+func (s *Source) Current() *Catalog { return cmp.Or(s.have().catalog, Builtin()) }
+
+func (s *Source) have() held {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.held.catalog == nil {
-		return Builtin()
-	}
-	return s.held.catalog
+	return s.held
 }
 
 // Outdate makes the next need revalidate the catalog.
@@ -156,13 +164,9 @@ func (s *Source) Await(ctx context.Context, patience time.Duration) {
 // why it is the built-in one. A service that has no catalog is no error.
 func (s *Source) Available(ctx context.Context) (*Catalog, error) {
 	u := s.start(retryAfter)
-	select {
-	case <-u.usable:
-	case <-u.done:
-		if c := s.Current(); !c.complete {
-			return c, u.err
-		}
-	case <-ctx.Done():
+	await(ctx, u.usable)
+	if c := s.Current(); !c.complete && u.finished() {
+		return c, u.err
 	}
 	return s.Current(), nil
 }
@@ -170,10 +174,7 @@ func (s *Source) Available(ctx context.Context) (*Catalog, error) {
 // Fresh waits for the revalidation too, for a caller about to act on the catalog.
 // If that fails, it returns the best at hand.
 func (s *Source) Fresh(ctx context.Context) *Catalog {
-	select {
-	case <-s.start(0).done:
-	case <-ctx.Done():
-	}
+	await(ctx, s.start(0).done)
 	return s.Current()
 }
 
@@ -199,12 +200,9 @@ func (s *Source) revalidate(u *update, project mcpclient.ProjectID) error {
 		return err
 	}
 	file := fileName(s.options.Client.BaseURL(), identity)
-	s.mu.Lock()
-	have := s.held
-	s.mu.Unlock()
+	have := s.have()
 	if have.file != file {
-		have = held{file: file}
-		have.catalog, have.etag = readCopy(s.options.Folder, file)
+		have = readCopy(s.options.Folder, file)
 		s.replace(have)
 	} else if time.Since(have.checked) < freshFor {
 		return nil // another project, but the same credential
@@ -212,7 +210,7 @@ func (s *Source) revalidate(u *update, project mcpclient.ProjectID) error {
 
 	header := http.Header{}
 	if have.catalog != nil {
-		close(u.usable)
+		u.setUsable()
 		if have.etag != "" {
 			header.Set("If-None-Match", have.etag)
 		}
@@ -254,10 +252,7 @@ func (s *Source) replace(next held) {
 func (s *Source) save() {
 	s.savingMu.Lock()
 	defer s.savingMu.Unlock()
-	s.mu.Lock()
-	have := s.held
-	s.mu.Unlock()
-	if s.options.Folder != "" && have.catalog != nil {
+	if have := s.have(); s.options.Folder != "" && have.catalog != nil {
 		_ = writeCopy(s.options.Folder, have) // without a copy, the next start only fetches again
 	}
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 // CheckWrite returns the reason if the service's schema contradicts one of the
@@ -43,8 +43,7 @@ func (s *Source) recall(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && s.held.catalog == nil && s.update == nil {
-		s.held, s.project = held{file: fileName(s.options.Client.BaseURL(), identity)}, project
-		s.held.catalog, s.held.etag = readCopy(s.options.Folder, s.held.file)
+		s.held, s.project = readCopy(s.options.Folder, fileName(s.options.Client.BaseURL(), identity)), project
 	}
 	return s.held.catalog != nil
 }
@@ -55,7 +54,7 @@ func (c *Catalog) contradiction(steps []mcpclient.Step) error {
 		if schema == nil || schema.Partial {
 			continue
 		}
-		params, err := json.Marshal(step.Params, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		params, err := json.Marshal(step.Params, rawjson.Verbatim)
 		if err != nil {
 			return mcpclient.Errorf(mcpclient.Invalid, "The parameters are not valid JSON: %w.", err)
 		}

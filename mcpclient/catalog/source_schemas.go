@@ -25,10 +25,7 @@ func (s *Source) AwaitSchemas(ctx context.Context, patience time.Duration, names
 // returns it once they have come or ctx has ended. Unknown names are passed over.
 func (s *Source) WithSchemas(ctx context.Context, names ...string) *Catalog {
 	for _, u := range s.startSchemas(names) {
-		select {
-		case <-u.done:
-		case <-ctx.Done():
-		}
+		await(ctx, u.done)
 	}
 	return s.Current()
 }

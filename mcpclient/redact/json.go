@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"agentstack-sidecar/mcpclient/rawjson"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -36,7 +38,7 @@ type edit struct {
 
 // findEdits returns edits in order and without overlaps, or false if value is not JSON.
 func findEdits(value jsontext.Value) ([]edit, bool) {
-	w := walker{in: jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	w := walker{in: jsontext.NewDecoder(bytes.NewBuffer(value), rawjson.Verbatim)}
 	_, err := w.value()
 	if _, after := w.in.ReadToken(); err != nil || !errors.Is(after, io.EOF) {
 		return nil, false

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"encoding/base64"
 	"regexp"
 	"strings"
@@ -27,6 +28,8 @@ const (
 	shortestToken = 10
 	// A longer run of token characters is encoded data, in which any few letters turn up.
 	longestToken = 1500
+
+	basicScheme = "Basic "
 )
 
 var prefixesByFirstByte = sync.OnceValue(func() *[utf8.RuneSelf][]string {
@@ -121,6 +124,7 @@ var shapes = sync.OnceValue(func() (all []shape) {
 	add(`\b(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)`, "eyJ")
 	add(`\b[Bb]earer ([\w.~+/=-]{16,})`, "earer ")
 	add(`(?i)authorization["']? ?[:=] ?["']?(?:basic|bearer|token|bot|api-?key) ([\w.~+/=:-]{6,})`, "uthorization", "UTHORIZATION")
+	add(basicScheme+`([[:alnum:]+/=]{8,})`, basicScheme)
 	add(`://[^\s/:@"]*:([^\s/"]+)@`, "://")
 	add(`://([[:xdigit:]]{32,})@`, "://")
 	add(`\bcurl\b[^\n]*? (?:-u|--user)[ =]["']?[^\s:]*:([^\s"']+)`, "curl ")
@@ -148,33 +152,22 @@ var shapes = sync.OnceValue(func() (all []shape) {
 })
 
 func findShaped(text string) [][2]int {
-	found := append(findPrefixed(text), findBasic(text)...)
+	found := findPrefixed(text)
 	present := bytesOf(text)
 	for _, s := range shapes() {
 		if s.bytes&^present == 0 && strings.Contains(text, s.hint) {
 			for _, match := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
-				found = append(found, [2]int{match[2], match[3]})
+				if s.hint != basicScheme || isLogin(text[match[2]:match[3]]) {
+					found = append(found, [2]int{match[2], match[3]})
+				}
 			}
 		}
 	}
 	return found
 }
 
-// findBasic returns what follows "Basic" if that encodes user:password, which a plan called Basic does not.
-func findBasic(text string) (found [][2]int) {
-	const scheme = "Basic "
-	for start := 0; ; {
-		at := strings.Index(text[start:], scheme)
-		if at < 0 {
-			return found
-		}
-		start += at + len(scheme)
-		end := start
-		for end < len(text) && (isAlnum(text[end]) || strings.IndexByte("+/=", text[end]) >= 0) {
-			end++
-		}
-		if plain, err := base64.StdEncoding.DecodeString(text[start:end]); err == nil && end-start >= 8 && utf8.Valid(plain) && strings.Contains(string(plain), ":") {
-			found = append(found, [2]int{start, end})
-		}
-	}
+// isLogin reports whether text encodes user:password, which the name of a plan called Basic does not.
+func isLogin(text string) bool {
+	plain, err := base64.StdEncoding.DecodeString(text)
+	return err == nil && utf8.Valid(plain) && bytes.ContainsRune(plain, ':')
 }
