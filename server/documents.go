@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -13,8 +12,6 @@ import (
 	"go.lsp.dev/protocol"
 
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/rpc"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -26,34 +23,6 @@ type keptState struct {
 	documents.State `json:",inline"`
 }
 
-type documentFeatures struct {
-	documentsMu sync.Mutex
-	tabs        map[*documents.Buffer]*tab
-	// service is what the editor's documents came from, or "" before the first.
-	service          string
-	inDemo, signedIn bool
-}
-
-func (s *server) documentRoutes() routes {
-	return routes{
-		wire.MethodReadDocument:  handle(s.readDocument),
-		wire.MethodWriteDocument: handle(s.writeDocument),
-		wire.MethodDidLoad:       rpc.Notification(s.didLoad),
-		wire.MethodRestore:       rpc.Notification(s.restore),
-		wire.MethodDidFocus:      rpc.Notification(s.didFocus),
-	}
-}
-
-// followDocuments has the editor told of what happens to its documents.
-func (s *server) followDocuments() {
-	s.tabs = map[*documents.Buffer]*tab{}
-	s.runner.Buffers.Serve(documents.Editor{Explicit: s.editor.features.Buffers, Changed: s.updateTab, Outdated: s.announceDocument, Edit: s.editTab})
-	s.session.Listen(session.Listener{
-		TreeChanged:   func([]string) { s.checkService(nil) },
-		StatusChanged: func(status wire.Status) { s.checkService(&status) },
-	})
-}
-
 func (s *server) announceDocument(document string) {
 	s.conn.Notify(wire.MethodDocumentChanged, wire.DocumentParams{URI: document})
 }
@@ -61,14 +30,14 @@ func (s *server) announceDocument(document string) {
 // checkService closes the documents of an account or a server that is no longer in use.
 func (s *server) checkService(status *wire.Status) {
 	conn := s.session.Connection()
-	s.documentsMu.Lock()
+	s.tabsMu.Lock()
 	moved := s.service != "" && s.service != conn.Service()
 	ended := s.inDemo && !conn.Demo || !moved && s.signedIn && status != nil && status.State == wire.SignedOut
 	s.service, s.inDemo = conn.Service(), conn.Demo
 	if status != nil || moved {
 		s.signedIn = status != nil && status.State != wire.SignedOut && status.State != wire.SigningIn
 	}
-	s.documentsMu.Unlock()
+	s.tabsMu.Unlock()
 	if (moved || ended) && s.editor.features.Buffers {
 		s.conn.Notify(wire.MethodCloseAll, wire.CloseParams{Edited: ended})
 	}
@@ -76,19 +45,14 @@ func (s *server) checkService(status *wire.Status) {
 }
 
 func (s *server) readDocument(ctx context.Context, params wire.DocumentParams) (documentReply, error) {
-	b := s.runner.Buffers.Of(params.URI)
-	document, err := s.read(ctx, params.URI, b)
+	request, b := s.session.BeginOffline(ctx, s.caller()), s.runner.Buffers.Of(params.URI)
+	if b == nil {
+		document, err := s.runner.Documents.Read(ctx, request, params.URI)
+		return documentReply(document.Document), err
+	}
+	document, err := b.Read(ctx, request)
 	s.checkTab(b, false) // the editor has the text, and knows whether to load it
 	return documentReply(document.Document), err
-}
-
-// read reads a document, for a buffer unless that is nil.
-func (s *server) read(ctx context.Context, document string, b *documents.Buffer) (documents.Document, error) {
-	request := s.session.BeginOffline(ctx, s.caller())
-	if b == nil {
-		return s.runner.Documents.Read(ctx, request, document)
-	}
-	return b.Read(ctx, request)
 }
 
 // documentReply encodes its text in one allocation.
@@ -121,8 +85,7 @@ func (s *server) writeDocument(ctx context.Context, params wire.WriteParams) (wi
 func (s *server) didLoad(params wire.LoadParams) {
 	if b := s.runner.Buffers.Of(params.URI); b != nil {
 		b.Loaded(params.Version, params.IsNew)
-		s.openTab(b, func(t *tab) { t.uri, t.keptRevision = params.URI, 0 })
-		s.updateTab(b)
+		s.changeTab(b, func(t *tab) { t.uri, t.keptRevision = params.URI, 0 })
 	}
 }
 
@@ -132,8 +95,7 @@ func (s *server) restore(params wire.BufferState) {
 	err := json.Unmarshal([]byte(params.State), &kept, jsontext.AllowInvalidUTF8(true))
 	if b := s.runner.Buffers.Of(params.URI); b != nil && err == nil && kept.Format == stateFormat {
 		b.Restore(kept.State, time.Time{})
-		s.openTab(b, func(t *tab) { t.uri, t.keptRevision = params.URI, b.Revision() })
-		s.updateTab(b)
+		s.changeTab(b, func(t *tab) { t.uri, t.keptRevision = params.URI, b.Revision() })
 	}
 }
 
@@ -145,9 +107,13 @@ func (s *server) didFocus(params wire.DocumentParams) {
 }
 
 func (s *server) editTab(ctx context.Context, b *documents.Buffer, text string, edits []protocol.TextEdit) {
-	var shown buffer
-	s.openTab(b, func(t *tab) { shown = t.buffer })
+	var shown wire.Buffer
+	s.tabsMu.Lock()
+	if t := s.tabs[b]; t != nil {
+		shown = t.shown
+	}
+	s.tabsMu.Unlock()
 	if shown.Text == text {
-		_ = s.editor.edit(ctx, shown, edits) // without them the diagnostics still show the changes
+		_ = s.editor.Edit(ctx, shown, edits) // without them the diagnostics still show the changes
 	}
 }

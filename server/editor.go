@@ -1,9 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -31,8 +34,13 @@ type editor struct {
 	log          *zap.Logger
 	features     wire.ClientFeatures
 	capabilities gjson.Result
-	progress     progressTokens
+	// cancels holds the cancel function of each piece of work on show, by its token.
+	cancels   sync.Map
+	lastToken atomic.Int64
 }
+
+// can reports whether the editor declares the capability at a path.
+func (e *editor) can(path string) bool { return e.capabilities.Get(path).Bool() }
 
 // call turns the editor's failure into [session.ErrCannotAsk].
 func (e *editor) call(ctx context.Context, method string, params, result any) error {
@@ -56,30 +64,29 @@ func (e *editor) callBriefly(ctx context.Context, method string, params, result 
 	return err
 }
 
+// ask is call for a question, whose answer is null if the user backs out.
+func ask[Answer any](ctx context.Context, e *editor, method string, question any) (zero Answer, _ error) {
+	var answer *Answer
+	if err := e.call(ctx, method, question, &answer); err != nil || answer == nil {
+		return zero, cmp.Or(err, session.ErrBackedOut)
+	}
+	return *answer, nil
+}
+
 func (e *editor) Input(ctx context.Context, question wire.InputParams) (string, error) {
 	if !e.features.Prompts || (question.Secret && !e.features.MaskedInput) {
 		return "", session.ErrCannotAsk
 	}
-	var answer *wire.InputResult
-	if err := e.call(ctx, wire.MethodInput, question, &answer); err != nil {
-		return "", err
-	} else if answer == nil {
-		return "", session.ErrBackedOut
-	}
-	return answer.Value, nil
+	answer, err := ask[wire.InputResult](ctx, e, wire.MethodInput, question)
+	return answer.Value, err
 }
 
 func (e *editor) Pick(ctx context.Context, question wire.PickParams) (string, error) {
 	if !e.features.Prompts || strings.Contains(question.Title, "\n") && len(question.Items) <= maxButtons {
 		return e.pickByButton(ctx, question)
 	}
-	var answer *wire.PickResult
-	if err := e.call(ctx, wire.MethodPick, question, &answer); err != nil {
-		return "", err
-	} else if answer == nil {
-		return "", session.ErrBackedOut
-	}
-	return string(answer.ID), nil
+	answer, err := ask[wire.PickResult](ctx, e, wire.MethodPick, question)
+	return string(answer.ID), err
 }
 
 func (e *editor) pickByButton(ctx context.Context, question wire.PickParams) (string, error) {
@@ -108,29 +115,26 @@ func (e *editor) Confirm(ctx context.Context, question, verb string) error {
 }
 
 func (e *editor) askWithButtons(ctx context.Context, kind protocol.MessageType, question string, titles ...string) (string, error) {
-	params := protocol.ShowMessageRequestParams{Type: kind, Message: e.asText(question)}
+	params := protocol.ShowMessageRequestParams{Type: kind, Message: asText(question)}
 	for _, title := range titles {
 		params.Actions = append(params.Actions, protocol.MessageActionItem{Title: title})
 	}
-	var chosen *protocol.MessageActionItem
-	if err := e.call(ctx, protocol.MethodWindowShowMessageRequest, params, &chosen); err != nil {
-		return "", err
-	} else if chosen == nil {
-		return "", session.ErrBackedOut
-	}
-	return chosen.Title, nil
+	chosen, err := ask[protocol.MessageActionItem](ctx, e, protocol.MethodWindowShowMessageRequest, params)
+	return chosen.Title, err
 }
+
+func (e *editor) Tell(message string) { e.tell(protocol.MessageTypeInfo, message) }
 
 func (e *editor) tell(kind protocol.MessageType, message string) {
 	if !e.features.Prompts {
 		message = strings.ReplaceAll(message, "\n", " \n") // Helix drops line breaks, which would run sentences together
 	}
-	e.conn.Notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: e.asText(message)})
+	e.conn.Notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: asText(message)})
 }
 
 // asText keeps a name such as [x](command:y) from becoming a link: VS Code and
 // LSP4IJ read messages as Markdown, and LSP has no way to say that one is plain.
-func (*editor) asText(message string) string { return linkBreaker.Replace(message) }
+func asText(message string) string { return linkBreaker.Replace(message) }
 
 var linkBreaker = strings.NewReplacer("](", "] (", "<", "‹")
 
@@ -139,8 +143,28 @@ func (e *editor) OpenLink(ctx context.Context, url string) error {
 }
 
 // open shows a document or a file. LSP4IJ never answers unless there is a selection.
-func (e *editor) open(ctx context.Context, document string) error {
-	return e.showDocument(ctx, protocol.ShowDocumentParams{URI: uri.URI(document), TakeFocus: new(true), Selection: &protocol.Range{}})
+func (e *editor) open(ctx context.Context, document uri.URI) error {
+	return e.showDocument(ctx, protocol.ShowDocumentParams{URI: document, TakeFocus: new(true), Selection: &protocol.Range{}})
+}
+
+// openFile shows a file that was just made. JetBrains looks only in its cache of the disk, and
+// asking it to create the file is the one way to make it look again.
+func (e *editor) openFile(ctx context.Context, file uri.URI) error {
+	err := e.open(ctx, file)
+	if err == nil || !e.can("window.showDocument.support") ||
+		!e.capabilities.Get(`workspace.workspaceEdit.resourceOperations.#(=="create")`).Exists() {
+		return err
+	}
+	create := object{"kind": "create", "uri": file, "options": object{"overwrite": false, "ignoreIfExists": true}}
+	if err := e.applyEdit(ctx, object{"documentChanges": []object{create}}); err != nil {
+		return err
+	}
+	return e.open(ctx, file)
+}
+
+func (e *editor) Select(ctx context.Context, file uri.URI, at protocol.Position) {
+	// Helix cannot, and the row is then only expanded into view.
+	_ = e.showDocument(ctx, protocol.ShowDocumentParams{URI: file, Selection: &protocol.Range{Start: at, End: at}})
 }
 
 func (e *editor) showDocument(ctx context.Context, params protocol.ShowDocumentParams) error {
@@ -160,9 +184,15 @@ func (e *editor) Copy(ctx context.Context, text string) error {
 
 type object = map[string]any
 
-// edit changes a buffer, if that is still at this version.
-func (e *editor) edit(ctx context.Context, b buffer, edits []protocol.TextEdit) error {
-	if !e.capabilities.Get("workspace.workspaceEdit.documentChanges").Bool() {
+func (e *editor) Publish(b wire.Buffer, diagnostics []protocol.Diagnostic) {
+	e.conn.Notify(protocol.MethodTextDocumentPublishDiagnostics, protocol.PublishDiagnosticsParams{
+		URI: b.URI, Version: protocol.NewOptional(b.Version), Diagnostics: diagnostics,
+	})
+}
+
+// Edit changes a buffer, if that is still at this version.
+func (e *editor) Edit(ctx context.Context, b wire.Buffer, edits []protocol.TextEdit) error {
+	if !e.can("workspace.workspaceEdit.documentChanges") {
 		return e.applyEdit(ctx, object{"changes": object{string(b.URI): edits}})
 	}
 	return e.applyEdit(ctx, object{"documentChanges": []object{{"textDocument": object{"uri": b.URI, "version": b.Version}, "edits": edits}}})

@@ -4,21 +4,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/commands"
+	"agentstack-sidecar/server/explorer"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
-func (s *server) listCommands(context.Context, none) (wire.CommandList, error) {
+func listCommands(context.Context, none) (wire.CommandList, error) {
 	return commands.List(), nil
 }
 
@@ -50,21 +56,19 @@ func (s *server) executeCommand(ctx context.Context, params executeParams) (*wir
 			s.editor.tell(protocol.MessageTypeInfo, result.Message)
 		}
 	}
-	return &result, wireError(err)
+	return &result, err
 }
 
 func (s *server) run(ctx context.Context, params executeParams) (wire.CommandResult, error) {
-	for _, l := range s.languages {
-		if run := l.commands[params.Command]; run != nil {
-			return run(ctx, params.Arguments)
-		}
+	if slices.Contains(explorer.CommandIDs(), params.Command) {
+		return s.explorer.RunOwn(ctx, params.Command, params.Arguments)
 	}
 	command := commands.Named(params.Command)
 	if command == nil {
 		return wire.CommandResult{}, mcpclient.Errorf(mcpclient.Invalid, "There is no command %q.", mcpclient.Line(params.Command, 100))
 	}
 	if !s.editor.features.Prompts {
-		return s.runWithoutPrompts(ctx, command, params.Arguments)
+		return s.explorer.Run(ctx, command, params.Arguments)
 	}
 	arguments := command.FromLSP(params.Arguments)
 	if given := params.Arguments; len(given) == 2 && given[0].Kind() == '{' && given[1].Kind() == '"' {
@@ -75,31 +79,57 @@ func (s *server) run(ctx context.Context, params executeParams) (wire.CommandRes
 	return s.runner.Run(ctx, s.caller(), command, arguments)
 }
 
+// show opens a command's document: as it is for a plugin, and as a file for any other editor.
+// A command with a message has done its work by now, so from here on it cannot fail.
+func (s *server) show(ctx context.Context, result *wire.CommandResult) error {
+	file := uri.URI(result.URI)
+	if strings.HasPrefix(result.URI, resource.Scheme) {
+		if s.editor.features.Documents {
+			_ = s.editor.open(ctx, file)
+			return nil
+		}
+		var err error
+		if file, err = s.explorer.Copy(ctx, result.URI); err != nil && result.Message == "" {
+			return err
+		} else if err != nil {
+			result.Message += " The result cannot be shown: " + redact.Text(err.Error())
+			return nil
+		}
+	}
+	if s.editor.openFile(ctx, file) != nil {
+		result.Message = strings.TrimSpace(result.Message + " Open " + file.FsPath())
+	}
+	return nil
+}
+
+// lspCommand returns a call of a command for a code action or a lens.
+func lspCommand[Argument any](id, title string, arguments ...Argument) protocol.Command {
+	command := protocol.Command{Command: id, Title: title}
+	for _, argument := range arguments {
+		command.Arguments = append(command.Arguments, rawjson.Marshal(argument))
+	}
+	return command
+}
+
 // wireError gives a failure the form that plugins rely on.
 func wireError(err error) error {
-	failure, isOurs := errors.AsType[*mcpclient.Error](err)
-	if err == nil || (errors.Is(err, context.Canceled) && mcpclient.KindOf(err) != mcpclient.OutcomeUnknown && !isDetailed(err)) {
+	// A cancelled write may have more to say, such as which paths of a save had landed by then.
+	detailed, isDetailed := errors.AsType[wire.DetailedError](err)
+	if err == nil || errors.Is(err, context.Canceled) && mcpclient.KindOf(err) != mcpclient.OutcomeUnknown && !isDetailed {
 		return err
 	}
 	data := wire.ErrorData{Kind: mcpclient.Invalid}
 	message := redact.Text(err.Error())
-	if isOurs {
+	if failure, isOurs := errors.AsType[*mcpclient.Error](err); isOurs {
 		data = wire.ErrorData{Kind: failure.Kind, TraceID: failure.TraceID, Command: remedy(failure)}
 	} else if errors.Is(err, session.ErrBackedOut) {
 		data.Kind, message = mcpclient.ConfirmationRequired, "Not confirmed, so nothing was sent."
 	}
-	if detailed, ok := errors.AsType[wire.DetailedError](err); ok {
+	if isDetailed {
 		detailed.Detail(&data)
 	}
 	encoded, _ := protocol.Marshal(data) // without it the message still stands
 	return &jsonrpc2.Error{Code: wire.CodeRequestFailed, Message: message, Data: jsonrpc2.RawMessage(encoded)}
-}
-
-// isDetailed reports whether err says more than that it was cancelled, such as
-// which paths of a save had landed by then.
-func isDetailed(err error) bool {
-	_, ok := errors.AsType[wire.DetailedError](err)
-	return ok
 }
 
 func remedy(failure *mcpclient.Error) *wire.Command {

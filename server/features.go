@@ -1,24 +1,76 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
+	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/server/explorer"
 	"agentstack-sidecar/server/jsonlang"
+	"agentstack-sidecar/server/rpc"
 )
 
-// Several languages may claim one buffer. Each adds to a list; of single answers, the first stands.
+// featureParams hold what the features need of any textDocument request.
+type featureParams struct {
+	TextDocument protocol.TextDocumentIdentifier `json:"textDocument"`
+	Position     protocol.Position               `json:"position"`
+	Range        protocol.Range                  `json:"range"`
+	Options      protocol.FormattingOptions      `json:"options"`
+}
 
-func (s *server) hover(ctx context.Context, b buffer, p featureParams) (hover *protocol.Hover, _ error) {
-	for _, l := range s.claimants(b.URI) {
-		if l.hover != nil && hover == nil {
-			hover = l.hover(ctx, b, p.Position)
+// feature answers a request from the buffer as it was when the request arrived.
+func feature[R any](s *server, answer func(context.Context, *buffer, featureParams) (R, error)) rpc.Route {
+	return rpc.Ordered(func(params featureParams) func(context.Context) (R, error) {
+		b := s.buffer(params.TextDocument.URI)
+		return func(ctx context.Context) (result R, err error) {
+			if b != nil {
+				result, err = answer(ctx, b, params)
+			}
+			return result, wireError(err)
+		}
+	})
+}
+
+// readJSON parses a tab, a copy or a project file, and returns what it is read against. The file is nil if
+// the buffer has moved on since the request, or cannot be saved.
+func (s *server) readJSON(ctx context.Context, b *buffer, needsSchema bool) (*jsonlang.File, jsonlang.Env) {
+	if b.kind == projectFile {
+		env, _ := s.projectFileEnv(ctx, b)
+		return jsonlang.Parse(b.Text), env
+	}
+	if document := cmp.Or(s.runner.Buffers.Of(string(b.URI)), s.explorer.BufferOf(b.URI)); document != nil {
+		if needsSchema {
+			s.awaitSchema(ctx, document.Ref)
+		}
+		if view := document.Check(); view.File != nil && view.File.Text == b.Text {
+			return view.File, view.Env
 		}
 	}
-	return hover, nil
+	return nil, jsonlang.Env{}
+}
+
+// awaitSchema waits briefly for the service's description of a record's fields.
+func (s *server) awaitSchema(ctx context.Context, ref resource.Ref) {
+	if actions := documents.SchemaActions(ref); len(actions) > 0 && s.session.Connection().SignedIn() {
+		s.withCatalog(ctx).Catalog.AwaitSchemas(ctx, schemaTimeout, actions...)
+	}
+}
+
+func (s *server) hover(ctx context.Context, b *buffer, p featureParams) (*protocol.Hover, error) {
+	if b.kind == runbookFile {
+		return s.hoverRunbook(ctx, b, p.Position), nil
+	}
+	var text string
+	if file, env := s.readJSON(ctx, b, true); file != nil {
+		text = file.Hover(env, p.Position)
+	}
+	return s.plainHover(cmp.Or(text, s.explorer.Hover(b.Buffer, p.Position))), nil
 }
 
 // plainHover fences text where the editor reads Markdown, which Helix does whatever the kind.
@@ -34,30 +86,46 @@ func (s *server) plainHover(text string) *protocol.Hover {
 	return &protocol.Hover{Contents: &content}
 }
 
-func (s *server) completion(ctx context.Context, b buffer, p featureParams) (list *protocol.CompletionList, _ error) {
-	for _, l := range s.claimants(b.URI) {
-		if l.completion != nil && list == nil {
-			list = l.completion(ctx, b, p.Position)
-		}
+func (s *server) completion(ctx context.Context, b *buffer, p featureParams) (*protocol.CompletionList, error) {
+	snippets := s.editor.can("textDocument.completion.completionItem.snippetSupport")
+	if b.kind == runbookFile {
+		return s.completeRunbook(ctx, b, p.Position, snippets), nil
+	} else if file, env := s.readJSON(ctx, b, true); file != nil {
+		return file.Complete(env, p.Position, snippets), nil
 	}
-	return list, nil
+	return nil, nil
 }
 
-func (s *server) definition(ctx context.Context, b buffer, p featureParams) (found []protocol.Location, err error) {
-	for _, l := range s.claimants(b.URI) {
-		if l.definition != nil && len(found) == 0 && err == nil {
-			found, err = l.definition(ctx, b, p.Position)
+func (s *server) definition(ctx context.Context, b *buffer, p featureParams) ([]protocol.Location, error) {
+	if b.kind == runbookFile {
+		if step, ok := b.runbook().Definition(p.Position); ok {
+			return []protocol.Location{{URI: b.URI, Range: step}}, nil
 		}
 	}
-	return found, err
+	file, err := s.explorer.Definition(ctx, b.Buffer, p.Position)
+	if err != nil && ctx.Err() == nil {
+		s.editor.tell(protocol.MessageTypeError, redact.Text(err.Error())) // Helix would only log it
+	}
+	if file == "" || err != nil {
+		return nil, err
+	}
+	return []protocol.Location{{URI: file}}, nil
 }
 
 // codeActions gives only commands to an editor that takes no other form of action.
-func (s *server) codeActions(ctx context.Context, b buffer, p featureParams) (any, error) {
+func (s *server) codeActions(ctx context.Context, b *buffer, p featureParams) (any, error) {
 	var actions []protocol.CodeAction
-	for _, l := range s.claimants(b.URI) {
-		if l.codeActions != nil {
-			actions = append(actions, l.codeActions(ctx, b, p.Range)...)
+	switch b.kind {
+	case runbookFile:
+		actions = append(s.runbookActions(ctx, b, p.Range), s.explorerActions(b, p.Range.Start)...)
+	case explorerFile:
+		actions = append(s.explorerActions(b, p.Range.Start), s.quickFixes(ctx, b, p.Range)...)
+	case documentTab:
+		actions = s.quickFixes(ctx, b, p.Range)
+	case projectFile:
+		actions = s.quickFixes(ctx, b, p.Range)
+		if command, ok := s.planCommand(b); ok {
+			actions = append(actions, protocol.CodeAction{Title: command.Title, Command: command})
 		}
 	}
 	if s.editor.capabilities.Get("textDocument.codeAction.codeActionLiteralSupport").Exists() {
@@ -72,31 +140,62 @@ func (s *server) codeActions(ctx context.Context, b buffer, p featureParams) (an
 	return commands, nil
 }
 
-func (s *server) codeLenses(ctx context.Context, b buffer, _ featureParams) (lenses []protocol.CodeLens, _ error) {
-	for _, l := range s.claimants(b.URI) {
-		if l.codeLenses != nil {
-			lenses = append(lenses, l.codeLenses(ctx, b)...)
-		}
+func (s *server) explorerActions(b *buffer, at protocol.Position) (actions []protocol.CodeAction) {
+	offered := s.explorer.Actions(b.Buffer, at)
+	// A plugin has a tree of its own, and does not attach to the explorer's file.
+	if b.kind == runbookFile && explorer.Claims(b.URI) && !s.editor.features.Documents && s.editor.can("window.showDocument.support") {
+		offered = append(offered, explorer.OpenTree())
 	}
-	return lenses, nil
+	for _, c := range offered {
+		actions = append(actions, protocol.CodeAction{Title: c.Title, Command: lspCommand(c.Command, c.Title, c.Arguments...)})
+	}
+	return actions
 }
 
-// symbols outlines a buffer as JSON, unless its language has an outline of its own.
-func (s *server) symbols(ctx context.Context, b buffer, _ featureParams) (any, error) {
+func (s *server) quickFixes(ctx context.Context, b *buffer, within protocol.Range) (actions []protocol.CodeAction) {
+	if !hasJSONFeatures(b) {
+		return nil
+	}
+	file, env := s.readJSON(ctx, b, false)
+	if file == nil {
+		return nil
+	}
+	for _, fix := range file.Fixes(env, within) {
+		action := protocol.CodeAction{Title: fix.Title, Edit: &protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{b.URI: fix.Edits}}}
+		if b.kind != explorerFile { // Helix would list a quick fix before Push
+			action.Kind = new(protocol.CodeActionKindQuickFix)
+		}
+		actions = append(actions, action)
+	}
+	return actions
+}
+
+func (s *server) codeLenses(ctx context.Context, b *buffer, _ featureParams) ([]protocol.CodeLens, error) {
+	switch b.kind {
+	case runbookFile:
+		return s.runbookLenses(ctx, b), nil
+	case projectFile:
+		if command, ok := s.planCommand(b); ok {
+			return []protocol.CodeLens{{Command: command}}, nil
+		}
+	}
+	return nil, nil
+}
+
+func (s *server) symbols(_ context.Context, b *buffer, _ featureParams) (any, error) {
 	var symbols []protocol.DocumentSymbol
-	languages := s.claimants(b.URI)
-	if own := slices.IndexFunc(languages, func(l language) bool { return l.symbols != nil }); own >= 0 {
-		symbols = languages[own].symbols(ctx, b)
+	if b.kind == runbookFile {
+		symbols = b.runbook().Symbols()
 	} else if hasJSONFeatures(b) {
 		symbols = jsonlang.Parse(b.Text).Symbols()
 	}
-	if s.editor.capabilities.Get("textDocument.documentSymbol.hierarchicalDocumentSymbolSupport").Bool() {
+	if s.editor.can("textDocument.documentSymbol.hierarchicalDocumentSymbolSupport") {
 		return symbols, nil
 	}
 	return flatSymbols(nil, b, nil, symbols), nil
 }
 
-func flatSymbols(flat []protocol.SymbolInformation, b buffer, container *string, symbols []protocol.DocumentSymbol) []protocol.SymbolInformation {
+func flatSymbols(flat []protocol.SymbolInformation, b *buffer, container *string, symbols []protocol.DocumentSymbol) []protocol.SymbolInformation {
 	for _, symbol := range symbols {
 		flat = flatSymbols(append(flat, protocol.SymbolInformation{
 			BaseSymbolInformation: protocol.BaseSymbolInformation{Name: symbol.Name, Kind: symbol.Kind, ContainerName: container},
@@ -106,14 +205,14 @@ func flatSymbols(flat []protocol.SymbolInformation, b buffer, container *string,
 	return flat
 }
 
-func (*server) folds(_ context.Context, b buffer, _ featureParams) ([]protocol.FoldingRange, error) {
+func folds(_ context.Context, b *buffer, _ featureParams) ([]protocol.FoldingRange, error) {
 	if !hasJSONFeatures(b) {
 		return nil, nil
 	}
 	return jsonlang.Parse(b.Text).Folds(), nil
 }
 
-func (*server) format(_ context.Context, b buffer, p featureParams) ([]protocol.TextEdit, error) {
+func format(_ context.Context, b *buffer, p featureParams) ([]protocol.TextEdit, error) {
 	if !hasJSONFeatures(b) {
 		return nil, nil
 	}
@@ -124,6 +223,6 @@ func (*server) format(_ context.Context, b buffer, p featureParams) ([]protocol.
 	return jsonlang.Parse(b.Text).Format(indent), nil
 }
 
-func hasJSONFeatures(b buffer) bool {
+func hasJSONFeatures(b *buffer) bool {
 	return strings.HasSuffix(strings.ToLower(string(b.URI)), ".json") && len(b.Text) <= jsonlang.MaxTreeBytes
 }

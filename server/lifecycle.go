@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,7 +18,10 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"agentstack-sidecar/server/agent"
 	"agentstack-sidecar/server/commands"
+	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/server/explorer"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
@@ -37,32 +41,44 @@ func (s *server) initialize(_ context.Context, raw jsontext.Value) (protocol.Ini
 	options := s.options
 	options.Settings = initialSettings(own)
 	options.Workspace = workspace(params)
-	options.SecretStorage = s.secretStorage()
+	if s.editor.features.SecretStorage {
+		options.SecretStorage = editorSecrets{s.editor}
+	}
 	s.runner = commands.NewRunner(options)
+	s.runner.Runbooks, s.runner.FolderUsed = &openRunbooks{server: s}, s.useProjectFolder
 	s.session = s.runner.Session
-	s.session.Listen(session.Listener{
-		TreeChanged:   func(ids []string) { s.conn.Notify(wire.MethodTreeChanged, wire.TreeChange{IDs: ids}) },
-		StatusChanged: func(status wire.Status) { s.conn.Notify(wire.MethodStatusChanged, status) },
-	})
-	s.languages = []language{s.documentLanguage(), s.runbookLanguage(), s.explorerLanguage(), s.projectFileLanguage()}
+	s.session.Listen(session.Listener{TreeChanged: s.treeChanged, StatusChanged: s.statusChanged})
+	s.explorer = explorer.New(s.runner, s.editor)
+	s.toolbox = sync.OnceValue(func() *agent.Toolbox { return agent.NewToolbox(s.runner, agent.Policy{}) })
+	s.runner.Buffers.Serve(documents.Editor{Explicit: s.editor.features.Buffers, Changed: s.updateTab, Outdated: s.announceDocument, Edit: s.editTab})
 	if pid := int(params.Get("processId").Int()); pid > 0 {
 		s.watchEditor(pid)
 	}
 
-	capabilities := languageCapabilities()
-	capabilities.Experimental = fmt.Appendf(nil, `{"agentstack":{"protocolVersion":%d}}`, wire.ProtocolVersion)
-	for _, command := range commands.All() {
-		capabilities.ExecuteCommandProvider.Commands = append(capabilities.ExecuteCommandProvider.Commands, command.ID())
-	}
-	for _, l := range s.languages {
-		for id := range l.commands {
-			capabilities.ExecuteCommandProvider.Commands = append(capabilities.ExecuteCommandProvider.Commands, id)
-		}
-	}
 	return protocol.InitializeResult{
-		Capabilities: capabilities,
+		Capabilities: capabilities(),
 		ServerInfo:   protocol.ServerInfo{Name: "agentstack-sidecar", Version: protocol.NewOptional(s.options.Version)},
 	}, nil
+}
+
+func capabilities() protocol.ServerCapabilities {
+	var ids []string
+	for _, command := range commands.All() {
+		ids = append(ids, command.ID())
+	}
+	return protocol.ServerCapabilities{
+		TextDocumentSync:           &protocol.TextDocumentSyncOptions{OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindIncremental)},
+		CompletionProvider:         &protocol.CompletionOptions{TriggerCharacters: []string{`"`, "."}},
+		HoverProvider:              protocol.Boolean(true),
+		DefinitionProvider:         protocol.Boolean(true),
+		DocumentSymbolProvider:     protocol.Boolean(true),
+		CodeActionProvider:         protocol.Boolean(true),
+		CodeLensProvider:           &protocol.CodeLensOptions{},
+		FoldingRangeProvider:       protocol.Boolean(true),
+		DocumentFormattingProvider: protocol.Boolean(true),
+		ExecuteCommandProvider:     protocol.ExecuteCommandOptions{Commands: append(ids, explorer.CommandIDs()...)},
+		Experimental:               fmt.Appendf(nil, `{"agentstack":{"protocolVersion":%d}}`, wire.ProtocolVersion),
+	}
 }
 
 // initialSettings also takes those that stand beside the settings member, since a guard put there by mistake must hold.
@@ -88,6 +104,12 @@ func workspace(params gjson.Result) string {
 func (s *server) initialized(none) {
 	s.background.Go(func() { s.session.Wake(s.ctx) })
 	s.background.Go(s.watchProjectFolders)
+}
+
+// shutdown tidies the explorer's folder before it answers, since Helix kills the server right after.
+func (s *server) shutdown(context.Context, none) (any, error) {
+	s.explorer.Close()
+	return nil, nil
 }
 
 func (s *server) didChangeConfiguration(raw jsontext.Value) {

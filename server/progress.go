@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -12,60 +11,46 @@ import (
 	"agentstack-sidecar/server/session"
 )
 
-// progressTokens are the pieces of work that the user can cancel.
-type progressTokens struct {
-	mu     sync.Mutex
-	last   int
-	cancel map[string]context.CancelFunc
-}
-
+// A progress is a piece of work that the user can cancel.
 type progress struct {
 	editor *editor
 	token  string
 	shown  bool
 }
 
+func (e *editor) ShowsProgressMessages() bool { return e.features.ProgressMessages }
+
 func (e *editor) Progress(ctx context.Context, title string) (context.Context, session.Progress) {
 	ctx, cancel := context.WithCancel(ctx)
-	e.progress.mu.Lock()
-	e.progress.last++
-	p := &progress{editor: e, token: fmt.Sprint("agentstack-", e.progress.last)}
-	if e.progress.cancel == nil {
-		e.progress.cancel = map[string]context.CancelFunc{}
-	}
-	e.progress.cancel[p.token] = cancel
-	e.progress.mu.Unlock()
-
-	p.shown = e.capabilities.Get("window.workDoneProgress").Bool() &&
-		e.callBriefly(ctx, protocol.MethodWindowWorkDoneProgressCreate, map[string]string{"token": p.token}, nil) == nil
-	p.send(protocol.WorkDoneProgressBegin{Kind: "begin", Title: e.asText(title), Cancellable: new(true)})
+	p := &progress{editor: e, token: fmt.Sprint("agentstack-", e.lastToken.Add(1))}
+	e.cancels.Store(p.token, cancel)
+	p.shown = e.can("window.workDoneProgress") &&
+		e.callBriefly(ctx, protocol.MethodWindowWorkDoneProgressCreate, object{"token": p.token}, nil) == nil
+	p.send(protocol.WorkDoneProgressBegin{Kind: "begin", Title: asText(title), Cancellable: new(true)})
 	return ctx, p
 }
 
 func (p *progress) Report(message string) {
-	p.send(protocol.WorkDoneProgressReport{Kind: "report", Message: new(p.editor.asText(message))})
+	p.send(protocol.WorkDoneProgressReport{Kind: "report", Message: new(asText(message))})
 }
 
 func (p *progress) End() {
-	p.editor.progress.end(p.token)
+	p.editor.cancel(p.token)
 	p.send(protocol.WorkDoneProgressEnd{Kind: "end"})
 }
 
 func (p *progress) send(value any) {
 	if p.shown {
-		p.editor.conn.Notify(protocol.MethodProgress, map[string]any{"token": p.token, "value": value})
+		p.editor.conn.Notify(protocol.MethodProgress, object{"token": p.token, "value": value})
 	}
 }
 
-func (t *progressTokens) end(token string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if cancel := t.cancel[token]; cancel != nil {
-		cancel()
-		delete(t.cancel, token)
+func (e *editor) cancel(token string) {
+	if cancel, ok := e.cancels.LoadAndDelete(token); ok {
+		cancel.(context.CancelFunc)()
 	}
 }
 
 func (s *server) cancelProgress(params jsontext.Value) {
-	s.editor.progress.end(gjson.GetBytes(params, "token").String())
+	s.editor.cancel(gjson.GetBytes(params, "token").String())
 }

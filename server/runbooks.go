@@ -2,13 +2,14 @@ package server
 
 import (
 	"context"
-	"strings"
+	"sync"
 	"time"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/tables"
@@ -24,31 +25,50 @@ const (
 	likelyActions = 5
 )
 
-type runbookFeatures struct{ runbooks *openRunbooks }
+// openRunbooks implements [commands.OpenRunbooks].
+type openRunbooks struct {
+	*server
+	running sync.Map
+}
 
-func (s *server) runbookLanguage() language {
-	s.runbooks = newOpenRunbooks(s)
-	s.runner.Runbooks = s.runbooks
-	return language{
-		claims: func(document uri.URI) bool {
-			return strings.HasSuffix(strings.ToLower(string(document)), runbook.Suffix)
-		},
-		changed: s.runbooks.changed,
-		closed:  s.runbooks.closed,
-		exit:    s.runbooks.exit,
-
-		completion:  s.completeRunbook,
-		hover:       s.hoverRunbook,
-		codeActions: s.runbookActions,
-		codeLenses:  s.runbookLenses,
-		definition: func(_ context.Context, b buffer, at protocol.Position) ([]protocol.Location, error) {
-			if step, ok := s.runbooks.parsed(b).Definition(at); ok {
-				return []protocol.Location{{URI: b.URI, Range: step}}, nil
-			}
-			return nil, nil
-		},
-		symbols: func(_ context.Context, b buffer) []protocol.DocumentSymbol { return s.runbooks.parsed(b).Symbols() },
+func (o *openRunbooks) File(document uri.URI) *runbook.File {
+	if b := o.buffer(document); b != nil {
+		return b.runbook()
 	}
+	return nil
+}
+
+func (o *openRunbooks) Begin(document uri.URI, step string) (end func(), ok bool) {
+	key := [2]string{string(document), step}
+	_, isRunning := o.running.LoadOrStore(key, true)
+	return func() { o.running.Delete(key) }, !isRunning
+}
+
+func (o *openRunbooks) Ran(document uri.URI, failures runbook.Failures) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if open := o.open[document]; open != nil && open.kind == runbookFile {
+		open.failures = failures
+		o.recheck(open)
+	}
+}
+
+// checkRunbook uses what is at hand, and starts fetching what is not.
+func (s *server) checkRunbook(b *buffer, failures runbook.Failures) []protocol.Diagnostic {
+	conn, file := s.session.Connection(), b.runbook()
+	env := runbookEnv(conn)
+	if conn.SignedIn() {
+		conn.Catalog.Load()
+		s.background.Go(func() {
+			catalog := conn.Catalog.WithSchemas(s.ctx, file.Actions()...)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if open := s.open[b.URI]; open != nil && catalog != env.Catalog {
+				s.recheck(open)
+			}
+		})
+	}
+	return append(failures.Mark(file), file.Diagnostics(env)...)
 }
 
 func runbookEnv(conn *session.Connection) runbook.Env {
@@ -67,8 +87,8 @@ func (s *server) withCatalog(ctx context.Context) *session.Connection {
 	return conn
 }
 
-func (s *server) completeRunbook(ctx context.Context, b buffer, at protocol.Position) *protocol.CompletionList {
-	file, conn := s.runbooks.parsed(b), s.withCatalog(ctx)
+func (s *server) completeRunbook(ctx context.Context, b *buffer, at protocol.Position, snippets bool) *protocol.CompletionList {
+	file, conn := b.runbook(), s.withCatalog(ctx)
 	wanted := []string{file.ActionAt(at)}
 	if typed, inAction := file.ActionPrefix(at); inAction && typed != "" {
 		for _, action := range conn.Catalog.Current().Search(typed, likelyActions) {
@@ -80,11 +100,11 @@ func (s *server) completeRunbook(ctx context.Context, b buffer, at protocol.Posi
 	if b.URI.IsFile() {
 		env.Columns = tables.ColumnsNear(b.URI.FsPath())
 	}
-	return file.Complete(env, at, s.editor.capabilities.Get("textDocument.completion.completionItem.snippetSupport").Bool())
+	return file.Complete(env, at, snippets)
 }
 
-func (s *server) hoverRunbook(ctx context.Context, b buffer, at protocol.Position) *protocol.Hover {
-	file, conn := s.runbooks.parsed(b), s.withCatalog(ctx)
+func (s *server) hoverRunbook(ctx context.Context, b *buffer, at protocol.Position) *protocol.Hover {
+	file, conn := b.runbook(), s.withCatalog(ctx)
 	conn.Catalog.AwaitSchemas(ctx, schemaTimeout, file.ActionAt(at))
 	return file.Hover(runbookEnv(conn), at)
 }
@@ -100,8 +120,8 @@ func (s *server) titleEnv(ctx context.Context, file *runbook.File) (*session.Con
 	return conn, runbookEnv(conn)
 }
 
-func (s *server) runbookLenses(ctx context.Context, b buffer) (lenses []protocol.CodeLens) {
-	file := s.runbooks.parsed(b)
+func (s *server) runbookLenses(ctx context.Context, b *buffer) (lenses []protocol.CodeLens) {
+	file := b.runbook()
 	_, env := s.titleEnv(ctx, file)
 	for _, option := range file.RunOptions(env) {
 		lenses = append(lenses, protocol.CodeLens{Range: option.Range, Command: runCommand(b, option, runArguments{})})
@@ -109,8 +129,8 @@ func (s *server) runbookLenses(ctx context.Context, b buffer) (lenses []protocol
 	return lenses
 }
 
-func (s *server) runbookActions(ctx context.Context, b buffer, within protocol.Range) []protocol.CodeAction {
-	file := s.runbooks.parsed(b)
+func (s *server) runbookActions(ctx context.Context, b *buffer, within protocol.Range) []protocol.CodeAction {
+	file := b.runbook()
 	conn, env := s.titleEnv(ctx, file)
 	actions := file.QuickFixes(env, b.URI, within)
 	hasDialogs := s.editor.features.Prompts || s.editor.capabilities.Get("window.showMessage").Exists()
@@ -122,8 +142,8 @@ func (s *server) runbookActions(ctx context.Context, b buffer, within protocol.R
 		}
 		command := runCommand(b, option, arguments)
 		if !hasDialogs && file.UsesRows() {
-			place, _ := protocol.Marshal(object{"place": b.URI}) // where the explorer offers the answers to its questions
-			command.Arguments = append(command.Arguments, place)
+			// That is where the explorer offers the answers to its questions.
+			command.Arguments = append(command.Arguments, rawjson.Marshal(object{"place": b.URI}))
 		}
 		actions = append(actions, protocol.CodeAction{Title: option.Title, Command: command})
 	}
@@ -139,8 +159,7 @@ type runArguments struct {
 }
 
 // runCommand carries the project in its title, so that it runs there or not at all.
-func runCommand(b buffer, option runbook.RunOption, arguments runArguments) protocol.Command {
+func runCommand(b *buffer, option runbook.RunOption, arguments runArguments) protocol.Command {
 	arguments.URI, arguments.Step, arguments.Project = b.URI, option.Step, option.Project
-	encoded, _ := protocol.Marshal(arguments) // strings and a flag cannot fail
-	return protocol.Command{Title: option.Title, Command: treeview.CommandPrefix + "runRunbook", Arguments: []protocol.LSPAny{encoded}}
+	return lspCommand(treeview.CommandPrefix+"runRunbook", option.Title, arguments)
 }

@@ -6,21 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"go.lsp.dev/protocol"
-
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
-
-func (s *server) secretRoutes() routes {
-	return routes{
-		wire.MethodSetSecret:    handle(s.setSecret),
-		wire.MethodDeleteSecret: handle(s.deleteSecret),
-		wire.MethodSecretStatus: handle(s.secretStatus),
-	}
-}
 
 // setSecret only stores. The command setApiKey also checks the key with the service.
 func (s *server) setSecret(ctx context.Context, params wire.SecretParams) (wire.SecretStored, error) {
@@ -61,13 +51,6 @@ func (s *server) secretStatus(ctx context.Context, _ none) (wire.SecretStatus, e
 	return status, ctx.Err()
 }
 
-func (s *server) secretStorage() auth.Store {
-	if !s.editor.features.SecretStorage {
-		return nil
-	}
-	return editorSecrets{s.editor}
-}
-
 // editorSecrets is the editor's secret storage, as a store.
 type editorSecrets struct{ editor *editor }
 
@@ -90,7 +73,3 @@ func (e editorSecrets) call(ctx context.Context, method string, params wire.Secr
 	}
 	return nil
 }
-
-func (e *editor) ShowsProgressMessages() bool { return e.features.ProgressMessages }
-
-func (e *editor) Tell(message string) { e.tell(protocol.MessageTypeInfo, message) }

@@ -3,13 +3,13 @@ package explorer
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
@@ -43,7 +43,7 @@ func (f *failure) isAbout(text string) bool {
 
 // Copy returns the file that shows a document. It is read afresh, unless the file holds work.
 func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
-	service := x.host.Service()
+	service := x.service()
 	kept, open := x.workOn(service, document)
 	if kept != "" {
 		return kept, nil
@@ -57,7 +57,7 @@ func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
 	defer x.mu.Unlock()
 	defer x.redraw()
 	for _, f := range x.copiesOf(service, document) {
-		if !x.isWork(f, f.text()) && !x.isWork(f, f.onDisk()) {
+		if !f.isWork(f.text()) && !f.isWork(f.onDisk()) {
 			return f.uri(), x.refill(f, fresh)
 		}
 	}
@@ -66,25 +66,37 @@ func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
 
 // catchUp brings an open copy with no edits up to date.
 func (x *Explorer) catchUp(f *file) {
-	if f.isCatchingUp || f.incoming != nil || f.view == nil || x.ctx.Err() != nil || x.isWork(f, f.onDisk()) {
+	if f.isCatchingUp || f.incoming != nil || f.view == nil || x.ctx.Err() != nil || f.isWork(f.onDisk()) {
 		return
 	}
 	f.isCatchingUp = true
-	offered := arguments{URI: string(f.uri()), Stamp: f.stamp(f.text())}
+	stamp := f.stamp(f.text())
 	x.tasks.Go(func() {
-		_, _ = x.reload(x.ctx, nil, offered) // it stays behind if the user types meanwhile
 		x.mu.Lock()
 		defer x.mu.Unlock()
+		if x.offered(string(f.uri()), stamp) == f {
+			_ = x.reload(x.ctx, f) // it stays behind if the user types meanwhile
+		}
 		f.isCatchingUp = false
+		x.redraw()
 	})
 }
 
+// read reads a document, for a buffer unless that is nil.
 func (x *Explorer) read(ctx context.Context, service, document string, into *documents.Buffer) (wire.Document, error) {
-	fresh, err := x.host.Read(ctx, document, into)
-	if err == nil && x.host.Service() != service {
+	var fresh documents.Document
+	var err error
+	if request := x.session.BeginOffline(ctx, session.Caller{UI: x.editor}); into != nil {
+		fresh, err = into.Read(ctx, request)
+	} else {
+		fresh, err = x.runner.Documents.Read(ctx, request, document)
+	}
+	if err == nil && x.service() != service {
 		err = mcpclient.Errorf(mcpclient.Conflict, "This belongs to %s, which is no longer the server in use.", service)
 	}
-	return fresh, err
+	// A copy can outlast read-only mode, so that is left for the push to enforce.
+	fresh.ReadOnly = fresh.Incomplete != "" || !documents.IsWritable(document)
+	return fresh.Document, err
 }
 
 // workOn returns the copy of a document that holds work, or else the buffer of one that is open.
@@ -92,7 +104,7 @@ func (x *Explorer) workOn(service, document string) (kept uri.URI, open *documen
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, f := range x.copiesOf(service, document) {
-		if x.isWork(f, f.text()) {
+		if f.isWork(f.text()) {
 			return f.uri(), nil
 		}
 		open = cmp.Or(open, f.buffer)
@@ -110,18 +122,9 @@ func (x *Explorer) copiesOf(service, document string) (found []*file) {
 }
 
 func (x *Explorer) addCopy(service, document, stem string, fresh wire.Document) (uri.URI, error) {
-	home, err := x.home()
-	if err != nil {
-		return "", err
-	}
-	f, err := home.add(stem, copySuffix, record{
+	return x.add(stem, copySuffix, record{
 		Title: fresh.Title, Document: document, Service: service, Version: fresh.Version, ReadOnly: fresh.ReadOnly, Base: fresh.Text,
-	}, fresh.Text)
-	if err != nil {
-		return "", err
-	}
-	f.readAt = time.Now()
-	return f.uri(), nil
+	})
 }
 
 // stemOf names a file after its document, as in 4107-data-theme.
@@ -155,14 +158,14 @@ func (x *Explorer) refill(f *file, fresh wire.Document) error {
 	return privatefile.Write(f.path(), []byte(fresh.Text))
 }
 
-// offered returns the file that an action was offered for, if its text and base are still the same.
-func (x *Explorer) offered(args arguments) (*file, error) {
+// offered returns the file that an action was offered for, or nil if its text or its base has changed since.
+func (x *Explorer) offered(document, stamp string) *file {
 	for _, f := range x.files() {
-		if string(f.uri()) == args.URI && f.stamp(f.text()) == args.Stamp && !f.pushing {
-			return f, nil
+		if string(f.uri()) == document && f.stamp(f.text()) == stamp && !f.pushing {
+			return f
 		}
 	}
-	return nil, errStale
+	return nil
 }
 
 var stampSeed = maphash.MakeSeed()
@@ -171,22 +174,16 @@ func (r record) stamp(text string) string {
 	return fmt.Sprintf("%s/%x", r.Version, maphash.String(stampSeed, text))
 }
 
-func (x *Explorer) push(ctx context.Context, ui session.UI, args arguments) (wire.CommandResult, error) {
-	service := x.host.Service()
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	defer x.redraw()
-	f, err := x.offered(args)
-	if err != nil {
-		return wire.CommandResult{}, err
-	} else if f.Service != service {
+// push saves a copy. overwrite is the id of the failure whose conflicts may be overwritten, or "". It lets go of the lock meanwhile.
+func (x *Explorer) push(ctx context.Context, ui session.UI, f *file, overwrite string) (wire.CommandResult, error) {
+	if f.Service != x.service() {
 		return wire.CommandResult{}, f.elsewhere()
 	} else if f.buffer == nil {
 		return wire.CommandResult{}, errStale
 	}
 	buffer, edit := f.buffer, documents.Edit{URI: f.Document, Text: f.text()}
-	if edit.Overwrite = args.Overwrite != ""; edit.Overwrite {
-		if f.failure == nil || f.failure.id != args.Overwrite {
+	if edit.Overwrite = overwrite != ""; edit.Overwrite {
+		if f.failure == nil || f.failure.id != overwrite {
 			return wire.CommandResult{}, errStale
 		}
 		edit.Conflicts = f.failure.conflicts
@@ -195,7 +192,11 @@ func (x *Explorer) push(ctx context.Context, ui session.UI, args arguments) (wir
 
 	f.pushing = true
 	x.mu.Unlock()
-	saved, err := x.host.Save(ctx, ui, buffer, edit)
+	var saved documents.Saved
+	request, err := x.session.Begin(ctx, session.Caller{UI: ui})
+	if err == nil {
+		saved, err = buffer.Save(ctx, request, edit)
+	}
 	x.mu.Lock()
 	f.pushing = false
 
@@ -216,7 +217,7 @@ func (x *Explorer) merge(ctx context.Context, f *file) {
 	buffer, shown, failed := f.buffer, f.view.Buffer, f.failure
 	x.mu.Unlock()
 	text, edits := buffer.Merge(ctx)
-	applied := text == shown.Text && len(edits) > 0 && x.host.Edit(ctx, shown, edits) == nil
+	applied := text == shown.Text && len(edits) > 0 && x.editor.Edit(ctx, shown, edits) == nil
 	x.mu.Lock()
 	if applied {
 		failed.merged = position.ApplyEdits(text, edits)
@@ -224,7 +225,7 @@ func (x *Explorer) merge(ctx context.Context, f *file) {
 }
 
 func (x *Explorer) pushFailed(f *file, text string, err error) {
-	noted := &failure{id: uuid.NewString(), message: err.Error(), text: text}
+	noted := &failure{id: rand.Text(), message: err.Error(), text: text}
 	noted.unsure = mcpclient.KindOf(err) == mcpclient.OutcomeUnknown || f.failure != nil && f.failure.unsure
 	if failed, ok := errors.AsType[*documents.SaveError](err); ok {
 		if failed.Err.Kind == mcpclient.Conflict {
@@ -246,52 +247,32 @@ func (r record) elsewhere() error {
 	return mcpclient.Errorf(mcpclient.Conflict, "This is a copy from %s. It can be pushed only while that server is in use.", r.Service)
 }
 
-// latest reads what the service has for an offered file, and passes both on under the lock.
-func (x *Explorer) latest(ctx context.Context, args arguments, use func(*file, wire.Document) (wire.CommandResult, error)) (wire.CommandResult, error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	defer x.redraw()
-	f, err := x.offered(args)
-	if err != nil {
-		return wire.CommandResult{}, err
-	}
-	service, document, buffer := f.Service, f.Document, f.buffer
+// readAgain reads a copy's document. It lets go of the lock meanwhile, and fails if the user types.
+func (x *Explorer) readAgain(ctx context.Context, f *file) (wire.Document, error) {
+	buffer, stamp := f.buffer, f.stamp(f.text())
 	x.mu.Unlock()
-	fresh, err := x.read(ctx, service, document, buffer)
+	fresh, err := x.read(ctx, f.Service, f.Document, buffer) // those two never change
 	x.mu.Lock()
-	if err == nil {
-		f, err = x.offered(args) // the user may have typed meanwhile
+	if err == nil && x.offered(string(f.uri()), stamp) != f {
+		err = errStale
 	}
+	return fresh, err
+}
+
+func (x *Explorer) reload(ctx context.Context, f *file) error {
+	fresh, err := x.readAgain(ctx, f)
 	if err != nil {
-		return wire.CommandResult{}, err
+		return err
 	}
-	return use(f, fresh)
+	return x.refill(f, fresh)
 }
 
-func (x *Explorer) reload(ctx context.Context, _ session.UI, args arguments) (wire.CommandResult, error) {
-	return x.latest(ctx, args, func(f *file, fresh wire.Document) (wire.CommandResult, error) {
-		return wire.CommandResult{Message: "Reloaded " + fresh.Title + "."}, x.refill(f, fresh)
-	})
-}
-
-func (x *Explorer) showTheirs(ctx context.Context, _ session.UI, args arguments) (wire.CommandResult, error) {
-	return x.latest(ctx, args, func(f *file, fresh wire.Document) (wire.CommandResult, error) {
-		// With no document of its own, this copy is never taken for the one to edit.
-		fresh.ReadOnly = true
-		theirs, err := x.addCopy(f.Service, "", stemOf(f.Document)+"-theirs", fresh)
-		return wire.CommandResult{URI: string(theirs)}, err
-	})
-}
-
-func (x *Explorer) discard(_ context.Context, _ session.UI, args arguments) (wire.CommandResult, error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	defer x.redraw()
-	f, err := x.offered(args)
+// copyTheirs returns a file with what the service has. With no document of its own, that is never taken for the copy to edit.
+func (x *Explorer) copyTheirs(ctx context.Context, f *file) (uri.URI, error) {
+	fresh, err := x.readAgain(ctx, f)
 	if err != nil {
-		return wire.CommandResult{}, err
-	} else if f.view != nil {
-		return wire.CommandResult{}, errStale
+		return "", err
 	}
-	return wire.CommandResult{}, f.folder.remove(f.name)
+	fresh.ReadOnly = true
+	return x.addCopy(f.Service, "", stemOf(f.Document)+"-theirs", fresh)
 }

@@ -18,11 +18,10 @@ import (
 	"go.uber.org/zap"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/server/documents"
+	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 // Editors attach to files by these endings.
@@ -38,42 +37,21 @@ const (
 	retryDelay = time.Second
 )
 
-// A Buffer is the text of an open file at one moment.
-type Buffer struct {
-	URI     uri.URI
-	Text    string
-	Version int32
-}
-
-// A Host is the rest of the server.
-type Host interface {
-	Children(ctx context.Context, id string) []treeview.Node
-	Status() wire.Status
-	Project(mcpclient.ProjectID) treeview.Project
-	// Service names where requests go now.
-	Service() string
-	// UseFlags applies the flags that [Prepare] was given.
-	UseFlags(session.Layer)
-	// Palette returns the commands that belong on no row.
-	Palette() []treeview.Command
-
-	// Open is [documents.Buffers.New].
-	Open(document string, changed func(*documents.Buffer)) *documents.Buffer
-	// Read reads a document, into a buffer unless that is nil.
-	Read(ctx context.Context, document string, into *documents.Buffer) (wire.Document, error)
-	Save(context.Context, session.UI, *documents.Buffer, documents.Edit) (documents.Saved, error)
-
-	// Edit asks the editor to change a buffer, if that is still at this version.
-	Edit(ctx context.Context, b Buffer, edits []protocol.TextEdit) error
-	// Select asks the editor to move the cursor in a file.
+// An Editor asks and shows, and holds the explorer's files.
+type Editor interface {
+	session.UI
+	// Edit changes a buffer, if that is still at this version.
+	Edit(ctx context.Context, b wire.Buffer, edits []protocol.TextEdit) error
+	// Select moves the cursor in a file.
 	Select(ctx context.Context, file uri.URI, at protocol.Position)
-	Publish(Buffer, []protocol.Diagnostic)
+	Publish(wire.Buffer, []protocol.Diagnostic)
 }
 
 // An Explorer serves the files of one editor. It is safe for concurrent use.
 type Explorer struct {
-	host Host
-	log  *zap.Logger
+	runner  *commands.Runner
+	session *session.Session
+	editor  Editor
 	// root holds the folders. The first release kept them in cacheRoot.
 	root, cacheRoot string
 
@@ -86,19 +64,19 @@ type Explorer struct {
 	// reviewing is taken before mu, so that a text is reviewed once however many wait for that.
 	reviewing sync.Mutex
 
-	mu       sync.Mutex
-	folders  []*folder // new files go in the first
-	views    map[uri.URI]*view
-	tree     tree
-	question *question
-	swept    bool
+	mu      sync.Mutex
+	folders []*folder // new files go in the first
+	views   map[uri.URI]*view
+	tree    tree
+	asker   *asker // whose question is on show
+	swept   bool
 	// flagsUsed holds the paths of the folders whose flags have been applied.
 	flagsUsed map[string]bool
 }
 
 // A view is an open buffer, and what it turned out to be.
 type view struct {
-	Buffer
+	wire.Buffer
 	file    *file   // if it is a copy or a draft
 	screen  *screen // if it is a tree
 	problem error   // if it is neither
@@ -110,13 +88,22 @@ type view struct {
 }
 
 // New returns an explorer whose folders lie in the state folder. It does nothing until one of its files is used.
-func New(host Host, dirs session.Dirs, log *zap.Logger) *Explorer {
+func New(runner *commands.Runner, editor Editor) *Explorer {
+	dirs := runner.Session.Dirs()
 	x := &Explorer{
-		host: host, root: rootIn(dirs.State), cacheRoot: rootIn(dirs.Cache), log: log,
+		runner: runner, session: runner.Session, editor: editor, root: rootIn(dirs.State), cacheRoot: rootIn(dirs.Cache),
 		wake: make(chan struct{}, 1), views: map[uri.URI]*view{}, tree: newTree(), flagsUsed: map[string]bool{},
 	}
+	x.session.Listen(session.Listener{TreeChanged: x.treeChanged, StatusChanged: func(wire.Status) { x.redraw() }})
 	x.ctx, x.stop = context.WithCancel(context.Background())
 	return x
+}
+
+// service names where requests go now.
+func (x *Explorer) service() string { return x.session.Connection().Service() }
+
+func (x *Explorer) projectName(id mcpclient.ProjectID) string {
+	return x.session.Connection().Tree.KnownProject(id).String()
 }
 
 // Claims reports whether a file may be one of the explorer's.
@@ -128,7 +115,7 @@ func Claims(document uri.URI) bool {
 func isRunbook(name string) bool { return strings.HasSuffix(name, runbook.Suffix) }
 
 // Changed takes note of a buffer that was opened or edited.
-func (x *Explorer) Changed(b Buffer) {
+func (x *Explorer) Changed(b wire.Buffer) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.ctx.Err() != nil {
@@ -194,7 +181,7 @@ func (x *Explorer) Close() {
 	defer x.mu.Unlock()
 	for _, f := range x.folders {
 		if err := x.release(f); err != nil {
-			x.log.Warn("cannot tidy the explorer's folder", zap.Error(err))
+			x.session.Log.Warn("cannot tidy the explorer's folder", zap.Error(err))
 		}
 	}
 	x.folders = nil
@@ -221,14 +208,14 @@ func (x *Explorer) work() {
 			time.Sleep(settleDelay)
 		}
 		x.reviewFiles()
-		for _, send := range x.updates(x.host.Status(), x.host.Service()) {
+		for _, send := range x.updates(x.session.Status()) {
 			send()
 		}
 	}
 }
 
 // updates returns the edits that buffers need, to be sent without the lock.
-func (x *Explorer) updates(status wire.Status, service string) (sends []func()) {
+func (x *Explorer) updates(status wire.Status) (sends []func()) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for document, v := range x.views {
@@ -236,7 +223,7 @@ func (x *Explorer) updates(status wire.Status, service string) (sends []func()) 
 			x.attach(v)
 			time.AfterFunc(retryDelay, x.redraw)
 		}
-		x.publish(v, service)
+		x.publish(v)
 		if v.editedAt != nil && *v.editedAt == v.Version {
 			continue
 		}
@@ -247,7 +234,7 @@ func (x *Explorer) updates(status wire.Status, service string) (sends []func()) 
 			edits = v.screen.draw(v.Text, x.page(status))
 			if at, found := v.screen.find(x.tree.wanted); found && len(edits) == 0 {
 				x.tree.wanted = ""
-				sends = append(sends, func() { x.host.Select(x.ctx, document, at) })
+				sends = append(sends, func() { x.editor.Select(x.ctx, document, at) })
 			}
 		} else if v.file != nil && v.file.incoming != nil {
 			edits = v.file.incoming.edits(v.Buffer)
@@ -261,8 +248,8 @@ func (x *Explorer) updates(status wire.Status, service string) (sends []func()) 
 	return sends
 }
 
-func (x *Explorer) edit(v *view, b Buffer, edits []protocol.TextEdit) {
-	if x.host.Edit(x.ctx, b, edits) != nil {
+func (x *Explorer) edit(v *view, b wire.Buffer, edits []protocol.TextEdit) {
+	if x.editor.Edit(x.ctx, b, edits) != nil {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		v.editedAt = nil

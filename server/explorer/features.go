@@ -7,88 +7,18 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
-// arguments are those of all the explorer's own commands. Like a node's, each is a string.
-type arguments struct {
-	Node string `json:"node"`
-	URI  string `json:"uri"`
-	// Stamp stands for the text and the base that the action was offered for.
-	Stamp string `json:"stamp"`
-	// Overwrite is the id of the failure whose conflicts the action names.
-	Overwrite string `json:"overwrite"`
-	Question  string `json:"question"`
-	Choice    string `json:"choice"`
-	Place     string `json:"place"`
-}
-
-// A Command is one of the commands behind the explorer's code actions.
-type Command = func(context.Context, []jsontext.Value) (wire.CommandResult, error)
-
-const commandPrefix = "explorer."
-
-// Commands returns those commands by id.
-func (x *Explorer) Commands(ui session.UI) map[string]Command {
-	commands := map[string]Command{}
-	for name, run := range map[string]func(context.Context, session.UI, arguments) (wire.CommandResult, error){
-		"open": x.open, "expand": x.setExpanded(true), "collapse": x.setExpanded(false), "answer": x.answer,
-		"push": x.push, "reload": x.reload, "showTheirs": x.showTheirs, "discard": x.discard,
-	} {
-		commands[treeview.CommandPrefix+commandPrefix+name] = func(ctx context.Context, raw []jsontext.Value) (wire.CommandResult, error) {
-			return x.Attend(ctx, ui, raw, func(ctx context.Context, ui session.UI) (wire.CommandResult, error) {
-				return run(ctx, ui, argumentsIn(raw))
-			})
-		}
-	}
-	return commands
-}
-
-// argumentsIn leaves empty what it cannot read, which no command acts on.
-func argumentsIn(raw []jsontext.Value) (args arguments) {
-	for _, object := range raw {
-		_ = json.Unmarshal(object, &args)
-	}
-	return args
-}
-
-func command(name, title string, arguments ...string) treeview.Command {
-	return *treeview.NewCommand(commandPrefix+name, title, arguments...)
-}
-
-// OpenTree is the command that shows the explorer.
-func OpenTree() treeview.Command { return command("open", "Open AgentStack explorer") }
-
-// open shows one of the explorer's files, or else the tree.
-func (x *Explorer) open(_ context.Context, _ session.UI, args arguments) (wire.CommandResult, error) {
-	if Claims(uri.URI(args.URI)) {
-		return wire.CommandResult{URI: args.URI}, nil
-	}
-	tree, err := x.TreeFile()
-	return wire.CommandResult{URI: string(tree)}, err
-}
-
-func (x *Explorer) setExpanded(expanded bool) func(context.Context, session.UI, arguments) (wire.CommandResult, error) {
-	return func(_ context.Context, _ session.UI, args arguments) (wire.CommandResult, error) {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		x.tree.expanded[args.Node] = expanded
-		x.redraw()
-		return wire.CommandResult{}, nil
-	}
-}
-
 // rowAt returns the zero row unless the buffer is a tree, and is still the one that the request was about.
-func (x *Explorer) rowAt(b Buffer, at protocol.Position) row {
+func (x *Explorer) rowAt(b wire.Buffer, at protocol.Position) row {
 	v := x.views[b.URI]
 	if v == nil || v.screen == nil || int(at.Line) >= len(v.screen.shown) {
 		return row{}
@@ -101,7 +31,7 @@ func (x *Explorer) rowAt(b Buffer, at protocol.Position) row {
 }
 
 // Hover returns plain text about a row or, on its first line, a copy, or "".
-func (x *Explorer) Hover(b Buffer, at protocol.Position) string {
+func (x *Explorer) Hover(b wire.Buffer, at protocol.Position) string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	switch r, v := x.rowAt(b, at), x.views[b.URI]; {
@@ -109,7 +39,7 @@ func (x *Explorer) Hover(b Buffer, at protocol.Position) string {
 		return cmp.Or(r.node.Tooltip, strings.TrimSpace(r.node.Label+"\n"+r.node.Description))
 	case r.file != nil:
 		return r.file.path()
-	case v == nil || v.file == nil || isRunbook(string(b.URI)) || at.Line > 0:
+	case v == nil || v.file == nil || at.Line > 0:
 		return "" // in Emacs, a hover on every line would hide the diagnostics
 	case v.file.ReadOnly:
 		return v.file.Title + "\nA read-only copy."
@@ -119,7 +49,7 @@ func (x *Explorer) Hover(b Buffer, at protocol.Position) string {
 }
 
 // Definition returns the file that a row opens, or "". It does nothing else, since editors also ask on a mere hover.
-func (x *Explorer) Definition(ctx context.Context, b Buffer, at protocol.Position) (uri.URI, error) {
+func (x *Explorer) Definition(ctx context.Context, b wire.Buffer, at protocol.Position) (uri.URI, error) {
 	x.mu.Lock()
 	r := x.rowAt(b, at)
 	if r.file != nil {
@@ -134,28 +64,39 @@ func (x *Explorer) Definition(ctx context.Context, b Buffer, at protocol.Positio
 }
 
 // Actions returns what can be done at a position, the likeliest first.
-func (x *Explorer) Actions(b Buffer, at protocol.Position) []treeview.Command {
-	service := x.host.Service()
+func (x *Explorer) Actions(b wire.Buffer, at protocol.Position) []treeview.Command {
 	if strings.HasSuffix(string(b.URI), copySuffix) {
 		x.reviewFiles()
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	switch r, v := x.rowAt(b, at), x.views[b.URI]; {
-	case x.question.isAt(r.id) || x.question.isAt(string(b.URI)):
-		return x.question.actions()
+	case x.asker.isAt(r.id) || x.asker.isAt(string(b.URI)):
+		return x.asker.actions()
 	case v == nil || v.problem != nil || isRunbook(string(b.URI)):
 		return nil
 	case v.file != nil:
-		return offerAt(string(b.URI), x.copyActions(v.file, b.Text, service))
+		return offerAt(string(b.URI), x.copyActions(v.file, b.Text))
 	case r.node != nil:
 		return offerAt(r.id, x.tree.actions(*r.node))
 	case r.file != nil:
 		return r.file.rowActions()
 	case r.id == headingRow || r.id == helpRow || r.id == gapRow:
-		return offerAt(r.id, x.host.Palette())
+		return offerAt(r.id, x.palette())
 	}
 	return nil
+}
+
+// palette returns the commands that belong on no row.
+func (x *Explorer) palette() (palette []treeview.Command) {
+	demo := "startDemo"
+	if x.session.Current().Demo {
+		demo = "stopDemo"
+	}
+	for _, name := range []string{"refreshEcosystem", demo, "copyDiagnosticsBundle"} {
+		palette = append(palette, *treeview.NewCommand(name, commands.Named(name).Title))
+	}
+	return palette
 }
 
 func (t tree) actions(n treeview.Node) (actions []treeview.Command) {
@@ -181,15 +122,15 @@ func (t tree) actions(n treeview.Node) (actions []treeview.Command) {
 }
 
 // offerAt gives each command a second argument, which says where to put a question that it asks.
-func offerAt(place string, commands []treeview.Command) []treeview.Command {
-	for i, c := range commands {
+func offerAt(place string, actions []treeview.Command) []treeview.Command {
+	for i, c := range actions {
 		own := map[string]string{}
 		if len(c.Arguments) > 0 {
 			own = c.Arguments[0]
 		}
-		commands[i].Arguments = []map[string]string{own, {"place": place}}
+		actions[i].Arguments = []map[string]string{own, {"place": place}}
 	}
-	return commands
+	return actions
 }
 
 func (f *file) rowActions() []treeview.Command {
@@ -201,15 +142,15 @@ func (f *file) rowActions() []treeview.Command {
 }
 
 // copyActions returns what can be done with a copy that holds text. Each title says all that its action does.
-func (x *Explorer) copyActions(f *file, text, service string) (actions []treeview.Command) {
+func (x *Explorer) copyActions(f *file, text string) (actions []treeview.Command) {
 	at, err := resource.ParseURI(f.Document)
-	if err != nil || f.Service != service || f.pushing || text != f.text() {
+	if err != nil || f.Service != x.service() || f.pushing || text != f.text() {
 		return nil
 	}
-	found := x.reviewOf(f, text)
+	found := f.reviewOf(text)
 	offered := []string{"uri", string(f.uri()), "stamp", f.stamp(text)}
 	count := resource.Count(found.count, "change")
-	what := count + " to " + x.host.Project(at.Project).String()
+	what := count + " to " + x.projectName(at.Project)
 
 	if found.count > 0 {
 		actions = append(actions, command("push", "Push "+what, offered...))

@@ -143,7 +143,7 @@ func (x *Explorer) remember(f *file) {
 		return // the folder has been let go
 	}
 	if err := f.store(); err != nil {
-		x.log.Warn("cannot store the base of a file", zap.Error(err))
+		x.session.Log.Warn("cannot store the base of a file", zap.Error(err))
 	}
 }
 
@@ -155,7 +155,7 @@ type incoming struct {
 	over int32
 }
 
-func (in *incoming) edits(b Buffer) []protocol.TextEdit {
+func (in *incoming) edits(b wire.Buffer) []protocol.TextEdit {
 	if b.Version != in.over {
 		return nil
 	}
@@ -178,7 +178,7 @@ func (x *Explorer) BufferOf(document uri.URI) *documents.Buffer {
 
 func (x *Explorer) opened(f *file, v *view) {
 	f.view, f.review = v, nil
-	f.buffer = x.host.Open(f.Document, func(*documents.Buffer) {
+	f.buffer = x.runner.Buffers.New(f.Document, func(*documents.Buffer) {
 		f.isStale.Store(true)
 		x.redraw()
 	})
@@ -214,10 +214,10 @@ func (x *Explorer) edited(f *file) {
 }
 
 // keepOrRemove keeps work on disk and in the buffer, since the editor may have crashed. If they differ it keeps both.
-func (x *Explorer) keepOrRemove(f *file) error {
+func (f *file) keepOrRemove() error {
 	saved := f.onDisk()
-	savedIsWork := x.isWork(f, saved)
-	unsavedIsWork := f.view != nil && f.view.Text != saved && x.isWork(f, f.view.Text)
+	savedIsWork := f.isWork(saved)
+	unsavedIsWork := f.view != nil && f.view.Text != saved && f.isWork(f.view.Text)
 	switch {
 	case unsavedIsWork && savedIsWork:
 		stem, suffix, _ := strings.Cut(f.name, ".agentstack")

@@ -37,7 +37,7 @@ func (x *Explorer) useFlags(dir, name string) {
 	}
 	x.flagsUsed[own.path] = true
 	if flags := own.flags(); len(flags) > 0 {
-		x.host.UseFlags(flags)
+		x.session.AddFlags(flags)
 	}
 }
 
@@ -53,6 +53,6 @@ func (x *Explorer) rememberDemo(tree *view, inDemo bool) {
 		flags["demo"] = "true"
 	}
 	if err := f.storeFlags(flags); err != nil {
-		x.log.Warn("cannot store the explorer's flags", zap.Error(err))
+		x.session.Log.Warn("cannot store the explorer's flags", zap.Error(err))
 	}
 }

@@ -61,11 +61,7 @@ func rootIn(dir string) string {
 // Prepare makes a folder in the state folder and returns its tree file. The server of
 // whichever editor opens that file takes the folder over, and applies flags.
 func Prepare(state string, flags session.Layer) (string, error) {
-	return prepare(rootIn(state), flags)
-}
-
-func prepare(root string, flags session.Layer) (string, error) {
-	f, err := newFolder(root)
+	f, err := newFolder(rootIn(state))
 	if err != nil {
 		return "", err
 	}
@@ -184,6 +180,20 @@ func (x *Explorer) sweep() {
 	x.redraw()
 }
 
+// add makes a file whose text is its base, in the folder for new files.
+func (x *Explorer) add(stem, suffix string, r record) (uri.URI, error) {
+	home, err := x.home()
+	if err != nil {
+		return "", err
+	}
+	f, err := home.add(stem, suffix, r, r.Base)
+	if err != nil {
+		return "", err
+	}
+	f.readAt = time.Now()
+	return f.uri(), nil
+}
+
 // add makes a file named after stem. It never takes a name that is in use, in any case of its letters.
 func (f *folder) add(stem, suffix string, r record, text string) (*file, error) {
 	r.Format = format
@@ -224,7 +234,7 @@ func (x *Explorer) release(f *folder) error {
 		failures = append(failures, f.remove(flagsName))
 	}
 	for _, file := range f.sorted() {
-		failures = append(failures, x.keepOrRemove(file))
+		failures = append(failures, file.keepOrRemove())
 	}
 	f.unlock()
 	if len(f.recorded()) > 0 && filepath.Dir(f.path) == x.cacheRoot {
@@ -256,16 +266,14 @@ func (x *Explorer) moveOutOfCache(f *folder) error {
 	return os.RemoveAll(f.path)
 }
 
-// TreeFile returns a tree file to show: the one that is open, or else one for the editor's server
+// treeFile returns a tree file to show: the one that is open, or else one for the editor's server
 // to take over. That need not be this server, as some editors start one for each folder.
-func (x *Explorer) TreeFile() (uri.URI, error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+func (x *Explorer) treeFile() (uri.URI, error) {
 	for _, v := range x.views {
 		if v.screen != nil {
 			return v.URI, nil
 		}
 	}
-	path, err := prepare(x.root, nil)
+	path, err := Prepare(x.session.Dirs().State, nil)
 	return uri.File(path), err
 }

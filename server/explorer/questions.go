@@ -2,13 +2,10 @@ package explorer
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/session"
@@ -19,45 +16,41 @@ import (
 // maxChoices is as many as a menu of code actions can hold.
 const maxChoices = 16
 
-// An Attempt runs a command once.
-type Attempt func(context.Context, session.UI) (wire.CommandResult, error)
+// An attempt runs a command once.
+type attempt func(context.Context, session.UI) (wire.CommandResult, error)
 
-// A question is one that the editor had no dialog for. It shows as a diagnostic, and its answers as code actions.
-// The command that asked has ended; an answer runs it again, and counts only if it then asks in the same words.
-type question struct {
-	id      string
-	text    string
-	choices []wire.PickItem
-	asker   asker
-}
-
-// An asker is the UI of a command that was started from a row or a copy.
+// An asker is the UI of a command that was started from a row or a copy. A question that the editor has no dialog for
+// ends the command, and shows as a diagnostic whose answers are code actions. An answer runs the command again,
+// and counts only if it then asks in the same words.
 type asker struct {
 	session.UI
 	place   string // the id of the row, or the URI of the copy
 	service string
-	attempt Attempt
+	attempt attempt
 	answers map[string]string // by question
-	asked   *question
+
+	// id is "" unless a question is open.
+	id, question string
+	choices      []wire.PickItem
 }
 
-func (q *question) isAt(place string) bool { return q != nil && q.asker.place == place }
+func (a *asker) isAt(place string) bool { return a != nil && a.place == place }
 
 // prompt keeps the instruction on the first line, which is all that some editors show at once.
-func (q *question) prompt() string {
-	headline, _, _ := strings.Cut(q.text, "\n")
+func (a *asker) prompt() string {
+	headline, _, _ := strings.Cut(a.question, "\n")
 	instruction := " Answer with a code action."
 	if strings.TrimRight(headline, ".?:") == headline { // a title, such as "Export as"
 		instruction = ": answer with a code action."
 	}
-	return headline + instruction + q.text[len(headline):]
+	return headline + instruction + a.question[len(headline):]
 }
 
-func (q *question) actions() (actions []treeview.Command) {
-	for _, choice := range q.choices {
-		actions = append(actions, command("answer", choice.Label, "question", q.id, "choice", choice.ID))
+func (a *asker) actions() (actions []treeview.Command) {
+	for _, choice := range a.choices {
+		actions = append(actions, command("answer", choice.Label, "question", a.id, "choice", choice.ID))
 	}
-	return append(actions, command("answer", "Cancel", "question", q.id))
+	return append(actions, command("answer", "Cancel", "question", a.id))
 }
 
 func (a *asker) Confirm(ctx context.Context, text, verb string) error {
@@ -65,7 +58,7 @@ func (a *asker) Confirm(ctx context.Context, text, verb string) error {
 		return nil
 	}
 	headline, _, _ := strings.Cut(text, "\n")
-	return a.park(a.UI.Confirm(ctx, text, verb), text, wire.PickItem{ID: verb, Label: "Yes: " + headline})
+	return a.leaveOpen(a.UI.Confirm(ctx, text, verb), text, wire.PickItem{ID: verb, Label: "Yes: " + headline})
 }
 
 func (a *asker) Pick(ctx context.Context, params wire.PickParams) (string, error) {
@@ -79,56 +72,53 @@ func (a *asker) Pick(ctx context.Context, params wire.PickParams) (string, error
 			choices[i].Label += separator + choice.Description
 		}
 	}
-	return id, a.park(err, params.Title, choices...)
+	return id, a.leaveOpen(err, params.Title, choices...)
 }
 
-func (a *asker) park(err error, text string, choices ...wire.PickItem) error {
+// leaveOpen keeps a question that the editor could not ask, if its answers fit in a menu.
+func (a *asker) leaveOpen(err error, question string, choices ...wire.PickItem) error {
 	if !errors.Is(err, session.ErrCannotAsk) || len(choices) > maxChoices {
 		return err
 	}
-	a.asked = &question{id: uuid.NewString(), text: text, choices: choices, asker: *a}
+	a.id, a.question, a.choices = rand.Text(), question, choices
 	return session.ErrBackedOut
 }
 
-// Attend runs a command for an editor with no plugin. If one of the explorer's code actions
-// started it, a question that the editor cannot ask is put where that action was offered.
-func (x *Explorer) Attend(ctx context.Context, ui session.UI, raw []jsontext.Value, attempt Attempt) (wire.CommandResult, error) {
-	place := argumentsIn(raw).Place
+// runAt runs a command, and puts a question that the editor cannot ask at the place where
+// its code action was offered. The place is "" if it was not one of the explorer's.
+func (x *Explorer) runAt(ctx context.Context, place string, run attempt) (wire.CommandResult, error) {
 	if place == "" {
-		return attempt(ctx, ui)
+		return run(ctx, x.editor)
 	}
-	x.mu.Lock()
-	x.question = nil // the user has moved on
-	x.mu.Unlock()
-	defer x.redraw()
-	return x.ask(ctx, asker{UI: ui, place: place, service: x.host.Service(), attempt: attempt, answers: map[string]string{}})
+	x.swapAsker(nil) // the user has moved on
+	return x.try(ctx, &asker{UI: x.editor, place: place, service: x.service(), attempt: run, answers: map[string]string{}})
 }
 
-func (x *Explorer) ask(ctx context.Context, a asker) (wire.CommandResult, error) {
-	result, err := a.attempt(ctx, &a)
-	if a.asked == nil || !errors.Is(err, session.ErrBackedOut) {
+func (x *Explorer) try(ctx context.Context, a *asker) (wire.CommandResult, error) {
+	result, err := a.attempt(ctx, a)
+	if a.id == "" || !errors.Is(err, session.ErrBackedOut) {
 		return result, err
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.question = a.asked
-	return wire.CommandResult{Message: a.asked.prompt()}, nil
+	defer x.swapAsker(a)
+	return wire.CommandResult{Message: a.prompt()}, nil
 }
 
-func (x *Explorer) answer(ctx context.Context, _ session.UI, args arguments) (wire.CommandResult, error) {
-	service := x.host.Service()
-	defer x.redraw()
+// swapAsker replaces the one whose question is on show.
+func (x *Explorer) swapAsker(a *asker) (old *asker) {
 	x.mu.Lock()
-	q := x.question
-	x.question = nil
-	x.mu.Unlock()
-	if q == nil || q.id != args.Question || q.asker.service != service {
+	defer x.mu.Unlock()
+	old, x.asker = x.asker, a
+	x.redraw()
+	return old
+}
+
+func (x *Explorer) answer(ctx context.Context, args arguments) (wire.CommandResult, error) {
+	a := x.swapAsker(nil)
+	if a == nil || a.id != args.Question || a.service != x.service() {
 		return wire.CommandResult{}, mcpclient.Errorf(mcpclient.Conflict, "That question is no longer open, so nothing was done.")
 	} else if args.Choice == "" {
 		return wire.CommandResult{}, session.ErrBackedOut
 	}
-	again := q.asker
-	again.answers = maps.Clone(again.answers)
-	again.answers[q.text] = args.Choice
-	return x.ask(ctx, again)
+	a.id, a.answers[a.question] = "", args.Choice
+	return x.try(ctx, a)
 }

@@ -64,14 +64,14 @@ func restOfLine(text string, offset int) protocol.Range {
 }
 
 // reviewOf reviews a text under the lock, unless that has been done.
-func (x *Explorer) reviewOf(f *file, text string) *review {
+func (f *file) reviewOf(text string) *review {
 	if f.review != nil && f.review.text == text {
 		return f.review
 	}
 	return reviewText(f.record, nil, text)
 }
 
-func (x *Explorer) isWork(f *file, text string) bool { return x.reviewOf(f, text).isWork }
+func (f *file) isWork(text string) bool { return f.reviewOf(text).isWork }
 
 // reviewFiles reviews the texts that have changed, without the lock.
 func (x *Explorer) reviewFiles() {

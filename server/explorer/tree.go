@@ -43,8 +43,8 @@ func newTree() tree {
 	return tree{branches: map[string]*branch{}, expanded: map[string]bool{}, stale: &sync.Map{}}
 }
 
-// TreeChanged takes note of parents whose children have changed.
-func (x *Explorer) TreeChanged(ids []string) {
+// treeChanged takes note of parents whose children have changed.
+func (x *Explorer) treeChanged(ids []string) {
 	for _, id := range ids {
 		x.tree.stale.Store(id, true)
 	}
@@ -61,9 +61,6 @@ func (x *Explorer) Reveal(id string) {
 	x.tree.wanted = id
 	x.redraw()
 }
-
-// StatusChanged takes note that the heading may have changed.
-func (x *Explorer) StatusChanged(wire.Status) { x.redraw() }
 
 func (t tree) isExpanded(n treeview.Node) bool {
 	if chosen, ok := t.expanded[n.ID]; ok {
@@ -108,7 +105,7 @@ func (x *Explorer) load() (started bool) {
 }
 
 func (x *Explorer) fill(id string, b *branch) {
-	nodes := x.host.Children(x.ctx, id)
+	nodes := x.session.Connect(x.ctx).Tree.Children(x.ctx, id)
 	x.mu.Lock()
 	*b = branch{nodes: nodes, loaded: true}
 	x.mu.Unlock()

@@ -34,11 +34,14 @@ type mark struct {
 // Diagnostics returns the syntax error, or else a mark on each change, mine and theirs, and on each doubtful value.
 func (f *File) Diagnostics(env Env) (diagnostics []protocol.Diagnostic) {
 	for _, m := range f.marks(env) {
-		diagnostics = append(diagnostics, protocol.Diagnostic{
-			Range: f.rangeOf(m.Span), Severity: m.severity, Source: protocol.NewOptional("agentstack"), Message: protocol.String(redact.Text(m.message)),
-		})
+		diagnostics = append(diagnostics, Diagnostic(f.rangeOf(m.Span), m.severity, m.message))
 	}
 	return diagnostics
+}
+
+// Diagnostic returns one of this program's diagnostics, with no secret in its message.
+func Diagnostic(at protocol.Range, severity protocol.DiagnosticSeverity, message string) protocol.Diagnostic {
+	return protocol.Diagnostic{Range: at, Severity: severity, Source: protocol.NewOptional("agentstack"), Message: protocol.String(redact.Text(message))}
 }
 
 // A Fix is a code action that only edits the text.

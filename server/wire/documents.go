@@ -1,5 +1,14 @@
 package wire
 
+import "go.lsp.dev/uri"
+
+// A Buffer is the text of an open document at one moment, as in LSP's didOpen.
+type Buffer struct {
+	URI     uri.URI `json:"uri"`
+	Text    string  `json:"text"`
+	Version int32   `json:"version"`
+}
+
 // DocumentParams name a document.
 type DocumentParams struct {
 	URI string `json:"uri"`
