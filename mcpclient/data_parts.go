@@ -40,14 +40,15 @@ func (a *assembly) ask(p *dataPart, read dataRead, take func(Data) error) {
 		} else if result.Err != nil {
 			return result.Err
 		}
-		data, err := ParseData(result.Value)
+		payload := string(result.Value)
+		data, err := parseData(members(gjson.Parse(payload)), true)
 		if err != nil {
 			return err
 		}
 		if echo := data.answer["path"].Str; echo != "" && echo != p.path {
 			return errNoPath(p.path)
 		}
-		a.used[read.query], a.widest = data.Value, max(a.widest, len(data.Value))
+		a.used[read.query], a.widest = dataAnswer{payload, data.Value}, max(a.widest, len(data.Value))
 		// Only a first page can be a user's value that merely looks like an outline.
 		if !data.Doubtful || len(p.pieces) > 0 {
 			return take(data)
@@ -57,7 +58,7 @@ func (a *assembly) ask(p *dataPart, read dataRead, take func(Data) error) {
 			if result.Err != nil && !IsMissing(result.Err) {
 				return result.Err
 			}
-			a.used[doubt] = ""
+			a.used[doubt] = dataAnswer{payload: string(result.Value)}
 			return take(data.Settle(result.Value))
 		}})
 		return nil
@@ -280,7 +281,8 @@ func (p *dataPart) write(text *strings.Builder) {
 		for i, member := range piece.members {
 			text.WriteString(separator)
 			if separator = ","; p.kind == '{' {
-				text.WriteString(member.quotedKey + ":")
+				text.WriteString(member.quotedKey)
+				text.WriteByte(':')
 			}
 			if text.WriteString(member.Value); member.Value == "" {
 				piece.children[i].write(text)

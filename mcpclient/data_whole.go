@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentstack-sidecar/mcpclient/rawjson"
-
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -43,37 +40,41 @@ func (c *Client) CompleteData(ctx context.Context, project ProjectID, path []str
 		return first, nil
 	}
 	f := &dataFetcher{client: c, project: project, chains: !c.UsesToolsRoute()}
-	var before map[Query]string
+	before := &assembly{}
 	var changedBefore []Query
 	reason := errDataMoving
 	for range maxDataPasses {
-		f.readAgain(ctx, before)
-		a := &assembly{project: project, fetcher: f, used: map[Query]string{}}
-		value, err := a.run(ctx, path, first)
-		if err != nil {
+		if f.readAgain(ctx, before.used) {
+			return before.join(first), nil
+		}
+		a := &assembly{project: project, fetcher: f, used: map[Query]dataAnswer{}}
+		if err := a.run(ctx, path, first); err != nil {
 			var isIncomplete bool
 			if reason, isIncomplete = errors.AsType[incomplete](err); !isIncomplete {
 				return Data{}, err
 			}
 			if reason == errDataMoving || (reason == errPageForm && f.stopChains()) {
-				before, changedBefore = nil, nil
+				before, changedBefore = &assembly{}, nil
 				continue
 			}
 			break
 		}
 		changed := slices.DeleteFunc(slices.Collect(maps.Keys(a.used)), func(q Query) bool {
-			old, wasRead := before[q]
-			return wasRead && old == a.used[q]
+			old, wasRead := before.used[q]
+			return wasRead && old.value == a.used[q].value
 		})
 		// One page may change all the time, as a counter does, while the rest stand still.
 		if len(a.used) == 1 || len(changed) == 0 || (len(changed) == 1 && slices.Equal(changed, changedBefore)) {
-			return Data{Value: value}, nil
+			return a.join(first), nil
 		}
-		before, changedBefore, reason = a.used, changed, errDataMoving
+		before, changedBefore, reason = a, changed, errDataMoving
 	}
 	first.Reason = string(reason)
 	return first, nil
 }
+
+// A dataAnswer is a payload that an assembly has used, and the value in it.
+type dataAnswer struct{ payload, value string }
 
 // A dataRead is a query that an assembly waits for.
 type dataRead struct {
@@ -102,14 +103,19 @@ func (f *dataFetcher) stopChains() (wereInUse bool) {
 	return wereInUse
 }
 
-// readAgain forgets every answer, and repeats the queries of an earlier pass.
-func (f *dataFetcher) readAgain(ctx context.Context, earlier map[Query]string) {
+// readAgain forgets every answer, and repeats the queries of an earlier pass. It reports
+// whether every answer came again byte for byte, so that there is nothing to put together anew.
+func (f *dataFetcher) readAgain(ctx context.Context, earlier map[Query]dataAnswer) (isSame bool) {
 	f.answers = map[Query]Result{}
 	var reads []dataRead
 	for q := range earlier {
 		reads = append(reads, dataRead{query: q})
 	}
 	f.fetch(ctx, reads)
+	return len(reads) > 0 && !slices.ContainsFunc(reads, func(read dataRead) bool {
+		again := f.answers[read.query]
+		return again.Err != nil || string(again.Value) != earlier[read.query].payload
+	})
 }
 
 // fetch answers reads in batches side by side.
@@ -179,12 +185,14 @@ type assembly struct {
 	project ProjectID
 	fetcher *dataFetcher
 	waiting []dataRead
-	used    map[Query]string // the value in each answer
-	widest  int              // the length of the longest of them
+	used    map[Query]dataAnswer
+	widest  int // the length of the longest value in them
+	root    *dataPart
 }
 
-func (a *assembly) run(ctx context.Context, path []string, first Data) (string, error) {
+func (a *assembly) run(ctx context.Context, path []string, first Data) error {
 	root := &dataPart{path: strings.Join(path, "."), keys: path}
+	a.root = root
 	switch {
 	case first.MoreKeys && !first.Doubtful: // its keys alone overflow the window, so many pages follow
 		a.readKeys(root, "", keysPerPage, dataRead{ahead: 9, cursor: "shape.next_key"})
@@ -195,7 +203,7 @@ func (a *assembly) run(ctx context.Context, path []string, first Data) (string, 
 	}
 	for len(a.waiting) > 0 {
 		if len(a.used)+len(a.waiting) > maxDataSteps {
-			return "", errTooLarge
+			return errTooLarge
 		}
 		var ready []dataRead
 		ready, a.waiting = a.waiting, nil
@@ -208,21 +216,32 @@ func (a *assembly) run(ctx context.Context, path []string, first Data) (string, 
 		}
 		for _, read := range ready {
 			if err := read.take(a.fetcher.answers[read.query]); err != nil {
-				return "", err
+				return err
 			}
 		}
 	}
 	// The service looks for a top-level key that is spelled as the whole path before it follows the path.
 	for q := range a.used {
 		if path := gjson.Get(q.Params, "path").Str; root.path == "" && root.seen[path] && !AddressableKey(path) {
-			return "", errNoPath(path)
+			return errNoPath(path)
 		}
 	}
-	var text strings.Builder
-	if root.write(&text); DeeperThan(text.String(), MaxDepth) || !jsontext.Value(text.String()).IsValid(rawjson.Verbatim) {
-		return "", errPageForm
+	return nil
+}
+
+// join returns the value that the pages add up to, or else first with the reason.
+func (a *assembly) join(first Data) Data {
+	size := 0
+	for _, answer := range a.used {
+		size += len(answer.value)
 	}
-	return text.String(), nil
+	var text strings.Builder
+	text.Grow(size)
+	if a.root.write(&text); DeeperThan(text.String(), MaxDepth) || !gjson.Valid(text.String()) {
+		first.Reason = string(errPageForm)
+		return first
+	}
+	return Data{Value: text.String()}
 }
 
 func (a *assembly) isAnswered(read dataRead) bool {
