@@ -235,6 +235,9 @@ func (a *applier) attempt(ctx context.Context) (risk string, err error) {
 	}
 	// The history comes first, so that a save which outlives this process can be undone.
 	a.entry.sending(a.plan)
+	if named := matching(records, func(rec *record) bool { return rec.changes[0].Placeholder != "" }); len(named) > 0 {
+		return "", a.createNamed(ctx, named)
+	}
 	if err := a.commitData(ctx, commits); err != nil {
 		return "", err
 	}

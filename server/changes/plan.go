@@ -41,6 +41,8 @@ type Change struct {
 	Reply mcpclient.Record
 	// Secret is set if only its surroundings show that the value is a secret.
 	Secret bool
+	// Placeholder is text that stands for a new record's id in the values and paths of other changes. It needs no escaping in JSON.
+	Placeholder string
 
 	// document is the base of the whole record or document, if the change comes from an edit of one.
 	document jsontext.Value
