@@ -1,24 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient/auth"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/doctor"
 	"agentstack-sidecar/server/jsonc"
 )
-
-func (a *app) accountCommands() []*cobra.Command {
-	return []*cobra.Command{a.loginCommand(), a.logoutCommand(), a.doctorCommand()}
-}
 
 // errLoginUsage stands in for cobra's own messages, which would repeat what may be a key.
 var errLoginUsage = errors.New("login takes no key as an argument, which other users could see; --with-key reads it from standard input")
@@ -42,12 +40,12 @@ func (a *app) loginCommand() *cobra.Command {
 				return a.do(command.Context(), "signIn", commands.Arguments{})
 			}
 			arguments := a.projectArgument()
-			if !isTerminal(a.in) {
-				key, err := a.readKey(command.Context())
+			if !isTerminal(os.Stdin) {
+				key, err := readKey(command.Context())
 				if err != nil {
 					return err
 				}
-				arguments["value"], _ = jsontext.AppendQuote(nil, key.Secret) // a key is ASCII
+				arguments["value"] = rawjson.Quote(key.Secret)
 			}
 			return a.do(command.Context(), "setApiKey", arguments)
 		},
@@ -62,25 +60,13 @@ func (a *app) loginCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) readKey(ctx context.Context) (auth.Credential, error) {
-	var text string
-	read := make(chan error, 1)
-	go func() {
-		content, err := io.ReadAll(io.LimitReader(a.in, 4*auth.MaxKeyBytes))
-		if err == nil {
-			text, err = jsonc.Decode(content)
-		}
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return auth.Credential{}, ctx.Err()
-	case err := <-read:
-		if err != nil {
-			return auth.Credential{}, fmt.Errorf("cannot read the key: %w", err)
-		}
-		return auth.ParseKey(text)
+func readKey(ctx context.Context) (auth.Credential, error) {
+	content, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, 4*auth.MaxKeyBytes)) })
+	text, undecodable := jsonc.Decode(content)
+	if err = cmp.Or(err, undecodable); err != nil {
+		return auth.Credential{}, cmp.Or(ctx.Err(), fmt.Errorf("cannot read the key: %w", err))
 	}
+	return auth.ParseKey(text)
 }
 
 // projectArgument makes a command about the key of the project that --project names.
@@ -88,8 +74,7 @@ func (a *app) projectArgument() commands.Arguments {
 	if a.project == "" {
 		return commands.Arguments{}
 	}
-	id, _ := jsontext.AppendQuote(nil, a.project) // the command refuses what is no id
-	return commands.Arguments{"projectId": id}
+	return commands.Arguments{"projectId": rawjson.Quote(a.project)} // the command refuses what is no id
 }
 
 func (a *app) logoutCommand() *cobra.Command {
@@ -112,23 +97,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			if contract {
 				report.CheckAssumptions(ctx, r)
 			}
-			var err error
-			if a.json {
-				err = a.printJSON(report)
-			} else {
-				err = a.println(report.String())
-			}
-			if err == nil && report.Err() != nil {
-				return exitCodeOf(report.Err())
-			}
-			return err
+			return cmp.Or(a.print(report, report.String()), quietly(report.Err()))
 		},
 	}
 	command.Flags().BoolVar(&contract, "contract", false, "also check, by reads and dry runs, what this program assumes about the service")
 	return command
-}
-
-func (t *terminal) Tell(message string) {
-	progressLine{out: t.out}.End()
-	fmt.Fprintln(t.out, printable(message))
 }

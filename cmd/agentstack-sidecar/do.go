@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -12,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/commands"
+	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -43,7 +46,7 @@ func (a *app) do(ctx context.Context, name string, arguments commands.Arguments)
 		return fmt.Errorf("there is no command %q; agentstack-sidecar do lists them", name)
 	}
 	if a.project != "" {
-		flag, _ := jsontext.AppendQuote(nil, a.project) // what is no id is refused below
+		flag := rawjson.Quote(a.project) // what is no id is refused below
 		if given, both := arguments["projectId"]; both && string(given) != string(flag) {
 			return errors.New("--project and projectId disagree")
 		}
@@ -56,53 +59,39 @@ func (a *app) do(ctx context.Context, name string, arguments commands.Arguments)
 	if err != nil {
 		return err
 	}
-	var text string
+	var document documents.Document
 	if result.URI != "" {
-		if text, err = a.documentText(ctx, result.URI); err != nil {
+		if document, err = a.runner().Documents.Read(ctx, a.runner().Session.BeginOffline(ctx, a.caller()), result.URI); err != nil {
 			return err
 		}
+		remark(document.Incomplete)
 	}
-	if a.json {
-		return a.printJSON(struct {
+	switch {
+	case a.json:
+		return printJSON(struct {
 			wire.CommandResult
 			Document jsontext.Value `json:"document,omitempty"`
-		}{result, asJSON(text)})
+		}{result, asJSON(document.Text)})
+	case document.Text == "":
+		return printText(result.Message)
 	}
-	if text == "" {
-		return a.println(result.Message)
-	}
-	// The message stays out of the way of a pipe.
-	if result.Message != "" {
-		fmt.Fprintln(a.errOut, printable(result.Message))
-	}
-	return a.println(strings.TrimSuffix(text, "\n"))
+	remark(result.Message)
+	return printText(document.Text)
 }
 
 // asJSON is text itself if that is JSON, and otherwise a JSON string.
 func asJSON(text string) jsontext.Value {
-	if value := jsontext.Value(text); value.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+	if value := jsontext.Value(text); value.IsValid(rawjson.Verbatim) {
 		return value
 	}
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced
-	return quoted
-}
-
-func (a *app) println(text string) error {
-	if text == "" {
-		return nil
-	}
-	if isTerminal(a.out) {
-		text = printable(text)
-	}
-	_, err := fmt.Fprintln(a.out, text)
-	return err
+	return rawjson.Quote(text)
 }
 
 func (a *app) listCommands() error {
 	if a.json {
-		return a.printJSON(commands.List())
+		return printJSON(commands.List())
 	}
-	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, command := range commands.All() {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", command.Name, strings.Join(argumentStarts(command.Info().Params), " "), mcpclient.Line(command.Title, 60))
 	}

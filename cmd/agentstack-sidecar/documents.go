@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,19 +14,11 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/session"
 )
 
 const documentHelp = "DOCUMENT is data, settings, a name such as data/config.banner, rules/ID, assets/ID or users,\n" +
 	"or a URI such as agentstack:/project/4107/data.json."
-
-// The limit on a message from an editor holds for a file too.
-const maxFileBytes = 128 << 20
-
-func (a *app) documentCommands() []*cobra.Command {
-	return []*cobra.Command{a.editCommand(), a.getCommand(), a.putCommand(), a.setCommand(), a.historyCommand(), a.undoCommand()}
-}
 
 func completeDocument(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
@@ -48,26 +38,26 @@ func (a *app) putCommand() *cobra.Command {
 		Example: "  agentstack-sidecar get --project 4107 settings > base.json\n" +
 			"  sed 's/dark/light/' base.json | agentstack-sidecar put --project 4107 settings - --base base.json",
 		Args: cobra.ExactArgs(2), ValidArgsFunction: completeDocument,
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			if edit.Text, err = a.readDocumentFile(args[1]); err != nil {
+		RunE: a.connected(func(ctx context.Context, request *session.Request, args []string) (err error) {
+			if edit.Text, err = readText(args[1]); err != nil {
 				return err
 			}
-			if edit.Base, err = a.readDocumentFile(baseFile); err != nil {
+			if edit.Base, err = readText(baseFile); err != nil {
 				return err
 			} else if edit.Base == "" {
 				return fmt.Errorf("the base %s is empty", baseFile)
 			}
-			request, uri, err := a.beginOn(command.Context(), args[0], session.Writing)
+			at, err := a.document(ctx, request, args[0], session.Writing)
 			if err != nil {
 				return err
 			}
-			edit.URI = uri
-			err = a.save(command.Context(), request, edit)
+			edit.URI = at.URI()
+			err = a.save(ctx, request, edit)
 			if failed, ok := errors.AsType[*changes.Failure](err); ok && len(failed.Plan.In(changes.Conflict)) > 0 && !edit.Overwrite {
 				return fmt.Errorf("%w\nTo send your values over theirs, run the same command with --overwrite. To start from theirs, get %s again.", err, args[0])
 			}
 			return err
-		},
+		}),
 	}
 	put.Flags().StringVar(&baseFile, "base", "", "the text that FILE is an edit of")
 	put.Flags().BoolVar(&edit.DryRun, "dry-run", false, "make every check and write nothing")
@@ -87,14 +77,14 @@ func (a *app) save(ctx context.Context, request *session.Request, edit documents
 func (a *app) printSaved(saved documents.Saved, dryRun bool) error {
 	switch {
 	case a.json:
-		return a.printJSON(struct {
+		return printJSON(struct {
 			documents.Saved
 			Changes jsontext.Value `json:"changes"`
 		}{saved, changes.JSON(saved.Plan.Changes)})
 	case dryRun:
-		return a.println(strings.TrimSpace(saved.Message + "\n" + saved.Plan.Text(0)))
+		return printText(saved.Message + "\n" + saved.Plan.Text(0))
 	}
-	return a.println(saved.Message)
+	return printText(saved.Message)
 }
 
 func (a *app) setCommand() *cobra.Command {
@@ -106,7 +96,7 @@ func (a *app) setCommand() *cobra.Command {
 			"JSON may be - for standard input. Text needs its quotes, and a negative number -- before it.",
 		Example: "  agentstack-sidecar set --demo economy.tax_rate 1.25\n  agentstack-sidecar set --demo config.banner '\"Sale ends Friday\"'",
 		Args:    cobra.ExactArgs(2), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(command *cobra.Command, args []string) (err error) {
+		RunE: a.connected(func(ctx context.Context, request *session.Request, args []string) (err error) {
 			name, text := args[0], args[1]
 			if kind, _, _ := strings.Cut(name, "/"); kind == name || resource.Named(kind) == nil {
 				// A key may be called json, which a document's name would drop.
@@ -118,21 +108,20 @@ func (a *app) setCommand() *cobra.Command {
 				return fmt.Errorf("%q has a bracket. An array is set whole; in a key, write [ as ~5B and ] as ~5D", args[0])
 			}
 			if text == "-" {
-				if text, err = a.readDocumentFile(text); err != nil {
+				if text, err = readText(text); err != nil {
 					return err
 				}
 			}
-			request, uri, err := a.beginOn(command.Context(), name, session.Writing)
+			at, err := a.document(ctx, request, name, session.Writing)
 			if err != nil {
 				return err
 			}
-			ref, _ := resource.ParseURI(uri)
-			saved, err := a.runner().Documents.Set(command.Context(), request, ref, text, dryRun)
+			saved, err := a.runner().Documents.Set(ctx, request, at, text, dryRun)
 			if err != nil {
 				return err
 			}
 			return a.printSaved(saved, dryRun)
-		},
+		}),
 	}
 	set.Flags().BoolVar(&dryRun, "dry-run", false, "make every check and write nothing")
 	set.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
@@ -141,53 +130,22 @@ func (a *app) setCommand() *cobra.Command {
 	return set
 }
 
-// beginOn starts a request about a document, as it is named on the command line.
-func (a *app) beginOn(ctx context.Context, name string, access session.Access) (*session.Request, string, error) {
-	request, err := a.begin(ctx)
-	if err != nil {
-		return nil, "", err
-	}
+// document returns the place of a document, as it is named on the command line.
+func (a *app) document(ctx context.Context, request *session.Request, name string, access session.Access) (at resource.Ref, err error) {
 	if strings.HasPrefix(name, resource.Scheme) {
-		at, err := resource.ParseURI(name)
+		at, err = resource.ParseURI(name)
 		if flag, _ := mcpclient.ParseProjectID(a.project); err == nil && a.project != "" && flag != at.Project {
 			err = fmt.Errorf("the document is in project %s, but --project is %s", at.Project, a.project)
 		}
-		return request, name, err
+		return at, err
 	}
 	at, ok := resource.ParseName(name)
 	if !ok {
-		return nil, "", fmt.Errorf("there is no document %q. %s", name, strings.ReplaceAll(documentHelp, "\n", " "))
+		return at, fmt.Errorf("there is no document %q. %s", name, strings.ReplaceAll(documentHelp, "\n", " "))
 	}
 	if request.Demo {
 		access = session.Reading // its selection is no remembered one, and nothing there is real
 	}
 	at.Project, err = request.Project(ctx, 0, access)
-	return request, at.URI(), err
-}
-
-func (a *app) readDocumentFile(path string) (string, error) {
-	file := a.in
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return "", err
-		}
-		defer file.Close()
-	}
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return "", err
-	} else if len(content) > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
-	}
-	return jsonc.Decode(content)
-}
-
-// documentText reads the document that a command has opened.
-func (a *app) documentText(ctx context.Context, uri string) (string, error) {
-	document, err := a.runner().Documents.Read(ctx, a.runner().Session.BeginOffline(ctx, a.caller()), uri)
-	if document.Incomplete != "" {
-		fmt.Fprintln(a.errOut, document.Incomplete)
-	}
-	return document.Text, err
+	return at, err
 }

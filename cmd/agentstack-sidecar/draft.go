@@ -13,18 +13,14 @@ import (
 	"agentstack-sidecar/server/session"
 )
 
-const (
-
-	// untouchedDraftLife is how long a draft with no edits waits for an editor that may still be open.
-	untouchedDraftLife = 7 * 24 * time.Hour
-)
+// untouchedDraftLife is how long a draft with no edits waits for an editor that may still be open.
+const untouchedDraftLife = 7 * 24 * time.Hour
 
 // A draft is a private folder with the text being edited and its base.
 type draft struct{ folder, text, base string }
 
 // newDraft uses the system's temporary folder only if it must, since a restart empties that.
-func newDraft(state, uri, text string) (draft, error) {
-	at, _ := resource.ParseURI(uri)
+func newDraft(state string, at resource.Ref, text string) (draft, error) {
 	pattern, root := "agentstack-"+at.Project.String()+"-", ""
 	if state != "" && os.MkdirAll(filepath.Join(state, "drafts"), 0o700) == nil {
 		root = filepath.Join(state, "drafts")

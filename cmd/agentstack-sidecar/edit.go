@@ -29,22 +29,23 @@ func (a *app) editCommand() *cobra.Command {
 			"If the save fails, your text is kept and the message says where.\n\n" + documentHelp,
 		Example: "  agentstack-sidecar edit --demo settings",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completeDocument,
-		RunE: func(command *cobra.Command, args []string) error { return a.edit(command.Context(), args[0]) },
+		RunE: a.connected(a.edit),
 	}
 }
 
 // hastyReturn is how soon an editor must return, with nothing changed, to be suspected of not having waited.
 const hastyReturn = 5 * time.Second
 
-func (a *app) edit(ctx context.Context, name string) error {
-	if err := a.runner().Session.CheckWritable(); err != nil {
+func (a *app) edit(ctx context.Context, request *session.Request, args []string) error {
+	if err := request.Session.CheckWritable(); err != nil {
 		return err
 	}
-	request, uri, err := a.beginOn(ctx, name, session.Writing)
+	at, err := a.document(ctx, request, args[0], session.Writing)
 	if err != nil {
 		return err
 	}
-	if !documents.IsWritable(uri) {
+	uri := at.URI()
+	if !at.Writable() {
 		return documents.ReadOnlyError(uri)
 	}
 	document, err := a.runner().Documents.Read(ctx, request, uri)
@@ -53,7 +54,7 @@ func (a *app) edit(ctx context.Context, name string) error {
 	} else if document.Incomplete != "" {
 		return mcpclient.Errorf(mcpclient.ReadOnly, "%s", document.Incomplete)
 	}
-	d, err := newDraft(request.Dirs.State, uri, document.Text)
+	d, err := newDraft(request.Dirs.State, at, document.Text)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (a *app) edit(ctx context.Context, name string) error {
 	left, _ := os.ReadFile(d.text)
 	switch untouched := string(left) == document.Text; {
 	case untouched && err == nil && time.Since(started) < hastyReturn:
-		fmt.Fprintf(a.errOut, "The editor returned at once. If its window is still open, make it wait next time, as in VISUAL='code --wait'.\n"+
+		fmt.Fprintf(os.Stderr, "The editor returned at once. If its window is still open, make it wait next time, as in VISUAL='code --wait'.\n"+
 			"The text stays in %s\nTo save what you change there:\n  %s\n", d.text, d.putCommand(request, uri))
 		return nil
 	case untouched || err == nil:
@@ -82,10 +83,10 @@ func (a *app) edit(ctx context.Context, name string) error {
 // editAndSave offers a person at a terminal another try at a text that was refused.
 func (a *app) editAndSave(ctx context.Context, request *session.Request, d draft, edit documents.Edit) (err error) {
 	for {
-		if err := a.runEditor(d.text); err != nil {
+		if err := runEditor(d.text); err != nil {
 			return fmt.Errorf("nothing was saved, because the editor failed: %w", err)
 		}
-		if edit.Text, err = a.readDocumentFile(d.text); err != nil {
+		if edit.Text, err = readText(d.text); err != nil {
 			return err
 		}
 		err = a.save(ctx, request, edit)
@@ -98,7 +99,7 @@ func (a *app) editAndSave(ctx context.Context, request *session.Request, d draft
 
 // runEditor takes $VISUAL or $EDITOR as git does: a command line, to which the file is added.
 // No signal stops it from here, since it may hold text that is not yet written.
-func (a *app) runEditor(file string) error {
+func runEditor(file string) error {
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
 	words := []string{"sh", "-c", cmp.Or(editor, "vi") + ` "$@"`, "sh"}
 	if _, err := exec.LookPath(editor); err == nil {
@@ -111,6 +112,6 @@ func (a *app) runEditor(file string) error {
 		}
 	}
 	command := exec.Command(words[0], append(words[1:], file)...)
-	command.Stdin, command.Stdout, command.Stderr = a.in, a.out, a.errOut
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return command.Run()
 }

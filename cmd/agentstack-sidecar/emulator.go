@@ -28,7 +28,7 @@ func (a *app) emulatorCommand() *cobra.Command {
 			if a.json {
 				layout = `{"url":%q,"key":%q,"noSchedulerKey":%q}` + "\n"
 			}
-			if _, err := fmt.Fprintf(a.out, layout, url, emulator.Key, emulator.NoSchedulerKey); err != nil {
+			if _, err := fmt.Printf(layout, url, emulator.Key, emulator.NoSchedulerKey); err != nil {
 				return err
 			}
 			<-command.Context().Done()

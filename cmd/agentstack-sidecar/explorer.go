@@ -8,8 +8,8 @@ import (
 	"agentstack-sidecar/server/explorer"
 )
 
-func (a *app) explorerCommands() []*cobra.Command {
-	return []*cobra.Command{{
+func (a *app) explorerCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:   "explorer",
 		Short: "Print the path of the tree file, for editors with no plugin",
 		Long: "Print the path of the tree file, for editors with no plugin.\n\n" +
@@ -26,11 +26,7 @@ func (a *app) explorerCommands() []*cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%w\nThe explorer needs a folder that you can write to. Name one in AGENTSTACK_SIDECAR_HOME.", err)
 			}
-			if a.json {
-				return a.printJSON(map[string]string{"path": path})
-			}
-			_, err = fmt.Fprintln(a.out, path)
-			return err
+			return a.print(map[string]string{"path": path}, path)
 		},
-	}}
+	}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,10 +15,6 @@ import (
 	"agentstack-sidecar/server/session"
 )
 
-func (a *app) fileCommands() []*cobra.Command {
-	return []*cobra.Command{a.pullCommand(), a.planCommand(), a.applyCommand()}
-}
-
 func completeFolder(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return nil, cobra.ShellCompDirectiveFilterDirs
 }
@@ -28,20 +24,13 @@ func (a *app) pullCommand() *cobra.Command {
 		Use: "pull DIR", Short: "Write or update the project's files in a folder", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Long:    "Write or update the project's settings, rules, assets and tasks as files in a folder.\nEdits that have not been applied are kept.",
 		Example: "  agentstack-sidecar pull --demo --project 4107 agentstack",
-		RunE: func(command *cobra.Command, args []string) error {
-			plan, err := a.compare(command, projectfiles.Options{Folder: args[0], Pulling: true})
-			if err != nil {
-				return err
-			}
-			defer plan.Close()
+		RunE: a.onFolder(&projectfiles.Options{Pulling: true}, func(_ context.Context, plan *projectfiles.Plan) error {
 			pulled, err := plan.Pull()
 			if err != nil {
 				return err
-			} else if a.json {
-				return a.printJSON(pulled)
 			}
-			return a.println(pulled.String())
-		},
+			return a.print(pulled, pulled.String())
+		}),
 	}
 }
 
@@ -60,31 +49,28 @@ func (a *app) planCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "plan DIR", Short: "Show what apply would do, and what has changed on the service", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Example: "  agentstack-sidecar plan --project Harbor agentstack\n  agentstack-sidecar plan --project 4107 --format markdown agentstack",
-		RunE: func(command *cobra.Command, args []string) error {
+		PreRunE: func(command *cobra.Command, _ []string) error {
 			if !slices.Contains(formats, format) {
 				return errors.New("--format must be text, markdown or json")
 			} else if a.json && format != "json" && command.Flags().Changed("format") {
-				return errors.New("--json and --format disagree")
+				return errTwoFormats
 			}
-			o.Folder = args[0]
-			plan, err := a.compare(command, o)
-			if err != nil {
-				return err
-			}
-			defer plan.Close()
+			return nil
+		},
+		RunE: a.onFolder(&o, func(_ context.Context, plan *projectfiles.Plan) (err error) {
 			switch {
 			case a.json || format == "json":
-				err = a.printJSON(plan.JSON())
+				err = printJSON(plan.JSON())
 			case format == "markdown":
-				_, err = io.WriteString(a.out, plan.Markdown())
+				_, err = fmt.Print(plan.Markdown())
 			default:
-				_, err = io.WriteString(a.out, plan.Text(isTerminal(a.out)))
+				_, err = fmt.Print(plan.Text(isTerminal(os.Stdout)))
 			}
 			if err == nil && failIfDifferent && plan.Counts() != (projectfiles.Counts{}) {
 				return exitDifferent
 			}
 			return err
-		},
+		}),
 	}
 	addPlanFlags(command, &o)
 	command.Flags().BoolVar(&failIfDifferent, "exit-code", false, "exit with 5 if there are changes or drift")
@@ -94,22 +80,12 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	var o projectfiles.Options
+	o := projectfiles.Options{Applying: true}
 	command := &cobra.Command{
 		Use: "apply DIR", Short: "Show the plan, ask, and make the project as its files say", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Example: "  agentstack-sidecar apply --project Harbor agentstack",
-		RunE: func(command *cobra.Command, args []string) error {
-			if err := a.runner().Session.CheckWritable(); err != nil {
-				return err
-			}
-			o.Folder, o.Applying = args[0], true
-			plan, err := a.compare(command, o)
-			if err != nil {
-				return err
-			}
-			defer plan.Close()
-			return a.applyPlan(command.Context(), plan)
-		},
+		PreRunE: func(*cobra.Command, []string) error { return a.runner().Session.CheckWritable() },
+		RunE:    a.onFolder(&o, a.applyPlan),
 	}
 	addPlanFlags(command, &o)
 	return command
@@ -117,9 +93,9 @@ func (a *app) applyCommand() *cobra.Command {
 
 // applyPlan shows the plan beside the question, even if standard output goes to a file.
 func (a *app) applyPlan(ctx context.Context, plan *projectfiles.Plan) error {
-	out := a.out
-	if a.json || !a.yes && !isTerminal(a.out) {
-		out = a.errOut
+	out := os.Stdout
+	if a.json || !a.yes && !isTerminal(os.Stdout) {
+		out = os.Stderr
 	}
 	if plan.Counts() != (projectfiles.Counts{}) {
 		if _, err := fmt.Fprintln(out, plan.Text(isTerminal(out))); err != nil {
@@ -129,25 +105,29 @@ func (a *app) applyPlan(ctx context.Context, plan *projectfiles.Plan) error {
 	applied, err := plan.Apply(ctx, true)
 	if err != nil {
 		return err
-	} else if a.json {
-		return a.printJSON(applied)
 	}
-	return a.println(applied.Message)
+	return a.print(applied, applied.Message)
 }
 
-func (a *app) compare(command *cobra.Command, o projectfiles.Options) (*projectfiles.Plan, error) {
-	// An unset variable in a script must not mean the current folder, or no base.
-	if strings.TrimSpace(o.Folder) == "" || command.Flags().Changed("base") && strings.TrimSpace(o.Base) == "" {
-		return nil, errors.New("the name of a folder is empty")
+// onFolder makes the body of a subcommand that starts by comparing a folder with the project.
+func (a *app) onFolder(o *projectfiles.Options, run func(context.Context, *projectfiles.Plan) error) runFunc {
+	compare := a.connected(func(ctx context.Context, request *session.Request, _ []string) (err error) {
+		if o.Project, err = request.Project(ctx, 0, session.Access(o.Applying)); err != nil {
+			return err
+		}
+		plan, err := projectfiles.Compare(ctx, a.runner().Changes, request, *o)
+		if err != nil {
+			return err
+		}
+		defer plan.Close()
+		return run(ctx, plan)
+	})
+	return func(command *cobra.Command, args []string) error {
+		// An unset variable in a script must not mean the current folder, or no base.
+		if strings.TrimSpace(args[0]) == "" || command.Flags().Changed("base") && strings.TrimSpace(o.Base) == "" {
+			return errors.New("the name of a folder is empty")
+		}
+		o.Folder = filepath.Clean(args[0])
+		return compare(command, args)
 	}
-	o.Folder = filepath.Clean(o.Folder)
-	ctx := command.Context()
-	request, err := a.begin(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if o.Project, err = request.Project(ctx, 0, session.Access(o.Applying)); err != nil {
-		return nil, err
-	}
-	return projectfiles.Compare(ctx, a.runner().Changes, request, o)
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"strings"
+	"context"
 
 	"github.com/spf13/cobra"
 
@@ -19,43 +19,32 @@ func (a *app) getCommand() *cobra.Command {
 			"  agentstack-sidecar get --demo users --format csv --fields user_id,email\n" +
 			"  agentstack-sidecar get --demo transactions --jq 'map(.amount) | add'",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeDocument,
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx := command.Context()
-			if err := shape.prepare(a); err != nil {
-				return err
+		PreRunE: func(*cobra.Command, []string) error { return shape.prepare(a.json) },
+		RunE: a.connected(func(ctx context.Context, request *session.Request, args []string) (err error) {
+			at := resource.Projects.Of(0)
+			if args[0] != at.Name() {
+				if at, err = a.document(ctx, request, args[0], session.Reading); err != nil {
+					return err
+				}
 			}
-			printList := func(request *session.Request, list resource.Ref) error {
-				rows, err := commands.ListRows(ctx, request, list.Kind, list.Project)
+			if at.IsList() {
+				rows, err := commands.ListRows(ctx, request, at.Kind, at.Project)
 				if err != nil {
 					return err
 				}
-				return shape.printRows(ctx, a, rows)
+				return shape.printRows(ctx, rows)
 			}
-			if args[0] == resource.Projects.Name {
-				request, err := a.begin(ctx)
-				if err != nil {
-					return err
-				}
-				return printList(request, resource.Ref{Kind: resource.Projects})
-			}
-			request, uri, err := a.beginOn(ctx, args[0], session.Reading)
-			if err != nil {
-				return err
-			}
-			if at, err := resource.ParseURI(uri); err == nil && at.Kind.List != nil && at.ID == "" {
-				return printList(request, at)
-			}
-			document, err := a.runner().Documents.Read(ctx, request, uri)
+			document, err := a.runner().Documents.Read(ctx, request, at.URI())
 			switch {
 			case err != nil:
 				return err
 			case document.Incomplete != "": // a script must not take a part for the whole, in a backup least of all
 				return mcpclient.Errorf(mcpclient.Service, "%s", document.Incomplete)
 			case shape.filter != nil || shape.wantsRows():
-				return shape.print(ctx, a, document.Text)
+				return shape.print(ctx, document.Text)
 			}
-			return a.println(strings.TrimSuffix(document.Text, "\n"))
-		},
+			return printText(document.Text)
+		}),
 	}
 	shape.addFlags(command)
 	return command

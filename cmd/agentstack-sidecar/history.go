@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,12 +21,8 @@ func (a *app) historyCommand() *cobra.Command {
 		Use: "history [ID]", Short: "List the changes made from this machine, or show one",
 		Long: "List the changes that were made to the project from this machine, newest first.\nWith an ID, show that entry's old and new values.",
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(command *cobra.Command, args []string) error {
-			request, err := a.begin(command.Context())
-			if err != nil {
-				return err
-			}
-			project, err := request.Project(command.Context(), 0, session.Reading)
+		RunE: a.connected(func(ctx context.Context, request *session.Request, args []string) error {
+			project, err := request.Project(ctx, 0, session.Reading)
 			if err != nil {
 				return err
 			}
@@ -37,18 +35,14 @@ func (a *app) historyCommand() *cobra.Command {
 				return err
 			}
 			if eviction := history.Eviction(); eviction != "" {
-				defer fmt.Fprintln(a.errOut, eviction+".")
+				defer remark(eviction + ".")
 			}
-			if a.json {
-				return a.printJSON(entries)
-			} else if len(entries) == 0 {
-				return a.println("Nothing in project " + project.String() + " was changed from this machine.")
+			var lines []string
+			for _, entry := range entries {
+				lines = append(lines, entry.Line())
 			}
-			for i := 0; i < len(entries) && err == nil; i++ {
-				err = a.println(entries[i].Line())
-			}
-			return err
-		},
+			return a.print(entries, cmp.Or(strings.Join(lines, "\n"), "Nothing in project "+project.String()+" was changed from this machine."))
+		}),
 	}
 }
 
@@ -62,13 +56,13 @@ func (a *app) printEntry(history changes.History, id string) error {
 		if err != nil {
 			return err
 		}
-		return a.printJSON(report)
+		return printJSON(report)
 	}
 	changed, err := history.Changes(entry)
 	if err != nil {
 		return err
 	}
-	return a.println(strings.TrimSuffix(entry.Line()+"\n"+changes.Text(changed, 0), "\n"))
+	return printText(entry.Line() + "\n" + changes.Text(changed, 0))
 }
 
 func (a *app) undoCommand() *cobra.Command {

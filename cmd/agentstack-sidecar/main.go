@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -16,7 +15,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -39,15 +37,11 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	a := &app{in: os.Stdin, out: os.Stdout, errOut: os.Stderr}
-	os.Exit(a.run(ctx, os.Args[1:]))
+	os.Exit(new(app).run(ctx))
 }
 
-// app holds the flags and streams that every subcommand shares.
+// app holds the flags that every subcommand shares.
 type app struct {
-	in          *os.File
-	out, errOut *os.File
-
 	demo, readOnly, yes, json           bool
 	baseURL, project, profile, logLevel string
 
@@ -55,13 +49,12 @@ type app struct {
 	started *commands.Runner
 }
 
-func (a *app) run(ctx context.Context, args []string) int {
-	root := a.rootCommand()
-	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+func (a *app) run(ctx context.Context) int {
+	err := a.rootCommand().ExecuteContext(ctx)
 	if a.started != nil {
-		if mcpclient.KindOf(err) == mcpclient.Unauthorized && !slices.Contains(args, "login") {
-			err = withWayIn(err, a.started.Session.Connection())
+		// The client's message names an editor's command, so a user who is signed out is told what to type.
+		if conn := a.started.Session.Connection(); mcpclient.KindOf(err) == mcpclient.Unauthorized && !conn.SignedIn() && !slices.Contains(os.Args[1:], "login") {
+			err = fmt.Errorf("%w Run agentstack-sidecar login%s, or try --demo.", err, conn.ProfileFlag())
 		}
 		a.started.Session.Close()
 	}
@@ -73,20 +66,12 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	message := printable(redact.Text(err.Error()))
 	// A bad flag can stop the parser before it gets to --json.
-	if a.json || slices.Contains(args, "--json") {
-		_ = a.printJSON(failureOf(message, err)) // the exit code still tells
+	if a.json || slices.Contains(os.Args[1:], "--json") {
+		_ = printJSON(failureOf(message, err)) // the exit code still tells
 	} else {
-		fmt.Fprintln(a.errOut, "agentstack-sidecar:", message)
+		fmt.Fprintln(os.Stderr, "agentstack-sidecar:", message)
 	}
 	return int(exitCodeOf(err))
-}
-
-// withWayIn tells a user who is signed out what to type, since the client's message names an editor's command.
-func withWayIn(err error, conn *session.Connection) error {
-	if conn.SignedIn() {
-		return err
-	}
-	return fmt.Errorf("%w Run agentstack-sidecar login%s, or try --demo.", err, conn.ProfileFlag())
 }
 
 type failure struct {
@@ -121,8 +106,6 @@ func (a *app) rootCommand() *cobra.Command {
 		PersistentPreRunE: a.prepare,
 		RunE:              a.serve,
 	}
-	root.SetOut(a.out)
-	root.SetErr(a.errOut)
 	addServeFlags(root)
 
 	flags := root.PersistentFlags()
@@ -135,10 +118,13 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.StringVar(&a.logLevel, "log-level", "", "debug, info, warn or error (default warn, or AGENTSTACK_LOG_LEVEL)")
 
-	root.AddCommand(slices.Concat(
-		[]*cobra.Command{a.serveCommand(), a.treeCommand(), a.statusCommand(), a.doCommand(), a.emulatorCommand(), a.versionCommand()},
-		a.accountCommands(), a.documentCommands(), a.fileCommands(), a.actionCommands(), a.explorerCommands(), a.agentCommands(),
-	)...)
+	root.AddCommand(
+		a.serveCommand(), a.mcpCommand(), a.explorerCommand(), a.emulatorCommand(),
+		a.loginCommand(), a.logoutCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
+		a.treeCommand(), a.getCommand(), a.editCommand(), a.putCommand(), a.setCommand(), a.historyCommand(), a.undoCommand(),
+		a.pullCommand(), a.planCommand(), a.applyCommand(),
+		a.doCommand(), a.callCommand(), a.runCommand(),
+	)
 	return root
 }
 
@@ -180,7 +166,7 @@ func (a *app) startLog() error {
 		return err
 	}
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	a.log = zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(redact.Writer(a.errOut))), level))
+	a.log = zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(redact.Writer(os.Stderr))), level))
 	return nil
 }
 
@@ -205,22 +191,21 @@ func (a *app) runner() *commands.Runner {
 }
 
 func (a *app) caller() session.Caller {
-	return session.Caller{UI: a.terminal(), Confirmed: a.yes, IsCLI: true}
+	return session.Caller{UI: terminal{}, Confirmed: a.yes, IsCLI: true}
 }
 
-func (a *app) begin(ctx context.Context) (*session.Request, error) {
-	return a.runner().Session.Begin(ctx, a.caller())
-}
+// runFunc is the body of a subcommand.
+type runFunc = func(command *cobra.Command, args []string) error
 
-// printJSON prints a value, and keeps raw JSON in it as it is spelled.
-func (a *app) printJSON(value any) error {
-	err := json.MarshalWrite(a.out, value, jsontext.WithIndent("  "), json.Deterministic(true),
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-	if err != nil {
-		return err
+// connected makes the body of a subcommand that works on the service.
+func (a *app) connected(run func(ctx context.Context, r *session.Request, args []string) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		r, err := a.runner().Session.Begin(command.Context(), a.caller())
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), r, args)
 	}
-	_, err = io.WriteString(a.out, "\n")
-	return err
 }
 
 // An exitCode ends the program with nothing more to say. The codes follow the vendor's CLI.
@@ -235,6 +220,14 @@ const (
 )
 
 func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) }
+
+// quietly ends the program as err would, where a report has already told of it.
+func quietly(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitCodeOf(err)
+}
 
 func exitCodeOf(err error) exitCode {
 	failed, ok := errors.AsType[*mcpclient.Error](err)
@@ -266,11 +259,7 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if a.json {
-				return a.printJSON(map[string]string{"version": programVersion()})
-			}
-			_, err := fmt.Fprintln(a.out, "agentstack-sidecar", programVersion())
-			return err
+			return a.print(map[string]string{"version": programVersion()}, "agentstack-sidecar "+programVersion())
 		},
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 	"agentstack-sidecar/server/agent"
 )
 
-func (a *app) agentCommands() []*cobra.Command {
+func (a *app) mcpCommand() *cobra.Command {
 	var allow []string
 	command := &cobra.Command{
 		Use:   "mcp [--allow ACTION-GLOB...]",
@@ -27,11 +28,15 @@ func (a *app) agentCommands() []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.serveMCP(command, policy)
+			if a.yes {
+				a.log.Warn("--yes approves none of a model's writes. Name those that may run with --allow.")
+			}
+			out := reserveStdout("Waiting for an agent to speak MCP here. To connect one, see: agentstack-sidecar mcp --help")
+			return a.logged(agent.NewToolbox(a.runner(), policy).ServeMCP(command.Context(), os.Stdin, out))
 		},
 	}
 	command.Flags().StringSliceVar(&allow, "allow", nil, "writes that need no approval, such as assets.create or 'crm.*'")
-	return []*cobra.Command{command}
+	return command
 }
 
 func (a *app) policy(allow []string) (agent.Policy, error) {
@@ -47,19 +52,4 @@ func (a *app) policy(allow []string) (agent.Policy, error) {
 		policy.Boundary = settings.Project
 	}
 	return policy, settings.Problem
-}
-
-func (a *app) serveMCP(command *cobra.Command, policy agent.Policy) error {
-	if isTerminal(a.in) {
-		fmt.Fprintln(a.errOut, "Waiting for an agent to speak MCP here. To connect one, see: agentstack-sidecar mcp --help")
-	}
-	if a.yes {
-		a.log.Warn("--yes approves none of a model's writes. Name those that may run with --allow.")
-	}
-	a.reserveStdout()
-	if err := agent.NewToolbox(a.runner(), policy).ServeMCP(command.Context(), a.in, a.out); err != nil {
-		a.log.Error(err.Error())
-		return exitUsage
-	}
-	return nil
 }

@@ -4,26 +4,27 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
+	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/tables"
 )
+
+var errTwoFormats = errors.New("--json and --format disagree")
 
 // output holds the flags that shape what get and call print.
 type output struct {
 	formatName, jq string
 	fields         []string
 
-	format tables.Format
-	filter *tables.Filter
+	format   tables.Format
+	filter   *tables.Filter
+	onlyJSON bool // --json was given
 }
 
 func (o *output) addJQFlag(command *cobra.Command) {
@@ -38,14 +39,14 @@ func (o *output) addFlags(command *cobra.Command) {
 }
 
 // prepare checks the flags, which must happen before anything is sent.
-func (o *output) prepare(a *app) (err error) {
+func (o *output) prepare(onlyJSON bool) (err error) {
 	if o.format = tables.JSON; o.formatName != "" {
 		if o.format, err = tables.ParseFormat(o.formatName); err != nil {
 			return err
 		}
 	}
-	if a.json && o.format != tables.JSON {
-		return errors.New("--json and --format disagree")
+	if o.onlyJSON = onlyJSON; onlyJSON && o.format != tables.JSON {
+		return errTwoFormats
 	}
 	if o.jq != "" {
 		o.filter, err = tables.ParseFilter(o.jq)
@@ -57,15 +58,15 @@ func (o *output) prepare(a *app) (err error) {
 func (o *output) wantsRows() bool { return o.format != tables.JSON || o.fields != nil }
 
 // printRows prints a list.
-func (o *output) printRows(ctx context.Context, a *app, rows []string) error {
+func (o *output) printRows(ctx context.Context, rows []string) error {
 	if o.filter != nil {
-		return o.print(ctx, a, "["+strings.Join(rows, ",")+"]")
+		return o.print(ctx, "["+strings.Join(rows, ",")+"]")
 	}
-	return tables.Write(a.safeOut(), rows, o.format, o.fields)
+	return tables.Write(safeOut(), rows, o.format, o.fields)
 }
 
 // print prints any JSON. The jq program comes first; its results, or the items of its only one, are the rows.
-func (o *output) print(ctx context.Context, a *app, text string) (err error) {
+func (o *output) print(ctx context.Context, text string) (err error) {
 	results := []string{text}
 	if o.filter != nil {
 		if results, err = o.filter.Apply(ctx, text); err != nil {
@@ -80,25 +81,17 @@ func (o *output) print(ctx context.Context, a *app, text string) (err error) {
 				results[i] = item.Raw
 			}
 		}
-		return tables.Write(a.safeOut(), results, o.format, o.fields)
+		return tables.Write(safeOut(), results, o.format, o.fields)
 	}
 	var lines bytes.Buffer
 	for _, result := range results {
-		if result[0] == '"' && !a.json {
+		if result[0] == '"' && !o.onlyJSON {
 			result = gjson.Parse(result).Str
-		} else if isTerminal(a.out) {
+		} else if isTerminal(os.Stdout) {
 			result = strings.TrimSuffix(rawjson.Format(jsontext.Value(result)), "\n")
 		}
 		lines.WriteString(result + "\n")
 	}
-	_, err = lines.WriteTo(a.safeOut())
+	_, err = lines.WriteTo(safeOut())
 	return err
-}
-
-// safeOut is standard output, on which no text can command a terminal.
-func (a *app) safeOut() io.Writer {
-	if !isTerminal(a.out) {
-		return a.out
-	}
-	return transform.NewWriter(a.out, runes.Map(printableRune))
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -27,11 +26,25 @@ func addServeFlags(command *cobra.Command) {
 }
 
 func (a *app) serve(command *cobra.Command, _ []string) error {
-	if isTerminal(a.in) {
-		fmt.Fprintln(a.errOut, "Waiting for an editor to speak LSP here. For the command line, run: agentstack-sidecar --help")
+	out := reserveStdout("Waiting for an editor to speak LSP here. For the command line, run: agentstack-sidecar --help")
+	return a.logged(server.Serve(command.Context(), os.Stdin, out, a.options()))
+}
+
+// reserveStdout returns standard output for a protocol alone: whatever a library or a child process
+// prints goes to standard error, and a closed pipe is an error that allows clean-up.
+// A person who has started the server by hand gets the hint.
+func reserveStdout(hint string) *os.File {
+	if isTerminal(os.Stdin) {
+		remark(hint)
 	}
-	a.reserveStdout()
-	err := server.Serve(command.Context(), a.in, a.out, a.options())
+	out := os.Stdout
+	os.Stdout = os.Stderr
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return out
+}
+
+// logged ends a server, whose failure goes to the log.
+func (a *app) logged(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -39,11 +52,4 @@ func (a *app) serve(command *cobra.Command, _ []string) error {
 		a.log.Error(err.Error())
 	}
 	return exitUsage
-}
-
-// reserveStdout leaves a.out to a protocol: whatever a library or a child process
-// prints goes to standard error, and a closed pipe is an error that allows clean-up.
-func (a *app) reserveStdout() {
-	os.Stdout = a.errOut
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }

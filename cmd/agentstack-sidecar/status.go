@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -15,34 +17,23 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Ask the service who you are, and print the state", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			r, err := a.begin(ctx)
-			if err != nil {
-				return err
-			}
+		RunE: a.connected(func(ctx context.Context, r *session.Request, _ []string) error {
 			if r.Tree.LoadAccount()(ctx); ctx.Err() != nil {
 				return mcpclient.Interrupted(ctx)
 			}
 			status, trouble := r.Session.Status(), cmp.Or(r.Trouble(), r.Tree.Failure(0))
-			if a.json {
-				err = a.printJSON(status)
-			} else {
-				err = a.printStatus(status, r, trouble)
+			failure := quietly(trouble)
+			if failure == nil && status.State != wire.Ready {
+				failure = exitCredential
 			}
-			switch {
-			case err != nil || (status.State == wire.Ready && trouble == nil):
-				return err
-			case trouble != nil:
-				return exitCodeOf(trouble)
-			}
-			return exitCredential
-		},
+			return cmp.Or(a.print(status, statusText(status, r, trouble)), failure)
+		}),
 	}
 }
 
-func (a *app) printStatus(status wire.Status, r *session.Request, trouble error) error {
-	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+func statusText(status wire.Status, r *session.Request, trouble error) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(name string, applies bool, value any) {
 		if applies {
 			fmt.Fprintf(table, "%s\t%v\n", name, value)
@@ -62,5 +53,6 @@ func (a *app) printStatus(status wire.Status, r *session.Request, trouble error)
 	row("Problem", trouble != nil, trouble)
 	row("Next", status.State == wire.SignedOut || status.State == wire.Unauthorized, "agentstack-sidecar login"+r.ProfileFlag())
 	row("Next", status.State == wire.Offline || status.State == wire.StoreUnavailable, "agentstack-sidecar doctor"+r.ProfileFlag())
-	return table.Flush()
+	_ = table.Flush() // a builder takes everything
+	return text.String()
 }

@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -39,66 +39,61 @@ func (a *app) treeCommand() *cobra.Command {
 		Short:   "Print the tree, or every child of a node",
 		Example: "  agentstack-sidecar tree --demo\n  agentstack-sidecar tree --demo project/4107/scheduler",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx := command.Context()
-			r, err := a.begin(ctx)
-			if err != nil {
-				return err
-			}
+		RunE: a.connected(func(ctx context.Context, r *session.Request, args []string) error {
 			if depth < 0 {
 				return errors.New("--depth must not be negative")
 			}
-			top := ""
-			if len(args) == 1 {
-				top = args[0]
-				if at, _ := treeview.ParseID(top); at.Kind != nil && at.Kind.List != nil && at.ID == "" && depth < 2 {
-					return a.printList(ctx, r, at, showIDs)
-				}
-				r.Tree.LoadAll(top)
+			top := cmp.Or(args...)
+			if at, _ := treeview.ParseID(top); at.IsList() && depth < 2 {
+				return a.printList(ctx, r, at, showIDs)
 			}
-			ownRow := startRow(ctx, r, top)
-			// The first walk starts the reads whose figures the second one prints.
-			branches := grow(ctx, r.Tree, top, depth)
-			at, _ := treeview.ParseID(top)
-			if top == "" {
-				at.Project = r.Selected().ID
-			}
-			if (top == "" || at.Project != 0) && at.Kind == nil {
-				if r.Tree.Settle(ctx); ctx.Err() != nil {
-					return mcpclient.Interrupted(ctx)
-				}
-				if err := totalFailure(r, at.Project); err != nil {
-					return err
-				}
-				branches, err = grow(ctx, r.Tree, top, depth), r.Tree.Failure(at.Project)
-			}
-			if len(branches) == 0 {
-				branches = leaf(ctx, r.Tree, top)
-			}
-			if ownRow != nil {
-				row := <-ownRow
-				row.Children = branches
-				branches = []branch{row}
-			}
-			for _, b := range branches {
-				err = cmp.Or(err, b.Err)
-			}
+			branches, err := readTree(ctx, r, top, depth)
 			if a.json && err == nil {
-				return a.printJSON(map[string]any{"nodes": branches})
-			} else if a.json || (err != nil && len(branches) == 1) {
+				return printJSON(map[string]any{"nodes": branches})
+			} else if a.json || (err != nil && len(branches) <= 1) {
 				return err
 			}
-			out := bufio.NewWriter(a.out)
-			printBranches(out, branches, "", top == "", showIDs)
-			if flushErr := out.Flush(); err == nil {
-				return flushErr
-			}
-			return err
-		},
+			return cmp.Or(err, printLines(linesOf(branches, showIDs), top == ""))
+		}),
 	}
 	command.Flags().IntVar(&depth, "depth", 0, "how many levels to print (default: those that an editor shows at first)")
 	command.Flags().BoolVar(&showIDs, "ids", false, "print each node's id")
 	return command
+}
+
+// readTree returns what is printed for a node, and the first failure among that.
+func readTree(ctx context.Context, r *session.Request, top string, depth int) (branches []branch, err error) {
+	at, _ := treeview.ParseID(top)
+	if top == "" {
+		at.Project = r.Selected().ID
+	} else {
+		r.Tree.LoadAll(top)
+	}
+	var ownRow <-chan treeview.Node
+	if at.HasParts() {
+		ownRow = startRow(ctx, r, at)
+	}
+	// The first walk starts the reads whose figures the second one prints.
+	branches = grow(ctx, r.Tree, top, depth)
+	if (top == "" || at.Project != 0) && at.Kind == nil {
+		if r.Tree.Settle(ctx); ctx.Err() != nil {
+			return nil, mcpclient.Interrupted(ctx)
+		}
+		if err := totalFailure(r, at.Project); err != nil {
+			return nil, err
+		}
+		branches, err = grow(ctx, r.Tree, top, depth), r.Tree.Failure(at.Project)
+	}
+	if len(branches) == 0 {
+		branches = []branch{{Node: leaf(ctx, r.Tree, top)}}
+	}
+	if ownRow != nil {
+		branches = []branch{{<-ownRow, branches}}
+	}
+	for _, b := range branches {
+		err = cmp.Or(err, b.Err)
+	}
+	return branches, err
 }
 
 // printList prints every row of a list. It goes past the tree's cache, which is not made for a million rows.
@@ -109,29 +104,27 @@ func (a *app) printList(ctx context.Context, r *session.Request, list resource.R
 	} else if a.json && pager.CutShort {
 		return pager.Err()
 	}
-	node := func(i int) treeview.Node { return treeview.RowNode(list, i, pager.Rows[i]) }
+	draw := treeview.RowNode
 	if a.json {
-		node = func(i int) treeview.Node { return r.Tree.WholeRowNode(list, i, pager.Rows[i]) }
+		draw = r.Tree.WholeRowNode
 	}
-	length := len(pager.Rows)
+	length, node := len(pager.Rows), func(i int) treeview.Node { return draw(list, i, pager.Rows[i]) }
 	if length == 0 {
 		length, node = 1, func(int) treeview.Node { return treeview.NoRowsNode(list) }
 	}
 	if a.json {
-		return writeNodes(a.out, length, node)
+		return writeNodes(length, node)
 	}
 	lines := make([]treeLine, length)
 	for i := range lines {
 		lines[i] = lineOf(branch{Node: node(i)}, showIDs)
 	}
-	out := bufio.NewWriter(a.out)
-	printLines(out, lines, "", false, func(int, string) {})
-	return cmp.Or(out.Flush(), pager.Err())
+	return cmp.Or(printLines(lines, false), pager.Err())
 }
 
 // writeNodes writes the rows of a list as JSON, one to a line. Drawing a row costs
 // several times as much as reading it, so every core takes a share.
-func writeNodes(out io.Writer, length int, node func(i int) treeview.Node) error {
+func writeNodes(length int, node func(i int) treeview.Node) error {
 	const rowsPerChunk = 1000
 	chunks := make(chan chan []byte, runtime.GOMAXPROCS(0))
 	go func() {
@@ -142,7 +135,7 @@ func writeNodes(out io.Writer, length int, node func(i int) treeview.Node) error
 			go func() { chunk <- encodeNodes(start, min(start+rowsPerChunk, length), node) }()
 		}
 	}()
-	buffered := bufio.NewWriter(out) // it keeps the first error for Flush
+	buffered := bufio.NewWriter(os.Stdout) // it keeps the first error for Flush
 	_, _ = buffered.WriteString(`{"nodes": [`)
 	for chunk := range chunks {
 		_, _ = buffered.Write(<-chunk)
@@ -184,45 +177,35 @@ func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []bran
 		branches[i].Node = node
 		showsAtFirst := node.State == treeview.Expanded || node.Kind == treeview.KindProjects
 		// A row's parts cost several reads, so they are printed only when that row is asked for.
-		if node.State != treeview.Leaf && !hasParts(node.ID) && (depth > 1 || (depth == 0 && showsAtFirst)) {
+		if at, _ := treeview.ParseID(node.ID); node.State != treeview.Leaf && !at.HasParts() && (depth > 1 || (depth == 0 && showsAtFirst)) {
 			branches[i].Children = grow(ctx, tree, node.ID, max(depth-1, 0))
 		}
 	}
 	return branches
 }
 
-// hasParts reports whether a node is a row that expands, as a user's does.
-func hasParts(id string) bool {
-	at, _ := treeview.ParseID(id)
-	return at.ID != "" && len(at.Path) == 0 && at.Kind.Parts != nil
-}
-
-// startRow starts reading a row that expands, beside its children. It returns nil for any other node.
-func startRow(ctx context.Context, r *session.Request, id string) <-chan branch {
-	if !hasParts(id) {
-		return nil
-	}
-	at, _ := treeview.ParseID(id)
-	row := make(chan branch, 1)
+// startRow starts reading a row that expands, beside its children.
+func startRow(ctx context.Context, r *session.Request, at resource.Ref) <-chan treeview.Node {
+	row := make(chan treeview.Node, 1)
 	go func() {
 		record, err := at.Read(ctx, r.Client)
 		node := r.Tree.WholeRowNode(at.Kind.Of(at.Project), 0, record)
 		node.Err = err
-		row <- branch{Node: node}
+		row <- node
 	}()
 	return row
 }
 
 // leaf finds a node that has no children among its siblings, so that its own row can be printed.
-func leaf(ctx context.Context, tree *treeview.Tree, id string) []branch {
+func leaf(ctx context.Context, tree *treeview.Tree, id string) treeview.Node {
 	parent := id[:max(strings.LastIndex(id, "/"), 0)]
 	tree.LoadAll(parent)
 	for _, node := range tree.Children(ctx, parent) {
 		if node.ID == id || node.Kind == treeview.KindError {
-			return []branch{{Node: node}}
+			return node
 		}
 	}
-	return []branch{{Node: treeview.Node{Err: mcpclient.Errorf(mcpclient.NotFound, "There is no node %q.", mcpclient.Line(id, 200))}}}
+	return treeview.Node{Err: treeview.NoSuchNode(id)}
 }
 
 // totalFailure is one that leaves no tree worth printing.
@@ -240,26 +223,31 @@ func totalFailure(r *session.Request, project mcpclient.ProjectID) error {
 type treeLine struct {
 	label, description, id string
 	isError                bool
+	children               []treeLine
+}
+
+func linesOf(branches []branch, showIDs bool) (lines []treeLine) {
+	for _, b := range branches {
+		lines = append(lines, lineOf(b, showIDs))
+	}
+	return lines
 }
 
 func lineOf(b branch, showID bool) treeLine {
-	line := treeLine{label: b.Label, description: b.Description, isError: b.Err != nil}
+	line := treeLine{label: b.Label, description: b.Description, isError: b.Err != nil, children: linesOf(b.Children, showID)}
 	if showID {
 		line.id = b.ID
 	}
 	return line
 }
 
-func printBranches(out *bufio.Writer, branches []branch, indent string, isRoot, showIDs bool) {
-	lines := make([]treeLine, len(branches))
-	for i, b := range branches {
-		lines[i] = lineOf(b, showIDs)
-	}
-	printLines(out, lines, indent, isRoot, func(i int, indent string) { printBranches(out, branches[i].Children, indent, false, showIDs) })
+func printLines(lines []treeLine, isRoot bool) error {
+	out := bufio.NewWriter(os.Stdout)
+	writeSiblings(out, lines, "", isRoot)
+	return out.Flush()
 }
 
-// printLines prints siblings, and after each calls children with their indent.
-func printLines(out *bufio.Writer, lines []treeLine, indent string, isRoot bool, children func(i int, indent string)) {
+func writeSiblings(out *bufio.Writer, lines []treeLine, indent string, isRoot bool) {
 	faint, bold, red := color.New(color.Faint), color.New(color.Bold), color.New(color.FgRed)
 	width := 0
 	for _, line := range lines {
@@ -290,6 +278,8 @@ func printLines(out *bufio.Writer, lines []treeLine, indent string, isRoot bool,
 			text += "  " + faint.Sprint("["+line.id+"]")
 		}
 		_, _ = out.WriteString(faint.Sprint(indent+limb) + text + "\n") // Flush has the error
-		children(i, indent+below)
+		if line.children != nil {
+			writeSiblings(out, line.children, indent+below, false)
+		}
 	}
 }
