@@ -13,7 +13,6 @@ import (
 	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/doctor"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
@@ -21,28 +20,30 @@ func accountCommands() []Command {
 	onAccount := on(treeview.KindAccount)
 	return []Command{
 		{
-			Name: "signIn", Title: "Sign In", On: onAccount, run: plain(signIn),
+			Name: "signIn", Title: "Sign In", On: onAccount, run: signIn,
 			Doc: "Signs in through the browser, with a code that stays on show until it is approved.",
 		},
 		{
-			Name: "setApiKey", Title: "Set API Key", On: onAccount, Positional: []string{"value", "projectId"}, run: with(setAPIKey),
-			Doc: "Checks a key and stores it. With projectId it is that project's own key.",
+			Name: "setApiKey", Title: "Set API Key", On: onAccount, Positional: []string{"value", "projectId"}, run: setAPIKey,
+			Doc:    "Checks a key and stores it. With projectId it is that project's own key.",
+			params: []param{{"value", "string", "The key. In a shell, login --with-key keeps it out of the process list."}},
 		},
 		{
 			Name: "createProjectAndGetKey", Title: "Create Project and Get Key", Writes: true, On: on(treeview.KindProjects),
-			Positional: []string{"name"}, run: with(createProject),
-			Doc: "Creates a project that needs no account, stores its only key and selects it.",
+			Positional: []string{"name"}, run: createProject,
+			Doc:    "Creates a project that needs no account, stores its only key and selects it.",
+			params: []param{{"name", "string", "The new project's name."}},
 		},
 		{
-			Name: "showApiKeyAndProjectInfo", Title: "Show API Key and Project Info", On: onAccount, run: plain(showKeyInfo),
+			Name: "showApiKeyAndProjectInfo", Title: "Show API Key and Project Info", On: onAccount, run: showKeyInfo,
 			Doc: "Says which credential and project are in use, without showing the secret.",
 		},
 		{
-			Name: "copyApiKey", Title: "Copy API Key", On: onAccount, run: plain(copyAPIKey),
+			Name: "copyApiKey", Title: "Copy API Key", On: onAccount, run: copyAPIKey,
 			Doc: "Copies the key that is sent for the project.",
 		},
 		{
-			Name: "signOut", Title: "Sign Out", On: onAccount, run: plain(signOut),
+			Name: "signOut", Title: "Sign Out", On: onAccount, run: signOut,
 			Doc: "Forgets every credential for this service and profile, or with projectId that project's key. It asks before discarding an anonymous project's key.",
 		},
 	}
@@ -50,7 +51,7 @@ func accountCommands() []Command {
 
 func diagnosticsCommands() []Command {
 	return []Command{{
-		Name: "copyDiagnosticsBundle", Title: "Copy Diagnostics", Offline: true, run: plain(copyDiagnostics),
+		Name: "copyDiagnosticsBundle", Title: "Copy Diagnostics", Offline: true, run: copyDiagnostics,
 		Doc: "Copies the report of doctor, which holds no secret.",
 	}}
 }
@@ -66,43 +67,40 @@ func signIn(ctx context.Context, c *Call) (Result, error) {
 	return Result{Message: "Signed in" + name + ", with a credential for " + c.Service() + ". " + stored.String()}, nil
 }
 
-func setAPIKey(ctx context.Context, c *Call, args struct {
-	Value string `json:"value" doc:"The key. In a shell, login --with-key keeps it out of the process list."`
-},
-) (Result, error) {
+func setAPIKey(ctx context.Context, c *Call) (Result, error) {
 	if err := account.RefuseInDemo(c.Request); err != nil {
 		return Result{}, err
 	}
-	var key auth.Credential
 	var check account.KeyCheck
 	prompt := "API key for " + c.Service()
-	if c.Explicit != 0 {
-		prompt = "API key for " + c.Tree.KnownProject(c.Explicit).String()
+	if c.project != 0 {
+		prompt = "API key for " + c.Tree.KnownProject(c.project).String()
 	}
-	_, err := c.text(ctx, "value", args.Value, wire.InputParams{Prompt: prompt, Secret: true}, func(typed string) (err error) {
-		if key, err = auth.ParseKey(typed); err != nil {
-			return err
+	key, err := ask(ctx, c, question{name: "value", prompt: prompt, secret: true}, func(typed string) (auth.Credential, error) {
+		key, err := auth.ParseKey(typed)
+		if err != nil {
+			return key, err
 		}
-		if check = account.CheckKey(ctx, c.Request, c.Explicit, key); mcpclient.KindOf(check.Err) == mcpclient.Unauthorized {
-			return check.Err
+		if check = account.CheckKey(ctx, c.Request, c.project, key); mcpclient.KindOf(check.Err) == mcpclient.Unauthorized {
+			return key, check.Err
 		}
-		return ctx.Err()
+		return key, ctx.Err()
 	})
-	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
+	if isMissing(err) {
 		// Not passed on as a missing argument, which could lead to the key being typed into a file.
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "A key cannot be typed here in secret. In a terminal, run: agentstack-sidecar login --with-key%s", c.ProfileFlag())
+		return Result{}, invalid("A key cannot be typed here in secret. In a terminal, run: agentstack-sidecar login --with-key%s", c.ProfileFlag())
 	} else if err != nil {
 		return Result{}, err
 	}
 
-	listed := slices.IndexFunc(check.Projects, func(p treeview.Project) bool { return p.ID == c.Explicit })
+	listed := slices.IndexFunc(check.Projects, func(p treeview.Project) bool { return p.ID == c.project })
 	if listed >= 0 {
 		key.ProjectName = mcpclient.Line(check.Projects[listed].Name, 200)
-	} else if c.Explicit != 0 && len(check.Projects) > 0 && account.IsForbidden(ctx, c.Request, c.Explicit, key) {
+	} else if c.project != 0 && len(check.Projects) > 0 && account.IsForbidden(ctx, c.Request, c.project, key) {
 		// Stored, it would be sent in place of a credential that works there.
-		return Result{}, mcpclient.Errorf(mcpclient.Forbidden, "%s The key was not stored: it reaches %s, and not project %s.", mcpclient.MessageForbidden, check.Projects[0], c.Explicit)
+		return Result{}, mcpclient.Errorf(mcpclient.Forbidden, "%s The key was not stored: it reaches %s, and not project %s.", mcpclient.MessageForbidden, check.Projects[0], c.project)
 	}
-	stored, err := account.StoreKey(ctx, c.Request, c.Explicit, key)
+	stored, err := account.StoreKey(ctx, c.Request, c.project, key)
 	if err != nil {
 		return Result{}, err
 	}
@@ -110,19 +108,16 @@ func setAPIKey(ctx context.Context, c *Call, args struct {
 	switch {
 	case check.Err != nil:
 		return Result{Message: "The key is set. " + stored.String() + " It could not be checked: " + check.Err.Error()}, nil
-	case c.Explicit != 0:
-		verdict = "The key is set for " + treeview.Project{ID: c.Explicit, Name: key.ProjectName}.String() + "."
+	case c.project != 0:
+		verdict = "The key is set for " + treeview.Project{ID: c.project, Name: key.ProjectName}.String() + "."
 	case check.Account != "":
 		verdict = "Signed in as " + check.Account + ", with a key."
 	}
 	return Result{Message: verdict + " " + stored.String()}, nil
 }
 
-func createProject(ctx context.Context, c *Call, args struct {
-	Name string `json:"name" doc:"The new project's name."`
-},
-) (Result, error) {
-	name, err := c.text(ctx, "name", args.Name, wire.InputParams{Prompt: "Name of the new project"}, nil)
+func createProject(ctx context.Context, c *Call) (Result, error) {
+	name, err := c.text(ctx, "name", "Name of the new project")
 	if err != nil {
 		return Result{}, err
 	}
@@ -134,7 +129,7 @@ func createProject(ctx context.Context, c *Call, args struct {
 }
 
 func showKeyInfo(ctx context.Context, c *Call) (Result, error) {
-	project := cmp.Or(c.Explicit, c.Selected().ID)
+	project := cmp.Or(c.project, c.Selected().ID)
 	info := c.Credentials.Describe(project)
 	if !info.SignedIn {
 		return Result{Message: "You are not signed in to " + c.Service() + "."}, info.StoreError
@@ -156,14 +151,14 @@ func showKeyInfo(ctx context.Context, c *Call) (Result, error) {
 }
 
 func copyAPIKey(ctx context.Context, c *Call) (Result, error) {
-	project := cmp.Or(c.Explicit, c.Selected().ID)
+	project := cmp.Or(c.project, c.Selected().ID)
 	info := c.Credentials.Describe(project)
 	secret, err := c.Credentials.Secret(ctx, project)
 	if err == nil {
 		err = c.UI.Copy(ctx, secret)
 	}
 	if errors.Is(err, session.ErrCannotAsk) {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "There is no clipboard here, and a key is never shown as text. It is in %s.", cmp.Or(info.Path, info.From()))
+		return Result{}, invalid("There is no clipboard here, and a key is never shown as text. It is in %s.", cmp.Or(info.Path, info.From()))
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -171,9 +166,9 @@ func copyAPIKey(ctx context.Context, c *Call) (Result, error) {
 }
 
 func signOut(ctx context.Context, c *Call) (Result, error) {
-	if c.Explicit != 0 {
-		project := c.Tree.KnownProject(c.Explicit)
-		return Result{Message: "No key of its own is stored for " + project.String() + " now."}, account.DeleteKey(ctx, c.Request, c.Explicit)
+	if c.project != 0 {
+		project := c.Tree.KnownProject(c.project)
+		return Result{Message: "No key of its own is stored for " + project.String() + " now."}, account.DeleteKey(ctx, c.Request, c.project)
 	}
 	if c.Demo && !c.IsCLI {
 		c.Session.SetDemo(false)

@@ -1,12 +1,10 @@
 package commands
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
@@ -15,49 +13,26 @@ import (
 	"agentstack-sidecar/server/wire"
 )
 
-// common holds the arguments that every command takes.
-type common struct {
-	Node      string  `json:"node" doc:"The id of a tree node. It gives the project, and the row where the command needs one."`
-	ActiveURI string  `json:"activeUri" doc:"The document in the editor's active tab. A command may take its row from it."`
-	ProjectID wire.ID `json:"projectId" doc:"The project. The default is the selected one."`
-	Confirm   bool    `json:"confirm" doc:"Answers the command's confirmation beforehand."`
+// A param declares an argument. Its type is string, id, boolean or json.
+type param struct{ Name, Type, Description string }
+
+// commonParams are the arguments that every command takes.
+var commonParams = []param{
+	{"node", "string", "The id of a tree node. It gives the project, and the row where the command needs one."},
+	{"activeUri", "string", "The document in the editor's active tab. A command may take its row from it."},
+	{"projectId", "id", "The project. The default is the selected one."},
+	{"confirm", "boolean", "Answers the command's confirmation beforehand."},
 }
 
 // CommonParams describes the arguments that every command takes.
-func CommonParams() []wire.ParamInfo { return paramsOf(reflect.TypeFor[common]()) }
+func CommonParams() []wire.ParamInfo { return describe(commonParams) }
 
-// JSONText is an argument that holds JSON. Editors send it as text, since they
-// would round its numbers; an object is taken too.
-type JSONText string
-
-// UnmarshalJSON takes a string's content, or any other value as it is spelled.
-func (t *JSONText) UnmarshalJSON(raw []byte) error {
-	if jsontext.Value(raw).Kind() == '"' {
-		return json.Unmarshal(raw, (*string)(t))
+func describe(params []param) []wire.ParamInfo {
+	described := make([]wire.ParamInfo, len(params))
+	for i, p := range params {
+		described[i] = wire.ParamInfo(p)
 	}
-	*t = JSONText(raw)
-	return nil
-}
-
-// Parse reads the text as people type it. name is the argument's, for the error.
-func (t JSONText) Parse(name string) (jsontext.Value, error) {
-	value, err := jsonc.Parse(string(t))
-	if err != nil {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is not valid JSON. %w", name, err)
-	}
-	return value, nil
-}
-
-func paramsOf(arguments reflect.Type) []wire.ParamInfo {
-	types := map[reflect.Type]string{
-		reflect.TypeFor[string](): "string", reflect.TypeFor[bool](): "boolean", reflect.TypeFor[*bool](): "boolean",
-		reflect.TypeFor[wire.ID](): "id", reflect.TypeFor[JSONText](): "json",
-	}
-	params := []wire.ParamInfo{}
-	for field := range arguments.Fields() {
-		params = append(params, wire.ParamInfo{Name: field.Tag.Get("json"), Type: types[field.Type], Description: field.Tag.Get("doc")})
-	}
-	return params
+	return described
 }
 
 // Arguments are a command's arguments by name, each as JSON.
@@ -77,7 +52,7 @@ func (c *Command) FromLSP(values []jsontext.Value) Arguments {
 	names := c.Positional
 	if names == nil {
 		names = []string{"projectId"}
-		for _, param := range paramsOf(c.run.arguments) {
+		for _, param := range c.params {
 			names = append(names, param.Name)
 		}
 	}
@@ -93,50 +68,54 @@ func FromWords(words []string) (Arguments, error) {
 	for i, word := range words {
 		name, value, ok := strings.Cut(word, "=")
 		if _, repeated := arguments[name]; repeated {
-			return nil, mcpclient.Errorf(mcpclient.Invalid, "The argument %s is given twice.", mcpclient.Line(name, 60))
+			return nil, invalid("The argument %s is given twice.", mcpclient.Line(name, 60))
 		}
 		quoted, err := jsontext.AppendQuote(nil, value)
 		if !ok || err != nil {
 			// The word may be a key, so it is not repeated.
-			return nil, mcpclient.Errorf(mcpclient.Invalid, "Argument %d is not name=value in UTF-8.", i+1)
+			return nil, invalid("Argument %d is not name=value in UTF-8.", i+1)
 		}
 		arguments[name] = quoted
 	}
 	return arguments, nil
 }
 
-// decode fills the common arguments and a new value of the command's own. A name
-// that neither has is refused, and so is an empty value: a mistyped projectId or an
-// unset shell variable must not fall back to a default.
-func (c *Command) decode(arguments Arguments) (shared common, own any, err error) {
-	own = reflect.New(c.run.arguments).Interface()
+// decode returns the text of each argument that the command takes, which is "" if it was left out.
+// Any other name is refused, and so is an empty value: a mistyped projectId or an unset shell
+// variable must not fall back to a default.
+func (c *Command) decode(arguments Arguments) (map[string]string, error) {
+	texts := map[string]string{}
 	var known []string
-	for _, target := range []reflect.Value{reflect.ValueOf(own).Elem(), reflect.ValueOf(&shared).Elem()} {
-		for i, param := range paramsOf(target.Type()) {
-			known = append(known, param.Name)
-			raw := arguments[param.Name]
-			if len(raw) == 0 || raw.Kind() == 'n' {
-				continue
-			}
-			if !c.mayBeEmpty(param.Name) && raw.Kind() == '"' {
-				text := gjson.ParseBytes(raw).Str
-				if isBlank(text) {
-					return shared, nil, mcpclient.Errorf(mcpclient.Invalid, "The argument %s of %s is empty. Give it a value, or leave it out.", param.Name, c.Name)
-				} else if param.Type == "boolean" && (text == "true" || text == "false") {
-					raw = jsontext.Value(text)
-				}
-			}
-			if json.Unmarshal(raw, target.Field(i).Addr().Interface()) != nil {
-				return shared, nil, mcpclient.Errorf(mcpclient.Invalid, "The argument %s of %s must be of type %s.", param.Name, c.Name, param.Type)
-			}
+	for _, param := range slices.Concat(c.params, commonParams) {
+		raw := arguments[param.Name]
+		text, fits := param.read(raw)
+		if raw.Kind() == '"' && isBlank(text) && !c.mayBeEmpty(param.Name) {
+			return nil, invalid("The argument %s of %s is empty. Give it a value, or leave it out.", param.Name, c.Name)
+		} else if !fits {
+			return nil, invalid("The argument %s of %s must be of type %s.", param.Name, c.Name, param.Type)
 		}
+		texts[param.Name], known = text, append(known, param.Name)
 	}
 	for name := range arguments {
 		if !slices.Contains(known, name) {
-			return shared, nil, mcpclient.Errorf(mcpclient.Invalid, "%s has no argument %q. It takes %s.", c.Name, mcpclient.Line(name, 60), strings.Join(known, ", "))
+			return nil, invalid("%s has no argument %q. It takes %s.", c.Name, mcpclient.Line(name, 60), strings.Join(known, ", "))
 		}
 	}
-	return shared, own, nil
+	return texts, nil
+}
+
+// read returns a string's content, or any other value as it is spelled. Each type may come
+// as a string, since a shell has nothing else, and an editor would round the numbers in JSON.
+func (p param) read(raw jsontext.Value) (text string, fits bool) {
+	switch raw.Kind() {
+	case 0, 'n':
+		return "", true
+	case '"':
+		text, fits = gjson.ParseBytes(raw).Str, raw.IsValid()
+	default:
+		text, fits = string(raw), p.Type == "json" || p.Type == "boolean" || p.Type == "id" && raw.Kind() == '0'
+	}
+	return text, fits && (p.Type != "boolean" || text == "true" || text == "false")
 }
 
 // mayBeEmpty is true of what an editor says about a buffer, which names no target, and of the root's id.
@@ -147,4 +126,25 @@ func (c *Command) mayBeEmpty(argument string) bool {
 // isBlank also counts the invisible characters that come along from spreadsheets and web pages.
 func isBlank(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsSpace(r) && !unicode.Is(unicode.Cf, r) })
+}
+
+// parseObject reads the argument name as a JSON object, as people type it.
+func parseObject(name, text string) (jsontext.Value, error) {
+	value, err := jsonc.Parse(text)
+	if err != nil {
+		return nil, invalid("%s is not valid JSON. %w", name, err)
+	} else if value.Kind() != '{' {
+		return nil, invalid("%s must be a JSON object, between { and }.", name)
+	}
+	return value, nil
+}
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// checkDecimal refuses separators and exponents, which could be read in two ways.
+func checkDecimal(name, text string) error {
+	if whole, fraction, hasPoint := strings.Cut(text, "."); !isDigits(whole) || hasPoint && !isDigits(fraction) {
+		return invalid("The %s %s is not a decimal with a point and no separators, such as 1200.50.", name, quote(text))
+	}
+	return nil
 }

@@ -1,8 +1,8 @@
 package commands
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -18,7 +18,7 @@ func TestEveryCommandIsDescribed(t *testing.T) {
 		}
 		var names []string
 		for _, param := range slices.Concat(command.Info().Params, CommonParams()) {
-			if param.Type == "" || param.Description == "" || slices.Contains(names, param.Name) {
+			if !slices.Contains([]string{"string", "id", "boolean", "json"}, param.Type) || param.Description == "" || slices.Contains(names, param.Name) {
 				t.Errorf("%s has the argument %+v", command.Name, param)
 			}
 			names = append(names, param.Name)
@@ -32,10 +32,8 @@ func TestAFlagIsTrueFalseOrLeftOut(t *testing.T) {
 		`"null"`: "refused", `""`: "refused", `" "`: "refused", `"no"`: "refused", `0`: "refused",
 	} {
 		got := "refused"
-		if _, own, err := Named("toggleRule").decode(Arguments{"enabled": jsontext.Value(given)}); err == nil {
-			if got = "left out"; own.(*toggleArguments).Enabled != nil {
-				got = strconv.FormatBool(*own.(*toggleArguments).Enabled)
-			}
+		if args, err := Named("toggleRule").decode(Arguments{"enabled": jsontext.Value(given)}); err == nil {
+			got = cmp.Or(args["enabled"], "left out")
 		}
 		if got != want {
 			t.Errorf("%s is %s, want %s", given, got, want)

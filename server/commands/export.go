@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +18,6 @@ import (
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/tables"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 // A larger export would stall the editor, so it is only written.
@@ -27,15 +25,14 @@ const maxShownExport = 5 << 20
 
 func exportCommands() []Command {
 	return []Command{{
-		Name: "exportList", Title: "Export…", On: append(listKinds(), treeview.KindProjects), run: with(exportList),
+		Name: "exportList", Title: "Export…", On: onLists(), run: exportList,
 		Doc: "Writes every record of a list to a file, for a spreadsheet or a script.",
+		params: []param{
+			{"section", "string", "projects, or a list of the project such as users or transactions."},
+			{"format", "string", "csv, excel (CSV with a byte order mark), tsv, jsonl or json. The default follows the file's name."},
+			{"file", "string", "Where to write, from the workspace folder. The default is a new file there, named after the list."},
+		},
 	}}
-}
-
-type exportArguments struct {
-	Section string `json:"section" doc:"projects, or a list of the project such as users or transactions."`
-	Format  string `json:"format" doc:"csv, excel (CSV with a byte order mark), tsv, jsonl or json. The default follows the file's name."`
-	File    string `json:"file" doc:"Where to write, from the workspace folder. The default is a new file there, named after the list."`
 }
 
 // ListRows reads every record of a list whole, as JSON. A list that the service cuts short is a failure.
@@ -55,23 +52,20 @@ func ListRows(ctx context.Context, r *session.Request, kind *resource.Kind, proj
 	return rows, pager.Err()
 }
 
-func exportList(ctx context.Context, c *Call, args exportArguments) (Result, error) {
-	kind, err := c.chooseList(ctx, args.Section, "Export")
+func exportList(ctx context.Context, c *Call) (Result, error) {
+	kind, err := c.findList(ctx, "Export")
 	if err != nil {
 		return Result{}, err
 	}
-	name, project := kind.Name, mcpclient.ProjectID(0)
-	if kind != resource.Projects {
-		if project, err = c.project(ctx); err != nil {
-			return Result{}, err
-		}
-		name += "-" + project.String()
+	name := kind.Name
+	if c.project != 0 {
+		name += "-" + c.project.String()
 	}
-	format, path, err := c.exportTarget(ctx, args, name+"-"+time.Now().Format(time.DateOnly))
+	format, path, err := c.exportTarget(ctx, name+"-"+time.Now().Format(time.DateOnly))
 	if err != nil {
 		return Result{}, err
 	}
-	rows, err := ListRows(ctx, c.Request, kind, project)
+	rows, err := ListRows(ctx, c.Request, kind, c.project)
 	if err != nil {
 		return Result{}, err
 	}
@@ -90,10 +84,11 @@ func exportList(ctx context.Context, c *Call, args exportArguments) (Result, err
 }
 
 // exportTarget settles the format and the file. It asks only a caller who has named neither.
-func (c *Call) exportTarget(ctx context.Context, args exportArguments, stem string) (format tables.Format, path string, err error) {
-	isAsked := args.Format == "" && args.File == ""
+func (c *Call) exportTarget(ctx context.Context, stem string) (format tables.Format, path string, err error) {
+	formatName, file := c.arg("format"), c.arg("file")
+	isAsked := formatName == "" && file == ""
 	if isAsked {
-		args.Format, err = c.Choose(ctx, "format", wire.PickParams{Title: "Export as", Items: []wire.PickItem{
+		formatName, err = c.Choose(ctx, "format", wire.PickParams{Title: "Export as", Items: []wire.PickItem{
 			{ID: string(tables.CSV), Label: "CSV"},
 			{ID: string(tables.Excel), Label: "CSV for Excel", Description: "with a byte order mark"},
 			{ID: string(tables.TSV), Label: "TSV"},
@@ -104,32 +99,26 @@ func (c *Call) exportTarget(ctx context.Context, args exportArguments, stem stri
 			return "", "", err
 		}
 	}
-	if format, err = tables.ParseFormat(cmp.Or(args.Format, strings.TrimPrefix(filepath.Ext(args.File), "."), string(tables.CSV))); err != nil {
+	if format, err = tables.ParseFormat(cmp.Or(formatName, strings.TrimPrefix(filepath.Ext(file), "."), string(tables.CSV))); err != nil {
 		return "", "", err
 	}
-	if args.File == "" {
+	if file == "" {
 		extension := cmp.Or(map[tables.Format]string{tables.Excel: "csv", tables.Aligned: "txt"}[format], string(format))
-		args.File = c.localPath(stem + "." + extension)
-		for n := 2; fileExists(args.File); n++ {
-			args.File = c.localPath(fmt.Sprintf("%s-%d.%s", stem, n, extension))
+		file = c.localPath(stem + "." + extension)
+		for n := 2; fileExists(file); n++ {
+			file = c.localPath(fmt.Sprintf("%s-%d.%s", stem, n, extension))
 		}
 	}
 	if isAsked {
-		typed, err := c.text(ctx, "file", "", wire.InputParams{Prompt: "File to write", Value: args.File}, nil)
-		if args.File = cmp.Or(typed, args.File); err != nil && !isMissing(err) {
+		typed, err := ask(ctx, c, question{name: "file", prompt: "File to write", draft: file, optional: true}, anyText)
+		if file = cmp.Or(typed, file); err != nil {
 			return "", "", err
 		}
 	}
-	if path = c.localPath(args.File); fileExists(path) {
+	if path = c.localPath(file); fileExists(path) {
 		err = c.Confirm(ctx, "Replace "+mcpclient.Line(path, 400)+"?", "Replace")
 	}
 	return format, path, err
-}
-
-// isMissing reports whether err only says that an argument cannot be asked for here.
-func isMissing(err error) bool {
-	_, cannotAsk := errors.AsType[*session.MissingArgumentError](err)
-	return cannotAsk
 }
 
 func fileExists(path string) bool {

@@ -2,14 +2,11 @@ package commands
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
-	"strings"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/projectfiles"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -19,40 +16,35 @@ const suggestedFolder = "agentstack"
 
 func fileCommands() []Command {
 	projects := on(treeview.KindSelectedProject, treeview.KindProject)
+	folder := param{"folder", "string", "The project's folder, from the workspace folder. The default is the only one there."}
 	return []Command{
 		{
-			Name: "pullProject", Title: "Pull Project Files", On: projects, run: with(pullProject),
+			Name: "pullProject", Title: "Pull Project Files", On: projects, about: aProject, params: []param{folder}, run: pullProject,
 			Doc: "Writes or updates the project's settings, rules, assets and tasks as files in a folder.",
 		},
 		{
-			Name: "planProject", Title: "Plan Project Files", On: projects, run: with(planProject),
+			Name: "planProject", Title: "Plan Project Files", On: projects, about: aProject, run: planProject,
 			Doc: "Shows what applying a folder's saved files would do, and what has changed on the service.",
+			params: []param{
+				folder,
+				{"file", "string", "Shows only this file, such as rules/welcome-bonus.json."},
+				{"prune", "boolean", "Plans to delete what was taken out of the files."},
+			},
 		},
 		{
-			Name: "applyProject", Title: "Apply Project Files", Writes: true, On: projects, run: with(applyProject),
+			Name: "applyProject", Title: "Apply Project Files", Writes: true, On: projects, about: aProject, run: applyProject,
 			Doc: "Shows the plan of a folder's saved files, asks, and applies it as one entry of History.",
+			params: []param{
+				folder,
+				{"prune", "boolean", "Deletes what was taken out of the files."},
+				{"overwrite", "boolean", "Settles each conflict in favour of the files."},
+			},
 		},
 	}
 }
 
-type pullArguments struct {
-	Folder string `json:"folder" doc:"The project's folder, from the workspace folder. The default is the only one there."`
-}
-
-type planArguments struct {
-	Folder string `json:"folder" doc:"The project's folder, from the workspace folder. The default is the only one there."`
-	File   string `json:"file" doc:"Shows only this file, such as rules/welcome-bonus.json."`
-	Prune  bool   `json:"prune" doc:"Plans to delete what was taken out of the files."`
-}
-
-type applyArguments struct {
-	Folder    string `json:"folder" doc:"The project's folder, from the workspace folder. The default is the only one there."`
-	Prune     bool   `json:"prune" doc:"Deletes what was taken out of the files."`
-	Overwrite bool   `json:"overwrite" doc:"Settles each conflict in favour of the files."`
-}
-
-func pullProject(ctx context.Context, c *Call, args pullArguments) (Result, error) {
-	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Pulling: true})
+func pullProject(ctx context.Context, c *Call) (Result, error) {
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Pulling: true})
 	if err != nil {
 		return Result{}, err
 	}
@@ -61,8 +53,8 @@ func pullProject(ctx context.Context, c *Call, args pullArguments) (Result, erro
 	return Result{Message: pulled.String()}, err
 }
 
-func planProject(ctx context.Context, c *Call, args planArguments) (Result, error) {
-	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Only: args.File, Prune: args.Prune})
+func planProject(ctx context.Context, c *Call) (Result, error) {
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Only: c.arg("file"), Prune: c.flag("prune")})
 	if err != nil {
 		return Result{}, err
 	}
@@ -73,21 +65,21 @@ func planProject(ctx context.Context, c *Call, args planArguments) (Result, erro
 	return Result{URI: c.Runner.Documents.AddResult(plan.Title(), plan.Review())}, nil
 }
 
-func applyProject(ctx context.Context, c *Call, args applyArguments) (Result, error) {
-	plan, err := c.compareFiles(ctx, projectfiles.Options{Folder: args.Folder, Prune: args.Prune, Overwrite: args.Overwrite, Applying: true})
+func applyProject(ctx context.Context, c *Call) (Result, error) {
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Prune: c.flag("prune"), Overwrite: c.flag("overwrite"), Applying: true})
 	if err != nil {
 		return Result{}, err
 	}
 	defer c.closeFiles(plan)
 	// An editor has no flags, so it is asked. A confirmation given beforehand answers neither question.
 	if conflicts := plan.ListConflicts(); conflicts != "" && !c.Confirmed {
-		question := "Someone has changed the same values in " + c.Named(ctx, plan.Project).String() + ".\n" + conflicts
+		question := "Someone has changed the same values in " + c.projectName(ctx) + ".\n" + conflicts
 		if err := c.offer(ctx, question, "Stop", "Overwrite Theirs", plan.OverwriteConflicts); err != nil {
 			return Result{}, err
 		}
 	}
 	if unpruned := plan.ListUnpruned(); unpruned != "" && !c.Confirmed && plan.Counts().Conflicts == 0 {
-		question := "These are gone from the files. Delete them in " + c.Named(ctx, plan.Project).String() + " too?\n" + unpruned
+		question := "These are gone from the files. Delete them in " + c.projectName(ctx) + " too?\n" + unpruned
 		if err := c.offer(ctx, question, "Keep Them", "Delete Them", plan.PruneToo); err != nil {
 			return Result{}, err
 		}
@@ -103,7 +95,7 @@ func applyProject(ctx context.Context, c *Call, args applyArguments) (Result, er
 // offer calls accept if the user takes the second choice. A question that cannot be shown means the first.
 func (c *Call) offer(ctx context.Context, question, safe, bold string, accept func() error) error {
 	answer, err := c.Choose(ctx, "", wire.PickParams{Title: question, Items: []wire.PickItem{{ID: safe, Label: safe}, {ID: bold, Label: bold}}})
-	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
+	if isMissing(err) {
 		return nil
 	} else if err == nil && answer == bold {
 		return accept()
@@ -111,14 +103,12 @@ func (c *Call) offer(ctx context.Context, question, safe, bold string, accept fu
 	return err
 }
 
-func (c *Call) compareFiles(ctx context.Context, o projectfiles.Options) (_ *projectfiles.Plan, err error) {
-	if o.Project, err = c.project(ctx); err != nil {
+func (c *Call) compareFiles(ctx context.Context, o projectfiles.Options) (*projectfiles.Plan, error) {
+	folder, err := c.chooseFolder(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if o.Folder, err = c.chooseFolder(ctx, o.Folder); err != nil {
-		return nil, err
-	}
-	o.Folder = c.localPath(o.Folder)
+	o.Project, o.Folder = c.project, c.localPath(folder)
 	return projectfiles.Compare(ctx, c.Runner.Changes, c.Request, o)
 }
 
@@ -128,13 +118,13 @@ func (c *Call) closeFiles(plan *projectfiles.Plan) {
 	}
 }
 
-func (c *Call) chooseFolder(ctx context.Context, given string) (string, error) {
-	if strings.TrimSpace(given) != "" {
+func (c *Call) chooseFolder(ctx context.Context) (string, error) {
+	if given := c.arg("folder"); given != "" {
 		return given, nil
 	}
 	switch found := projectfiles.Find(c.Session.Workspace); len(found) {
 	case 0:
-		return c.text(ctx, "folder", "", wire.InputParams{Prompt: "Folder of the project's files", Value: suggestedFolder}, nil)
+		return ask(ctx, c, question{name: "folder", prompt: "Folder of the project's files", draft: suggestedFolder}, anyText)
 	case 1:
 		return found[0], nil
 	default:

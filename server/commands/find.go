@@ -21,30 +21,23 @@ const maxChoices = 500
 
 func findCommands() []Command {
 	return []Command{{
-		Name: "find", Title: "Find…", Icon: "search", Inline: true, On: append(listKinds(), treeview.KindProjects), run: with(find),
+		Name: "find", Title: "Find…", Icon: "search", Inline: true, On: onLists(), run: find,
 		Doc: "Searches every page of a list, and opens and reveals the match.",
+		params: []param{
+			{"section", "string", "projects, or a list of the project such as users or scheduler."},
+			{"query", "string", "Words that must all occur in a row's values or in what it shows, in any case. An exact id or name wins."},
+		},
 	}}
 }
 
-type findArguments struct {
-	Section string `json:"section" doc:"projects, or a list of the project such as users or scheduler."`
-	Query   string `json:"query" doc:"Words that must all occur in a row's values or in what it shows, in any case. An exact id or name wins."`
-}
-
-func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
-	section, err := c.chooseList(ctx, args.Section, "Find in")
+func find(ctx context.Context, c *Call) (Result, error) {
+	section, err := c.findList(ctx, "Find in")
 	if err != nil {
 		return Result{}, err
 	}
-	var project mcpclient.ProjectID
-	if section != resource.Projects {
-		if project, err = c.project(ctx); err != nil {
-			return Result{}, err
-		}
-	}
-	found, err := c.search(ctx, section, project, args.Query)
+	found, err := c.search(ctx, section, "query")
 	if isMissing(err) && !c.IsCLI && section != resource.Projects {
-		return Result{Message: "This editor cannot ask what to find, so here is every " + section.Noun + " to search.", URI: section.Of(project).URI()}, nil
+		return Result{Message: "This editor cannot ask what to find, so here is every " + section.Noun + " to search.", URI: section.Of(c.project).URI()}, nil
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -65,7 +58,7 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == resource.Projects && !c.IsCLI {
 			return c.selectAndSay(treeview.Project{ID: id, Name: match.Name()}), nil
 		}
-		if at := section.Row(project, match.ID); section != resource.Projects && match.ID != "" {
+		if at := section.Row(c.project, match.ID); section != resource.Projects && match.ID != "" {
 			c.Client.Bookmark(found.pager, matches)
 			c.Tree.Pin(at)
 			if reveal = at.NodeID(); section.RowDocuments {
@@ -75,30 +68,21 @@ func find(ctx context.Context, c *Call, args findArguments) (Result, error) {
 	}
 	found.matches = matches
 	rows, message := found.all(section)
-	return Result{Message: message, URI: c.resultDocument(ctx, project, section.Label+" found", rows), Reveal: reveal}, nil
+	return Result{Message: message, URI: c.resultDocument(c.project, section.Label+" found", rows), Reveal: reveal}, nil
 }
 
-func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Kind, error) {
-	var sections []*resource.Kind
-	for _, kind := range resource.Branches() {
-		if kind.List != nil {
-			sections = append(sections, kind)
-		}
-	}
-	sections = append(sections, resource.Projects)
+// findList settles which list the command is about, and its project, which is 0 for the list of projects.
+func (c *Call) findList(ctx context.Context, title string) (_ *resource.Kind, err error) {
+	sections, name := lists(), c.arg("section")
 	var names []string
 	var items []wire.PickItem
 	for _, section := range sections {
 		names, items = append(names, section.Name), append(items, wire.PickItem{ID: section.Name, Label: section.Label})
+		if name == "" && (c.at.Kind == section || c.node == section.Name) {
+			name = section.Name
+		}
 	}
-	switch {
-	case name != "":
-	case slices.Contains(sections, c.At.Kind):
-		name = c.At.Kind.Name
-	case c.Node == resource.Projects.Name:
-		name = c.Node
-	default:
-		var err error
+	if name == "" {
 		if name, err = c.Choose(ctx, "section", wire.PickParams{Title: title, Items: items}); err != nil {
 			return nil, err
 		}
@@ -106,21 +90,26 @@ func (c *Call) chooseList(ctx context.Context, name, title string) (*resource.Ki
 	at := slices.IndexFunc(sections, func(s *resource.Kind) bool {
 		return strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.Plural())
 	})
-	if at < 0 {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "There is no list %s. Choose from %s.", quote(name), strings.Join(names, ", "))
+	switch {
+	case at < 0:
+		return nil, invalid("There is no list %s. Choose from %s.", quote(name), strings.Join(names, ", "))
+	case sections[at] == resource.Projects:
+		c.project = 0
+		return resource.Projects, nil
 	}
-	return sections[at], nil
+	return sections[at], c.findProject(ctx)
 }
 
 type searchResult struct {
+	query   string
 	matches []mcpclient.Record // never empty
 	caveat  string             // a sentence, if the service held rows back
 	pager   *mcpclient.Pager
 }
 
-// search reads a whole list for rows that match query, which it asks for if it is empty.
-func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpclient.ProjectID, query string) (searchResult, error) {
-	query, err := c.text(ctx, "query", query, wire.InputParams{Prompt: "Find a " + section.Noun + " by id, name or any other value"}, nil)
+// search reads a whole list for the rows that match the argument name.
+func (c *Call) search(ctx context.Context, section *resource.Kind, name string) (searchResult, error) {
+	query, err := c.text(ctx, name, "Find the "+section.Noun+" by id, name or any other value")
 	if err != nil {
 		return searchResult{}, err
 	}
@@ -130,7 +119,7 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 	defer progress.End()
 	var loose, exact []mcpclient.Record
 	searched := 0
-	pager, err := c.Client.Walk(searching, *section.List, project, func(p *mcpclient.Pager) bool {
+	pager, err := c.Client.Walk(searching, *section.List, c.project, func(p *mcpclient.Pager) bool {
 		for _, row := range p.Rows[searched:] {
 			if row.ID == query {
 				exact = []mcpclient.Record{row}
@@ -157,7 +146,7 @@ func (c *Call) search(ctx context.Context, section *resource.Kind, project mcpcl
 		return searchResult{}, err
 	}
 
-	found := searchResult{matches: loose, pager: pager}
+	found := searchResult{query: query, matches: loose, pager: pager}
 	if len(exact) > 0 {
 		found.matches = exact
 	}

@@ -16,17 +16,14 @@ import (
 // as an array, with a sentence about them. project may be 0.
 func (r *Runner) Find(ctx context.Context, request *session.Request, project mcpclient.ProjectID, section, query string) (rows jsontext.Value, message string, err error) {
 	if strings.TrimSpace(section) == "" || strings.TrimSpace(query) == "" {
-		return nil, "", mcpclient.Errorf(mcpclient.Invalid, "Give both a section and a query.")
+		return nil, "", invalid("Give both a section and a query.")
 	}
-	c := &Call{Request: request, Runner: r, Command: Named("find"), Explicit: project}
-	kind, err := c.chooseList(ctx, section, "")
-	if err == nil && kind != resource.Projects {
-		project, err = c.project(ctx)
-	}
+	c := &Call{Request: request, Runner: r, Command: Named("find"), args: map[string]string{"section": section, "query": query}, project: project}
+	kind, err := c.findList(ctx, "")
 	if err != nil {
 		return nil, "", err
 	}
-	found, err := c.search(ctx, kind, project, query)
+	found, err := c.search(ctx, kind, "query")
 	rows, message = found.all(kind)
 	return rows, message, err
 }

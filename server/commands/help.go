@@ -7,7 +7,6 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
@@ -16,32 +15,32 @@ func helpCommands() []Command {
 		{
 			Name: "openDocumentation", Title: "Open Documentation", Offline: true, On: on(treeview.KindDocs),
 			Doc: "Opens the service's documentation in the browser.",
-			run: plain(func(ctx context.Context, c *Call) (Result, error) {
-				return openLink(ctx, c, linkArguments{treeview.DocumentationURL})
-			}),
+			run: func(ctx context.Context, c *Call) (Result, error) { return c.open(ctx, treeview.DocumentationURL) },
 		},
 		{
-			Name: "openLink", Title: "Open Link", Offline: true, Hidden: true, Positional: []string{"url"}, run: with(openLink),
-			Doc: "Opens an http or https address in the browser.",
+			Name: "openLink", Title: "Open Link", Offline: true, Hidden: true, Positional: []string{"url"}, run: openLink,
+			Doc:    "Opens an http or https address in the browser.",
+			params: []param{{"url", "string", "An http or https address."}},
 		},
 	}
 }
 
-type linkArguments struct {
-	URL string `json:"url" doc:"An http or https address."`
-}
-
-func openLink(ctx context.Context, c *Call, args linkArguments) (Result, error) {
-	address, err := c.text(ctx, "url", args.URL, wire.InputParams{Prompt: "Address to open"}, func(address string) error {
+func openLink(ctx context.Context, c *Call) (Result, error) {
+	address, err := ask(ctx, c, question{name: "url", prompt: "Address to open"}, func(address string) (string, error) {
 		if u, err := url.Parse(address); err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" {
-			return mcpclient.Errorf(mcpclient.Invalid, "Only http and https links are opened, and %s is not one.", quote(address))
+			return "", invalid("Only http and https links are opened, and %s is not one.", quote(address))
 		}
-		return nil
+		return address, nil
 	})
 	if err != nil {
 		return Result{}, err
 	}
-	if err = c.UI.OpenLink(ctx, address); errors.Is(err, session.ErrCannotAsk) {
+	return c.open(ctx, address)
+}
+
+func (c *Call) open(ctx context.Context, address string) (Result, error) {
+	err := c.UI.OpenLink(ctx, address)
+	if errors.Is(err, session.ErrCannotAsk) {
 		return Result{Message: "Open " + mcpclient.Line(address, 2000)}, nil
 	}
 	return Result{}, err
@@ -49,13 +48,13 @@ func openLink(ctx context.Context, c *Call, args linkArguments) (Result, error) 
 
 func demoCommands() []Command {
 	setDemo := func(on bool, message string) handler {
-		return plain(func(_ context.Context, c *Call) (Result, error) {
+		return func(_ context.Context, c *Call) (Result, error) {
 			if c.IsCLI {
-				return Result{}, mcpclient.Errorf(mcpclient.Invalid, "On the command line, give --demo to any command.")
+				return Result{}, invalid("On the command line, give --demo to any command.")
 			}
 			c.Session.SetDemo(on)
 			return Result{Message: message}, nil
-		})
+		}
 	}
 	return []Command{
 		{

@@ -1,17 +1,13 @@
 package commands
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
-	"agentstack-sidecar/server/documents"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -28,31 +24,32 @@ func historyCommands() []Command {
 	}
 	return []Command{
 		{
-			Name: "undoSave", Title: "Undo Change", Writes: true, On: undoable, Icon: "discard", run: with(undo),
+			Name: "undoSave", Title: "Undo Change", Writes: true, On: undoable, Icon: "discard", run: undo,
 			Positional: []string{"projectId", "overwrite"},
 			Doc:        "Shows what it would reverse, and asks. It means the History row or its tab, or the latest change to the row or document, or else the project's latest.",
+			params: []param{
+				{"entryId", "id", "The entry of History. Optional."},
+				{"uri", "string", "Undo the latest change to this document. Optional."},
+				{"overwrite", "boolean", "Restore the old values even where someone has changed them since."},
+			},
 		},
 		{
-			Name: "showHistoryEntry", Title: "Show Changes", Hidden: true, run: with(showHistoryEntry),
-			Doc: "Opens an entry of History, with its old and new values.",
+			Name: "showHistoryEntry", Title: "Show Changes", Hidden: true, run: showHistoryEntry,
+			Doc:    "Opens an entry of History, with its old and new values.",
+			params: []param{{"entryId", "id", "The entry of History."}},
 		},
 	}
 }
 
-type entryArguments struct {
-	EntryID wire.ID `json:"entryId" doc:"The entry of History."`
-}
-
-func showHistoryEntry(ctx context.Context, c *Call, args entryArguments) (Result, error) {
-	id, err := c.givenRow(resource.History, "entryId", args.EntryID)
+func showHistoryEntry(ctx context.Context, c *Call) (Result, error) {
+	id, err := c.namedRow(resource.History, "entryId")
+	if err == nil {
+		err = c.findProject(ctx)
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	history := c.Runner.Changes.History(c.Connection, project)
+	history := c.Runner.Changes.History(c.Connection, c.project)
 	entry, err := history.Entry(id)
 	if err != nil {
 		return Result{}, err
@@ -61,26 +58,12 @@ func showHistoryEntry(ctx context.Context, c *Call, args entryArguments) (Result
 	if err != nil {
 		return Result{}, err
 	}
-	title := fmt.Sprintf("Entry %s: %s · %s", entry.ID, entry.Title, c.Tree.KnownProject(project))
-	return Result{URI: c.Runner.Documents.AddResultAbout(resource.History.Row(project, entry.ID), title, report)}, nil
+	title := fmt.Sprintf("Entry %s: %s · %s", entry.ID, entry.Title, c.Tree.KnownProject(c.project))
+	return Result{URI: c.Runner.Documents.AddResultAbout(resource.History.Row(c.project, entry.ID), title, report)}, nil
 }
 
-type undoArguments struct {
-	EntryID   wire.ID `json:"entryId" doc:"The entry of History. Optional."`
-	URI       string  `json:"uri" doc:"Undo the latest change to this document. Optional."`
-	Overwrite bool    `json:"overwrite" doc:"Restore the old values even where someone has changed them since."`
-}
-
-func undo(ctx context.Context, c *Call, args undoArguments) (Result, error) {
-	id, err := c.givenRow(resource.History, "entryId", args.EntryID)
-	if err != nil {
-		return Result{}, err
-	}
-	tab := c.Runner.Documents.Subject(c.ActiveURI)
-	if tab.Kind == resource.History && id == "" && args.URI == "" && cmp.Or(c.Explicit, tab.Project) == tab.Project {
-		id, c.Explicit = tab.ID, tab.Project
-	}
-	scope, err := c.undoScope(ctx, args.URI, id != "")
+func undo(ctx context.Context, c *Call) (Result, error) {
+	scope, id, err := c.undoScope(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -91,8 +74,8 @@ func undo(ctx context.Context, c *Call, args undoArguments) (Result, error) {
 	} else {
 		entry, err = history.Latest(scope, "")
 	}
-	options := changes.UndoOptions{Overwrite: args.Overwrite}
-	if scope.HasDocument() && c.Node == "" {
+	options := changes.UndoOptions{Overwrite: c.flag("overwrite")}
+	if scope.HasDocument() && c.node == "" {
 		options.URI = scope.URI()
 	}
 	for err == nil {
@@ -114,23 +97,28 @@ func undo(ctx context.Context, c *Call, args undoArguments) (Result, error) {
 	return Result{}, err
 }
 
-// undoScope returns what the user has pointed at: a document, a row or else the project.
-func (c *Call) undoScope(ctx context.Context, uri string, hasEntry bool) (resource.Ref, error) {
+// undoScope returns what the user has pointed at: a document, a row or else the project, and perhaps an entry.
+func (c *Call) undoScope(ctx context.Context) (scope resource.Ref, entryID string, err error) {
+	uri := c.arg("uri")
 	if uri != "" {
-		ref, _ := resource.ParseURI(uri)
-		return ref, c.checkDocument(uri)
+		c.tab = resource.Ref{} // a document that is named beats the one on show
 	}
-	if active, err := resource.ParseURI(c.ActiveURI); err == nil && !hasEntry && (c.Explicit == 0 || c.Explicit == active.Project) {
-		if !documents.IsWritable(c.ActiveURI) {
-			return resource.Ref{Project: active.Project}, nil
-		}
-		return active, nil
+	switch entryID, err = c.namedRow(resource.History, "entryId"); {
+	case err != nil:
+	case uri != "":
+		scope, _ = resource.ParseURI(uri)
+		err = c.checkDocument(uri)
+	case c.tab.Kind != nil && entryID == "" && c.tab.Writable():
+		scope = c.tab
+	case c.tab.Kind != nil && entryID == "":
+		scope.Project = c.tab.Project
+	case c.at.Kind != nil && c.at.Kind != resource.History:
+		scope = c.at
+	default:
+		err = c.findProject(ctx)
+		scope.Project = c.project
 	}
-	project, err := c.project(ctx)
-	if c.At.Kind == nil || c.At.Kind == resource.History {
-		return resource.Ref{Project: project}, err
-	}
-	return c.At, err
+	return scope, entryID, err
 }
 
 // afterFailedUndo offers the ways on from an entry that cannot be undone as it stands. It
@@ -156,7 +144,7 @@ func (c *Call) afterFailedUndo(ctx context.Context, failure error, entry, earlie
 		return false, failure // an answer given beforehand is no choice between these
 	}
 	choice, err := c.Choose(ctx, "overwrite", wire.PickParams{Title: mcpclient.Line(failure.Error(), 400), Items: items})
-	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
+	if isMissing(err) {
 		return false, failure
 	}
 	return choice == "overwrite", err

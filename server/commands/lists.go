@@ -19,7 +19,7 @@ func listCommands() []Command {
 		listCommand("listRules", "List Rules", resource.Rules),
 		listCommand("listTransactions", "List Transactions", resource.Transactions),
 		{
-			Name: "showWalletBalance", Title: "Show Wallet Balance", On: on("wallet"), run: plain(showWalletBalance),
+			Name: "showWalletBalance", Title: "Show Wallet Balance", On: on("wallet"), about: aProject, run: showWalletBalance,
 			Doc: "Shows the project's balance, and opens its record.",
 		},
 	}
@@ -27,37 +27,29 @@ func listCommands() []Command {
 
 func listCommand(name, title string, section *resource.Kind) Command {
 	return Command{
-		Name: name, Title: title, On: on(treeview.Kind(section.Name)),
+		Name: name, Title: title, On: on(treeview.Kind(section.Name)), about: aProject,
 		Doc: "Opens every " + section.Noun + " as a read-only document.",
-		run: plain(func(ctx context.Context, c *Call) (Result, error) {
-			project, err := c.project(ctx)
-			if err != nil {
-				return Result{}, err
-			}
+		run: func(ctx context.Context, c *Call) (Result, error) {
 			// Editors report a document that fails to open badly, so a refusal is
 			// looked for here. A page that the tree holds settles that at no cost.
-			first := section.Query(project)
+			first := section.Query(c.project)
 			if known, _ := c.Client.Cache().Peek(first); (known.Value == nil || known.Err != nil) && !c.IsCLI {
 				if err := c.Client.Read(ctx, first)[0].Err; err != nil {
 					return Result{}, err
 				}
 			}
-			return Result{URI: section.Of(project).URI()}, nil
-		}),
+			return Result{URI: section.Of(c.project).URI()}, nil
+		},
 	}
 }
 
 func showWalletBalance(ctx context.Context, c *Call) (Result, error) {
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	wallet, err := resource.Wallet.Of(project).Read(ctx, c.Client)
+	wallet, err := resource.Wallet.Of(c.project).Read(ctx, c.Client)
 	if err != nil {
 		return Result{}, err
 	}
 	return Result{
-		Message: "The balance of " + c.Named(ctx, project).String() + " is " + mcpclient.Line(resource.Wallet.Describe(wallet).Description, 80) + ".",
-		URI:     resource.Wallet.Of(project).URI(),
+		Message: "The balance of " + c.projectName(ctx) + " is " + mcpclient.Line(resource.Wallet.Describe(wallet).Description, 80) + ".",
+		URI:     resource.Wallet.Of(c.project).URI(),
 	}, nil
 }

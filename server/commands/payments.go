@@ -14,8 +14,6 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
-	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 )
 
 // refunding holds the payments whose refund is under way, so that a double click starts only one.
@@ -23,8 +21,9 @@ var refunding sync.Map
 
 func paymentCommands() []Command {
 	return []Command{{
-		Name: "refundPayment", Title: "Refund Payment", Writes: true, On: on("transaction"), When: isRefundable, run: with(refundPayment),
-		Doc: "Asks, naming the amount, the currency and the project, and gives a payment back. It cannot be undone.",
+		Name: "refundPayment", Title: "Refund Payment", Writes: true, about: aRecord(resource.Transactions, "payment"), When: isRefundable, run: refundPayment,
+		Doc:    "Asks, naming the amount, the currency and the project, and gives a payment back. It cannot be undone.",
+		params: []param{{"amount", "id", "How much to give back, such as 4.50. The default is all of it."}},
 	}}
 }
 
@@ -33,59 +32,51 @@ func isRefundable(payment mcpclient.Record) bool {
 	return !slices.Contains([]string{"pending", "processing", "failed", "cancelled", "canceled", "expired", "refunded"}, strings.ToLower(payment.Text("status")))
 }
 
-type refundArguments struct {
-	PaymentID wire.ID `json:"paymentId" doc:"The payment. The default is to offer the list."`
-	Amount    wire.ID `json:"amount" doc:"How much to give back, such as 4.50. The default is all of it."`
-}
-
-func refundPayment(ctx context.Context, c *Call, args refundArguments) (Result, error) {
-	at, payment, err := c.wholeRow(ctx, resource.Transactions, "paymentId", args.PaymentID)
-	if err != nil {
-		return Result{}, err
-	}
-	name := "the payment " + quote(at.ID)
-	if _, isUnderWay := refunding.LoadOrStore(c.Origin()+at.URI(), true); isUnderWay {
+func refundPayment(ctx context.Context, c *Call) (Result, error) {
+	payment, name, key := c.record, "the payment "+quote(c.row.ID), c.Origin()+c.row.URI()
+	if _, isUnderWay := refunding.LoadOrStore(key, true); isUnderWay {
 		return Result{}, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: a refund of %s is under way already.", name)
 	}
-	defer refunding.Delete(c.Origin() + at.URI())
+	defer refunding.Delete(key)
 
 	paid, left, err := refundable(payment, name)
 	if err != nil {
 		return Result{}, err
 	}
-	earlier, err := c.earlierRefunds(at, name)
+	earlier, err := c.earlierRefunds(name)
 	if err != nil {
 		return Result{}, err
 	}
 	currency := " " + mcpclient.Line(payment.Text("currency"), 20)
-	refund := left
-	question := wire.InputParams{Prompt: "Amount to refund, of " + left.text + currency, Value: left.text}
-	_, err = c.optionalText(ctx, "amount", string(args.Amount), c.mayAskMore(), question, func(text string) (err error) {
-		if refund, err = parseAmount(text); err == nil && (refund.Sign() == 0 || refund.Cmp(left.Rat) > 0) {
-			err = mcpclient.Errorf(mcpclient.Invalid, "The amount must be above 0 and at most %s%s.", left.text, currency)
+	q := question{name: "amount", prompt: "Amount to refund, of " + left.text + currency, draft: left.text, optional: true, skip: !c.mayAskMore()}
+	refund, err := ask(ctx, c, q, func(text string) (amount, error) {
+		refund, err := parseAmount(text)
+		if err == nil && (refund.Sign() == 0 || refund.Cmp(left.Rat) > 0) {
+			err = invalid("The amount must be above 0 and at most %s%s.", left.text, currency)
 		} else if err == nil && refund.decimals() > max(left.decimals(), 2) {
-			err = mcpclient.Errorf(mcpclient.Invalid, "The amount %s has more decimals than the payment.", quote(text))
+			err = invalid("The amount %s has more decimals than the payment.", quote(text))
 		}
-		return err
+		return refund, err
 	})
 	if err != nil {
 		return Result{}, err
 	}
+	refund = cmp.Or(refund, left)
 
 	what := refund.text + currency + " of " + name
+	described := resource.Join(payment.Text("description"), resource.Transactions.Describe(payment).Description)
 	w := write{
-		Change: session.Change{Project: at.Project, Summary: "Refund " + what, Verb: "Refund", Ask: true},
-		action: resource.ActionRefund, params: mcpclient.Params{"payment_id": at.ID}, note: at.Name(), whyFinal: "the money has left the project",
+		summary: "Refund " + what, ask: true,
+		detail: resource.Sentences("The payment is "+mcpclient.Line(described, 200)+".", earlier, "This cannot be undone."),
+		action: resource.ActionRefund, params: mcpclient.Params{"payment_id": c.row.ID}, note: c.row.Name(), whyFinal: "the money has left the project",
 	}
-	described := resource.Transactions.Describe(payment)
-	w.Detail = sentences("The payment is "+mcpclient.Line(resource.Join(payment.Text("description"), described.Description), 200)+".", earlier, "This cannot be undone.")
 	if refund.Cmp(paid.Rat) != 0 {
 		w.params["amount"] = jsontext.Value(refund.text)
 	}
 	if ctx, err = c.approve(ctx, w); err != nil {
 		return Result{}, err
 	}
-	if err := c.checkNotRefundedMeanwhile(ctx, at, payment, name, earlier); err != nil {
+	if err := c.checkNotRefundedMeanwhile(ctx, name, earlier); err != nil {
 		return Result{}, err
 	}
 	reply, err := c.send(ctx, w)
@@ -96,15 +87,15 @@ func refundPayment(ctx context.Context, c *Call, args refundArguments) (Result, 
 		what = mcpclient.Line(sent, 40) + currency + " of " + name
 	}
 	if status := reply.Text("status"); slices.Contains([]string{"pending", "processing", "failed"}, status) {
-		return Result{Message: "Asked for a refund of " + what + c.in(ctx, at.Project) + " The service reports it as " + status + "."}, nil
+		return Result{Message: "Asked for a refund of " + what + c.in(ctx) + " The service reports it as " + status + "."}, nil
 	}
-	return Result{Message: "Refunded " + what + c.in(ctx, at.Project)}, nil
+	return Result{Message: "Refunded " + what + c.in(ctx)}, nil
 }
 
 // refundable returns what was paid and what is left of that, or why nothing can be refunded.
 func refundable(payment mcpclient.Record, name string) (paid, left amount, err error) {
 	refuse := func(why string) (amount, amount, error) {
-		return paid, left, mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s %s.", name, why)
+		return paid, left, invalid("Nothing was sent: %s %s.", name, why)
 	}
 	paid, err = parseAmount(payment.Text("amount"))
 	switch credit := payment.Text("wallet_credit"); {
@@ -128,11 +119,11 @@ func refundable(payment mcpclient.Record, name string) (paid, left amount, err e
 
 // earlierRefunds says what History knows of a payment's refunds. The service has no key that makes a
 // repeated refund harmless, so one that got no answer bars the next while it may land, and a script for good.
-func (c *Call) earlierRefunds(at resource.Ref, name string) (string, error) {
-	entries, _ := c.Runner.Changes.History(c.Connection, at.Project).Entries() // the payment itself is still checked
+func (c *Call) earlierRefunds(name string) (string, error) {
+	entries, _ := c.Runner.Changes.History(c.Connection, c.project).Entries() // the payment itself is still checked
 	var known []string
 	for _, entry := range entries {
-		if entry.Summary != at.Name() {
+		if entry.Summary != c.row.Name() {
 			continue
 		}
 		sent := "A refund (" + mcpclient.Line(strings.TrimPrefix(strings.TrimSuffix(entry.Title, " of "+name), "Refund "), 120) + ") was sent at " + resource.FormatMoment(entry.Time)
@@ -146,18 +137,18 @@ func (c *Call) earlierRefunds(at resource.Ref, name string) (string, error) {
 			known = append(known, sent+" with no answer: it may have been refunded already.")
 		}
 	}
-	return sentences(known[:min(len(known), 3)]...), nil
+	return resource.Sentences(known[:min(len(known), 3)]...), nil
 }
 
 // checkNotRefundedMeanwhile looks for a refund by a colleague or another window while the question was open.
-func (c *Call) checkNotRefundedMeanwhile(ctx context.Context, at resource.Ref, before mcpclient.Record, name, earlier string) error {
-	now, err := at.Read(ctx, c.Client)
-	later, historyErr := c.earlierRefunds(at, name)
+func (c *Call) checkNotRefundedMeanwhile(ctx context.Context, name, earlier string) error {
+	now, err := c.row.Read(ctx, c.Client)
+	later, historyErr := c.earlierRefunds(name)
 	if err = cmp.Or(err, historyErr); err != nil {
 		return err
 	}
 	const state = "[status,amount,refunded_amount,refund_amount]"
-	if later != earlier || now.Field(state).Raw != before.Field(state).Raw {
+	if later != earlier || now.Field(state).Raw != c.record.Field(state).Raw {
 		return mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: %s has changed meanwhile. Open it to see whether it was refunded.", name)
 	}
 	return nil
@@ -173,7 +164,7 @@ func parseAmount(text string) (amount, error) {
 	if err := checkDecimal("amount", text); err != nil {
 		return amount{}, err
 	} else if len(text) > 40 {
-		return amount{}, mcpclient.Errorf(mcpclient.Invalid, "The amount is over the limit of 40 digits.")
+		return amount{}, invalid("The amount is over the limit of 40 digits.")
 	}
 	a := amount{text: text}
 	a.Rat, _ = new(big.Rat).SetString(text) // it is a decimal

@@ -6,65 +6,64 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
 
 func projectCommands() []Command {
 	return []Command{
 		{
-			Name: "selectProject", Title: "Select Project", Hidden: true, On: on(treeview.KindProject), run: plain(selectProject),
+			Name: "selectProject", Title: "Select Project", Hidden: true, On: on(treeview.KindProject), run: selectProject,
 			Doc: "Selects a project, and remembers it for this workspace, origin and profile.",
 		},
 		{
-			Name: "switchProject", Title: "Switch Project", Icon: "arrow-swap", Inline: true, On: on(treeview.KindSelectedProject), run: plain(switchProject),
+			Name: "switchProject", Title: "Switch Project", Icon: "arrow-swap", Inline: true, On: on(treeview.KindSelectedProject), run: switchProject,
 			Doc: "Offers every project, and selects the chosen one.",
 		},
 		{
-			Name: "unselectProject", Title: "Unselect Project", Offline: true, On: on(treeview.KindSelectedProject), run: plain(unselectProject),
+			Name: "unselectProject", Title: "Unselect Project", Offline: true, On: on(treeview.KindSelectedProject), run: unselectProject,
 			Doc: "Leaves no project selected.",
 		},
 		{
-			Name: "copyProjectId", Title: "Copy Project ID", On: on(treeview.KindSelectedProject, treeview.KindProject), run: plain(copyProjectID),
+			Name: "copyProjectId", Title: "Copy Project ID", On: on(treeview.KindSelectedProject, treeview.KindProject), about: aProject, run: copyProjectID,
 			Doc: "Copies the project's id.",
 		},
 		{
-			Name: "renameProject", Title: "Rename Project", Writes: true, On: on(treeview.KindSelectedProject, treeview.KindProject), run: with(renameProject),
-			Doc: "Renames the project.",
+			Name: "renameProject", Title: "Rename Project", Writes: true, On: on(treeview.KindSelectedProject, treeview.KindProject), about: aProject, run: renameProject,
+			Doc:    "Renames the project.",
+			params: []param{{"name", "string", "The new name."}},
 		},
 		{
-			Name: "refreshEcosystem", Title: "Refresh", Icon: "refresh", Offline: true, run: plain(refresh),
-			On:  append(listKinds(), treeview.KindSelectedProject, treeview.KindProjects, "data"),
+			Name: "refreshEcosystem", Title: "Refresh", Icon: "refresh", Offline: true, run: refresh,
+			On:  append(onLists(), treeview.KindSelectedProject, "data"),
 			Doc: "Reads the node again, or without one the whole tree.",
 		},
 		{
-			Name: "loadMore", Title: "Load More", Hidden: true, run: plain(loadMore),
+			Name: "loadMore", Title: "Load More", Hidden: true, run: loadMore,
 			Doc: "Adds the next page to the node's children.",
 		},
 	}
 }
 
 func selectProject(ctx context.Context, c *Call) (Result, error) {
-	if c.Explicit == 0 {
+	if c.project == 0 {
 		return switchProject(ctx, c)
 	}
-	project := c.Tree.KnownProject(c.Explicit)
+	project := c.Tree.KnownProject(c.project)
 	if project.Name == "" {
 		projects, err := c.Tree.Projects(ctx)
 		// A key may reach a project that it cannot list, so the project itself has the last word.
-		if err == nil && !slices.ContainsFunc(projects, func(p mcpclient.Record) bool { return p.ID == c.Explicit.String() }) {
-			if _, err := resource.Summary.Of(c.Explicit).Read(ctx, c.Client); err != nil {
+		if err == nil && !slices.ContainsFunc(projects, func(p mcpclient.Record) bool { return p.ID == c.project.String() }) {
+			if _, err := resource.Summary.Of(c.project).Read(ctx, c.Client); err != nil {
 				return Result{}, err
 			}
 		}
-		project = c.Tree.KnownProject(c.Explicit)
+		project = c.Tree.KnownProject(c.project)
 	}
 	return c.selectAndSay(project), nil
 }
 
 func switchProject(ctx context.Context, c *Call) (Result, error) {
-	if c.Explicit != 0 && (c.Node == "" || c.Explicit != c.Selected().ID) {
+	if c.project != 0 && (c.node == "" || c.project != c.Selected().ID) {
 		return selectProject(ctx, c)
 	}
 	projects, err := c.Tree.Projects(ctx)
@@ -93,55 +92,43 @@ func unselectProject(_ context.Context, c *Call) (Result, error) {
 }
 
 func copyProjectID(ctx context.Context, c *Call) (Result, error) {
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	return c.copy(ctx, "project id", project.String())
+	return c.copy(ctx, "project id", c.project.String())
 }
 
-func renameProject(ctx context.Context, c *Call, args struct {
-	Name string `json:"name" doc:"The new name."`
-},
-) (Result, error) {
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	name, err := c.text(ctx, "name", args.Name, wire.InputParams{
-		Prompt: "New name for " + c.Tree.KnownProject(project).String(), Value: mcpclient.Line(c.Tree.KnownProject(project).Name, 500),
-	}, nil)
+func renameProject(ctx context.Context, c *Call) (Result, error) {
+	known := c.Tree.KnownProject(c.project)
+	name, err := ask(ctx, c, question{name: "name", prompt: "New name for " + known.String(), draft: mcpclient.Line(known.Name, 500)}, anyText)
 	if err != nil {
 		return Result{}, err
 	}
 	rename := write{
-		Change: session.Change{Project: project, Summary: "Change the name to " + quote(name), Verb: "Rename"},
+		summary: "Change the name to " + quote(name), verb: "Rename",
 		action: mcpclient.ActionUpdateProject, params: mcpclient.Params{"name": name}, whyFinal: "the old name is not known",
 	}
 	if ctx, err = c.approve(ctx, rename); err != nil {
 		return Result{}, err
 	}
-	if before, err := c.Client.Project(ctx, project); err == nil && before.Text("name") != "" {
-		rename.undo = func(mcpclient.Record) *mcpclient.Step {
-			return &mcpclient.Step{Action: rename.action, Params: mcpclient.Params{"name": before.Text("name")}}
+	if before, err := c.Client.Project(ctx, c.project); err == nil && before.Text("name") != "" {
+		rename.undo = func(mcpclient.Record) []mcpclient.Step {
+			return []mcpclient.Step{{Action: rename.action, Params: mcpclient.Params{"name": before.Text("name")}}}
 		}
 	}
 	if _, err := c.send(ctx, rename); err != nil {
 		return Result{}, err
 	}
-	c.RememberName(ctx, treeview.Project{ID: project, Name: name})
-	return Result{Message: "Project " + project.String() + " is now called " + quote(name) + "."}, nil
+	c.RememberName(ctx, treeview.Project{ID: c.project, Name: name})
+	return Result{Message: "Project " + c.project.String() + " is now called " + quote(name) + "."}, nil
 }
 
 func refresh(_ context.Context, c *Call) (Result, error) {
-	c.Tree.Refresh(c.Node)
+	c.Tree.Refresh(c.node)
 	return Result{}, nil
 }
 
 func loadMore(ctx context.Context, c *Call) (Result, error) {
-	if c.Node == "" {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "loadMore needs the node whose list goes on.")
+	if c.node == "" {
+		return Result{}, invalid("loadMore needs the node whose list goes on.")
 	}
-	c.Tree.LoadMore(ctx, c.Node)
+	c.Tree.LoadMore(ctx, c.node)
 	return Result{}, nil
 }

@@ -14,20 +14,20 @@ import (
 )
 
 // runForRows is runRunbook for a runbook that refers to rows.
-func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, args runbookArguments) (Result, error) {
-	source, err := c.rowsFile(ctx, path, args.Rows)
+func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File) (Result, error) {
+	source, err := c.rowsFile(ctx, path)
 	if err != nil {
 		return Result{}, err
 	}
 	o := RowOptions{
-		RunOptions: RunOptions{Name: filepath.Base(path), Step: string(args.Step), Project: c.Explicit},
-		Runbook:    path, Source: c.localPath(source), DryRun: args.DryRun, Again: args.Again,
+		RunOptions: RunOptions{Name: filepath.Base(path), Step: c.args["step"], Project: c.project},
+		Runbook:    path, Source: c.localPath(source), DryRun: c.flag("dryRun"), Again: c.flag("again"),
 	}
 	if o.Content, err = ReadRowsFile(o.Source); err != nil {
 		return Result{}, err
 	}
 	report, err := c.Runner.RunRows(ctx, c.Request, file, o)
-	if err == nil && report.ranBefore && args.Rows == "" { // a code lens cannot give again: true
+	if err == nil && report.ranBefore && c.arg("rows") == "" { // a code lens cannot give again: true
 		if o.Again, err = c.wantsRowsAgain(ctx); o.Again {
 			report, err = c.Runner.RunRows(ctx, c.Request, file, o)
 		}
@@ -39,7 +39,7 @@ func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File, 
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Message: report.Message, URI: c.resultDocument(ctx, report.Project, o.Name, value)}, report.Err()
+	return Result{Message: report.Message, URI: c.resultDocument(report.Project, o.Name, value)}, report.Err()
 }
 
 // wantsRowsAgain is a choice and no confirmation, so that confirm: true cannot repeat a run.
@@ -54,20 +54,20 @@ func (c *Call) wantsRowsAgain(ctx context.Context) (bool, error) {
 }
 
 // rowsFile returns the file that was given, or asks for it. An editor that cannot ask for text may still offer those nearby.
-func (c *Call) rowsFile(ctx context.Context, runbook, given string) (string, error) {
-	question, nearby := wire.InputParams{Prompt: "File of rows (CSV, TSV or JSON Lines)"}, tables.FilesNear(runbook)
+func (c *Call) rowsFile(ctx context.Context, runbook string) (string, error) {
+	q, nearby := question{name: "rows", prompt: "File of rows (CSV, TSV or JSON Lines)"}, tables.FilesNear(runbook)
 	var items []wire.PickItem
 	for _, path := range nearby {
-		items, question.Value = append(items, wire.PickItem{ID: path, Label: mcpclient.Line(filepath.Base(path), 120)}), nearby[0]
+		items, q.draft = append(items, wire.PickItem{ID: path, Label: mcpclient.Line(filepath.Base(path), 120)}), nearby[0]
 	}
-	path, err := c.text(ctx, "rows", given, question, func(path string) error {
+	path, err := ask(ctx, c, q, func(path string) (string, error) {
 		if !fileExists(c.localPath(path)) {
-			return mcpclient.Errorf(mcpclient.Invalid, "There is no file %s.", mcpclient.Line(c.localPath(path), 400))
+			return "", invalid("There is no file %s.", mcpclient.Line(c.localPath(path), 400))
 		}
-		return nil
+		return path, nil
 	})
 	if isMissing(err) && len(items) > 0 {
-		return c.Choose(ctx, "rows", wire.PickParams{Title: question.Prompt, Items: items})
+		return c.Choose(ctx, "rows", wire.PickParams{Title: q.prompt, Items: items})
 	}
 	return path, err
 }

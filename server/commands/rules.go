@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,44 +8,39 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
-	"agentstack-sidecar/server/wire"
 )
 
 func ruleCommands() []Command {
 	return []Command{
 		{
-			Name: "createRule", Title: "Create Rule", Writes: true, Icon: "add", Inline: true, On: on("rules"), run: with(createRule),
-			Doc: "Creates a disabled rule from a template, and opens it for editing.",
+			Name: "createRule", Title: "Create Rule", Writes: true, Icon: "add", Inline: true, On: on("rules"), about: aProject, run: createRule,
+			Doc:    "Creates a disabled rule from a template, and opens it for editing.",
+			params: []param{{"name", "string", "The rule's name."}},
 		},
 		{
-			Name: "testRule", Title: "Test Rule", Icon: "beaker", Inline: true, On: on("rule"), run: with(testRule),
-			Doc: "Shows what the saved rule would do with an event. It changes nothing.",
+			Name: "testRule", Title: "Test Rule", Icon: "beaker", Inline: true, about: aRow(resource.Rules, "rule"), run: testRule,
+			Doc:    "Shows what the saved rule would do with an event. It changes nothing.",
+			params: []param{{"event", "json", "The event's data, as an object. Optional."}},
 		},
 		{
-			Name: "toggleRule", Title: "Enable or Disable Rule", Writes: true, On: on("rule"), run: with(toggleRule),
-			Doc: "Switches a rule on or off.",
+			Name: "toggleRule", Title: "Enable or Disable Rule", Writes: true, about: aRecord(resource.Rules, "rule"), run: toggleRule,
+			Doc:    "Switches a rule on or off.",
+			params: []param{{"enabled", "boolean", "The state to leave it in. The default is the other one."}},
 		},
 		{
-			Name: "deleteRule", Title: "Delete Rule", Writes: true, On: on("rule"), run: with(deleteRule),
+			Name: "deleteRule", Title: "Delete Rule", Writes: true, about: aRecord(resource.Rules, "rule"), run: deleteRow,
 			Doc: "Asks, and deletes a rule. Undo brings it back with a new id.",
 		},
 	}
 }
 
-type newRuleArguments struct {
-	Name string `json:"name" doc:"The rule's name."`
-}
-
-func createRule(ctx context.Context, c *Call, args newRuleArguments) (Result, error) {
-	project, err := c.project(ctx)
+func createRule(ctx context.Context, c *Call) (Result, error) {
+	name, err := c.text(ctx, "name", "Name of the rule")
 	if err != nil {
 		return Result{}, err
 	}
-	name, err := c.text(ctx, "name", args.Name, wire.InputParams{Prompt: "Name of the rule"}, nil)
-	if err != nil {
-		return Result{}, err
-	}
-	change, result, err := c.createNamed(ctx, resource.Rules, project, resource.NewRule(name))
+	change := changes.Create(resource.Rules, c.project, jsontext.Value(resource.NewRule(name).JSON))
+	result, err := c.create(ctx, change)
 	if err == nil && result.Reveal == change.Ref.NodeID() {
 		result.URI = change.Ref.URI()
 		result.Message += " The new rule is disabled: edit and save it, test it, then enable it."
@@ -54,64 +48,34 @@ func createRule(ctx context.Context, c *Call, args newRuleArguments) (Result, er
 	return result, err
 }
 
-type testRuleArguments struct {
-	RuleID wire.ID  `json:"ruleId" doc:"The rule. The default is to offer the list."`
-	Event  JSONText `json:"event" doc:"The event's data, as an object. Optional."`
-}
-
-func testRule(ctx context.Context, c *Call, args testRuleArguments) (Result, error) {
-	project, rule, err := c.row(ctx, resource.Rules, "ruleId", args.RuleID)
+func testRule(ctx context.Context, c *Call) (Result, error) {
+	name := c.theRow()
+	event, err := ask(ctx, c, question{name: "event", prompt: "Event to test " + name + " with, as JSON", draft: "{}", optional: true, skip: !c.mayAskMore()},
+		func(text string) (jsontext.Value, error) { return parseObject("event", text) })
 	if err != nil {
 		return Result{}, err
+	} else if event == nil {
+		event = jsontext.Value("{}")
 	}
-	name := "the rule " + quote(c.rowName(resource.Rules.Row(project, rule.ID), rule))
-	event := jsontext.Value("{}")
-	_, err = c.optionalText(ctx, "event", string(args.Event), c.mayAskMore(), wire.InputParams{Prompt: "Event to test " + name + " with, as JSON", Value: "{}"},
-		func(text string) (err error) {
-			event, err = object("event", text)
-			return err
-		})
-	if err != nil {
-		return Result{}, err
-	}
-	payload, err := c.Client.Call(ctx, project, resource.ActionTestRule, mcpclient.Params{resource.Rules.IDParam: rule.ID, "event_data": event})
+	reply, err := c.call(ctx, resource.ActionTestRule, mcpclient.Params{resource.Rules.IDParam: c.row.ID, "event_data": event})
 	if err != nil {
 		return Result{}, err
 	}
 	var verdict string
-	reply := mcpclient.Record{JSON: string(payload)}
 	if actions := reply.Field("actions_executed"); reply.Text("condition_met") == "false" {
 		verdict = "Its condition is not met."
 	} else if actions.IsArray() {
 		verdict = "It would run " + resource.Count(len(actions.Array()), "action") + "."
 	}
 	return Result{
-		Message: sentences("Tested "+name+", as last saved,"+c.in(ctx, project), verdict, "Nothing was changed."),
-		URI:     c.resultDocument(ctx, project, "Test of "+name, payload),
+		Message: resource.Sentences("Tested "+name+", as last saved,"+c.in(ctx), verdict, "Nothing was changed."),
+		URI:     c.resultDocument(c.project, "Test of "+name, jsontext.Value(reply.JSON)),
 	}, nil
 }
 
-type toggleArguments struct {
-	RuleID  wire.ID `json:"ruleId" doc:"The rule. The default is to offer the list."`
-	Enabled *bool   `json:"enabled" doc:"The state to leave it in. The default is the other one."`
-}
-
-func toggleRule(ctx context.Context, c *Call, args toggleArguments) (Result, error) {
-	at, rule, err := c.wholeRow(ctx, resource.Rules, "ruleId", args.RuleID)
-	if err != nil {
-		return Result{}, err
+func toggleRule(ctx context.Context, c *Call) (Result, error) {
+	if _, isOn := resource.Rules.SwitchOf(c.record); c.flag("enabled") || c.arg("enabled") == "" && !isOn {
+		return c.switchRow(ctx, true, changes.Options{Verb: "Enable"})
 	}
-	_, isOn := resource.Rules.SwitchOf(rule)
-	if *cmp.Or(args.Enabled, new(!isOn)) {
-		return c.switchRow(ctx, at, rule, true, changes.Options{Verb: "Enable"})
-	}
-	return c.switchRow(ctx, at, rule, false, changes.Options{Verb: "Disable"})
-}
-
-type ruleArguments struct {
-	RuleID wire.ID `json:"ruleId" doc:"The rule. The default is to offer the list."`
-}
-
-func deleteRule(ctx context.Context, c *Call, args ruleArguments) (Result, error) {
-	return c.deleteRow(ctx, resource.Rules, "ruleId", args.RuleID)
+	return c.switchRow(ctx, false, changes.Options{Verb: "Disable"})
 }

@@ -74,7 +74,7 @@ func (r *Runner) PlanRun(ctx context.Context, request *session.Request, file *ru
 	}
 	plan, err := file.Plan(env, o.Step)
 	if _, mayOverrule := errors.AsType[*runbook.SchemaError](err); mayOverrule && !request.IsAgent {
-		err = mcpclient.Errorf(mcpclient.Invalid, "%w If the catalog is wrong, call and run take --no-check.", err)
+		err = invalid("%w If the catalog is wrong, call and run take --no-check.", err)
 	}
 	if err != nil {
 		return nil, err
@@ -98,20 +98,6 @@ func (run *Run) Writes() bool { return len(run.Plan.Writes) > 0 }
 // Change returns the question about a run that writes.
 func (run *Run) Change() session.Change {
 	return session.Change{Project: run.Project, Summary: "Run " + run.summary, Detail: run.Plan.Detail(), Verb: "Run", Ask: true}
-}
-
-// Execute asks the user if the run writes, and sends it.
-func (run *Run) Execute(ctx context.Context) (_ *runbook.Outcome, err error) {
-	// A question shows the warnings. Without one they are told, before anything is sent.
-	if warnings := run.Plan.Warnings; len(warnings) > 0 && (!run.Writes() || run.request.Confirmed) {
-		run.request.UI.Tell(runbook.Summarize(warnings))
-	}
-	if run.Writes() {
-		if ctx, err = run.request.Approve(ctx, run.Change()); err != nil {
-			return nil, err
-		}
-	}
-	return run.Send(ctx)
 }
 
 // Send sends the run, and waits for its end if the service queues it. For a write,
@@ -152,5 +138,14 @@ func (r *Runner) Execute(ctx context.Context, request *session.Request, file *ru
 	if err != nil {
 		return nil, err
 	}
-	return run.Execute(ctx)
+	// A question shows the warnings. Without one they are told, before anything is sent.
+	if warnings := run.Plan.Warnings; len(warnings) > 0 && (!run.Writes() || request.Confirmed) {
+		request.UI.Tell(runbook.Summarize(warnings))
+	}
+	if run.Writes() {
+		if ctx, err = request.Approve(ctx, run.Change()); err != nil {
+			return nil, err
+		}
+	}
+	return run.Send(ctx)
 }

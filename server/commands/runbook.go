@@ -12,7 +12,6 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/runbook"
-	"agentstack-sidecar/server/wire"
 )
 
 const maxRunbookLength = 64 << 20
@@ -27,17 +26,8 @@ type OpenRunbooks interface {
 	Ran(uri.URI, runbook.Failures)
 }
 
-type runbookArguments struct {
-	URI    string  `json:"uri" doc:"The runbook's URI or path. If it is open, what its buffer holds is run."`
-	Step   wire.ID `json:"step" doc:"The id of the only step to run, or #3 for the third if it has none. Earlier reads that it refers to run too."`
-	Digest string  `json:"digest" doc:"Set by a code action: run only if the text is still the one that it was offered for."`
-	Rows   string  `json:"rows" doc:"A CSV, TSV or JSON Lines file, from the workspace folder. The runbook runs once for each row."`
-	DryRun bool    `json:"dryRun" doc:"With rows: check them all, show the first ones filled in, and send nothing."`
-	Again  bool    `json:"again" doc:"With rows: forget that they have run before."`
-}
-
-func runRunbook(ctx context.Context, c *Call, args runbookArguments) (Result, error) {
-	location, err := c.text(ctx, "uri", args.URI, wire.InputParams{Prompt: "Path of the runbook"}, nil)
+func runRunbook(ctx context.Context, c *Call) (Result, error) {
+	location, err := c.text(ctx, "uri", "Path of the runbook")
 	if err != nil {
 		return Result{}, err
 	}
@@ -45,32 +35,32 @@ func runRunbook(ctx context.Context, c *Call, args runbookArguments) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	if args.Digest != "" && args.Digest != file.Digest(c.Origin()) {
+	if digest := c.arg("digest"); digest != "" && digest != file.Digest(c.Origin()) {
 		return Result{}, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the runbook or the server has changed since this was offered. Choose it again.")
 	}
 	name := filepath.Base(document.Path())
 	if c.Runner.Runbooks != nil {
-		end, ok := c.Runner.Runbooks.Begin(document, string(args.Step))
+		end, ok := c.Runner.Runbooks.Begin(document, c.args["step"])
 		if !ok { // the second click of a double click
 			return Result{Message: mcpclient.Line(name, 80) + " is already running."}, nil
 		}
 		defer end()
 	}
-	if args.Rows != "" || args.DryRun || args.Again || file.UsesRows() {
-		return c.runForRows(ctx, document.FsPath(), file, args)
+	if c.arg("rows") != "" || c.flag("dryRun") || c.flag("again") || file.UsesRows() {
+		return c.runForRows(ctx, document.FsPath(), file)
 	}
-	outcome, err := c.Runner.Execute(ctx, c.Request, file, RunOptions{Name: name, Step: string(args.Step), Project: c.Explicit})
+	outcome, err := c.Runner.Execute(ctx, c.Request, file, RunOptions{Name: name, Step: c.args["step"], Project: c.project})
 	if err != nil {
 		return Result{}, err
 	}
 	if c.Runner.Runbooks != nil {
 		c.Runner.Runbooks.Ran(document, outcome.Failures())
 	}
-	result, err := c.showOutcome(ctx, outcome, name, outcome.Tally()+".")
+	result := c.showOutcome(outcome, name, outcome.Tally()+".")
 	if failure := outcome.Err(); failure != nil {
 		return Result{URI: result.URI}, failure
 	}
-	return result, err
+	return result, nil
 }
 
 func (r *Runner) openRunbook(location string) (uri.URI, *runbook.File, error) {

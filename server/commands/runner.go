@@ -52,65 +52,92 @@ type Call struct {
 	*session.Request
 	Runner  *Runner
 	Command *Command
-	// Node is the id of the node that it was run on, and At that node's place.
-	Node string
-	At   resource.Ref
-	// ActiveURI is the document in the editor's active tab, unless the command was run on a node.
-	ActiveURI string
-	// Explicit is the project that the arguments name, or 0.
-	Explicit mcpclient.ProjectID
+
+	// args are the arguments as they were given. See [Call.arg].
+	args map[string]string
+	// node is the id of the node that it was run on, and at that node's place.
+	node string
+	at   resource.Ref
+	// tab is what the editor's active tab shows, unless a node or another project was named.
+	tab resource.Ref
+
+	// project is the one that the arguments name, or 0, until findProject has settled it.
+	project mcpclient.ProjectID
+	// row is the one that findRow has settled on. Its record is empty unless it was picked from a list, or read.
+	row    resource.Ref
+	record mcpclient.Record
 }
 
 // Run runs a command. The error is [session.ErrBackedOut] if the user backed out.
 func (r *Runner) Run(ctx context.Context, caller session.Caller, command *Command, arguments Arguments) (Result, error) {
-	shared, own, err := command.decode(arguments)
+	c, err := r.newCall(command, arguments)
+	if err == nil && command.Writes && !command.MayOnlyRead {
+		err = r.Session.CheckWritable()
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	c := &Call{Runner: r, Command: command, Node: shared.Node}
-	if shared.Node == "" {
-		c.ActiveURI = shared.ActiveURI
-	}
-	if c.Explicit, err = shared.ProjectID.Project(); err != nil {
-		return Result{}, err
-	}
-	at, inProject := treeview.ParseID(shared.Node)
-	switch {
-	case inProject && c.Explicit != 0 && c.Explicit != at.Project:
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "The node is in project %s, but projectId is %s.", at.Project, c.Explicit)
-	case inProject:
-		c.At, c.Explicit = at, at.Project
-	case !treeview.IsOutsideProjects(shared.Node): // or a mistyped one would mean the selected project
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "There is no node %q.", mcpclient.Line(shared.Node, 100))
-	}
-	if command.Writes && !command.MayOnlyRead {
-		if err := r.Session.CheckWritable(); err != nil {
-			return Result{}, err
-		}
-	}
-	caller.Confirmed = caller.Confirmed || shared.Confirm
+	caller.Confirmed = caller.Confirmed || c.flag("confirm")
 	if c.Request = r.Session.BeginOffline(ctx, caller); c.Problem != nil && !command.Offline {
 		return Result{}, c.Problem
 	}
-	return command.run.call(ctx, c, own)
+	if err := c.findTarget(ctx); err != nil {
+		return Result{}, err
+	}
+	return command.run(ctx, c)
 }
 
-// project returns the project that the command is about.
-func (c *Call) project(ctx context.Context) (mcpclient.ProjectID, error) {
-	return c.Project(ctx, c.Explicit, session.Access(c.Command.Writes))
+// newCall reads the arguments, and what they point at.
+func (r *Runner) newCall(command *Command, arguments Arguments) (*Call, error) {
+	args, err := command.decode(arguments)
+	if err != nil {
+		return nil, err
+	}
+	c := &Call{Runner: r, Command: command, args: args, node: args["node"]}
+	if c.project, err = wire.ID(args["projectId"]).Project(); err != nil {
+		return nil, err
+	}
+	switch at, inProject := treeview.ParseID(c.node); {
+	case c.node == "":
+		document, _ := resource.ParseURI(args["activeUri"])
+		if document.Kind == nil {
+			document = r.Documents.Subject(args["activeUri"])
+		}
+		if c.project == 0 || c.project == document.Project {
+			c.tab = document
+		}
+	case inProject && c.project != 0 && c.project != at.Project:
+		return nil, invalid("The node is in project %s, but projectId is %s.", at.Project, c.project)
+	case inProject:
+		c.at, c.project = at, at.Project
+	case !treeview.IsOutsideProjects(c.node): // or a mistyped one would mean the selected project
+		return nil, invalid("There is no node %q.", mcpclient.Line(c.node, 100))
+	}
+	return c, nil
 }
 
-// text returns an argument that was given, or asks for it. check may be nil.
-func (c *Call) text(ctx context.Context, name, given string, question wire.InputParams, check func(string) error) (string, error) {
-	if given = strings.TrimSpace(given); given == "" {
-		question.Title = c.Command.Title
-		return c.Ask(ctx, name, question, check)
+// arg returns an argument without the space around it, or "" if it was left out.
+func (c *Call) arg(name string) string {
+	text, isDeclared := c.args[name]
+	if !isDeclared { // it must not pass for one that was left out
+		panic(c.Command.Name + " does not declare the argument " + name)
 	}
-	if check != nil {
-		return given, check(given)
-	}
-	return given, nil
+	return strings.TrimSpace(text)
 }
+
+func (c *Call) flag(name string) bool { return c.arg(name) == "true" }
+
+// call runs an action in the command's project.
+func (c *Call) call(ctx context.Context, action string, params mcpclient.Params) (reply mcpclient.Record, _ error) {
+	payload, err := c.Client.Call(ctx, c.project, action, params)
+	return mcpclient.Record{JSON: string(payload)}, err
+}
+
+// projectName returns the command's project as a sentence names it.
+func (c *Call) projectName(ctx context.Context) string { return c.Named(ctx, c.project).String() }
+
+// in ends a sentence with the project.
+func (c *Call) in(ctx context.Context) string { return " in " + c.projectName(ctx) + "." }
 
 // copy puts text on the clipboard, or shows it where there is none.
 func (c *Call) copy(ctx context.Context, what, text string) (Result, error) {
@@ -125,3 +152,7 @@ func (c *Call) copy(ctx context.Context, what, text string) (Result, error) {
 
 // quote makes text from a user or the service part of a sentence.
 func quote(text string) string { return `"` + mcpclient.Line(text, 80) + `"` }
+
+func invalid(format string, args ...any) error {
+	return mcpclient.Errorf(mcpclient.Invalid, format, args...)
+}

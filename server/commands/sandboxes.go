@@ -10,57 +10,49 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
-	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 )
 
 func sandboxCommands() []Command {
+	aSandbox := aRecord(resource.Sandboxes, "sandbox")
 	return []Command{
 		{
-			Name: "showSandboxChanges", Title: "Show Sandbox Changes", Icon: "diff", On: on("sandbox"), run: with(showSandboxChanges),
+			Name: "showSandboxChanges", Title: "Show Sandbox Changes", Icon: "diff", about: aSandbox, run: showSandboxChanges,
 			Doc: "Opens what a sandbox adds to production, changes in it and removes from it.",
 		},
 		{
-			Name: "promoteSandbox", Title: "Promote Sandbox", Writes: true, On: on("sandbox"), When: resource.IsOpenSandbox, run: with(promoteSandbox),
+			Name: "promoteSandbox", Title: "Promote Sandbox", Writes: true, about: aSandbox, When: resource.IsOpenSandbox, run: promoteSandbox,
 			Doc: "Shows a sandbox's changes, asks, runs its gates, and promotes it if they pass. It cannot be undone.",
 		},
 	}
 }
 
-type sandboxArguments struct {
-	SandboxID wire.ID `json:"sandboxId" doc:"The sandbox. The default is to offer the list."`
-}
-
 // A sandboxDiff is how a sandbox differs from production.
 type sandboxDiff struct {
-	reply   jsontext.Value
+	reply   mcpclient.Record
 	changes []*changes.Change
 	// isRead is false for a reply of an unknown form, which must not pass for one with no changes.
 	isRead bool
 }
 
-func (c *Call) diffSandbox(ctx context.Context, at resource.Ref) (sandboxDiff, error) {
-	payload, err := c.Client.Call(ctx, at.Project, resource.ActionDiffSandbox, mcpclient.Params{"env_uuid": at.ID})
-	if err != nil {
-		return sandboxDiff{}, err
+func (c *Call) diffSandbox(ctx context.Context) (diff sandboxDiff, err error) {
+	if diff.reply, err = c.call(ctx, resource.ActionDiffSandbox, mcpclient.Params{"env_uuid": c.row.ID}); err != nil {
+		return diff, err
 	}
-	reply, diff := mcpclient.Record{JSON: string(payload)}, sandboxDiff{reply: payload}
-	if other := cmp.Or(reply.Text("env_uuid"), at.ID); other != at.ID {
-		return sandboxDiff{}, mcpclient.Errorf(mcpclient.Service, "The service compared the sandbox %s in place of %s.", quote(other), quote(at.ID))
+	if other := diff.reply.Text("env_uuid"); other != "" && other != c.row.ID {
+		return diff, mcpclient.Errorf(mcpclient.Service, "The service compared the sandbox %s in place of %s.", quote(other), quote(c.row.ID))
 	}
 	raw := func(value gjson.Result) jsontext.Value { return jsontext.Value(cmp.Or(value.Raw, "null")) }
 	for _, group := range []string{"modified", "added", "removed"} {
-		byPath := reply.Field(group, "diff."+group)
+		byPath := diff.reply.Field(group, "diff."+group)
 		if !byPath.IsObject() {
 			continue
 		}
 		diff.isRead = true
 		for path, value := range byPath.ForEach {
-			change := &changes.Change{Ref: resource.Data.Of(at.Project), Path: strings.Split(path.Str, ".")}
+			change := &changes.Change{Ref: resource.Data.Of(c.project), Path: strings.Split(path.Str, ".")}
 			switch group {
 			case "added":
 				change.Mine = raw(value)
@@ -88,97 +80,81 @@ func sandboxName(sandbox mcpclient.Record) string {
 	return "the sandbox " + quote(resource.Sandboxes.Describe(sandbox).Label)
 }
 
-func showSandboxChanges(ctx context.Context, c *Call, args sandboxArguments) (Result, error) {
-	at, sandbox, err := c.wholeRow(ctx, resource.Sandboxes, "sandboxId", args.SandboxID)
+func showSandboxChanges(ctx context.Context, c *Call) (Result, error) {
+	diff, err := c.diffSandbox(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	diff, err := c.diffSandbox(ctx, at)
-	if err != nil {
-		return Result{}, err
-	}
-	name := sandboxName(sandbox)
+	name := sandboxName(c.record)
 	if !diff.isRead {
-		return Result{URI: c.resultDocument(ctx, at.Project, "Changes in "+name, redact.JSON(diff.reply))}, nil
+		return Result{URI: c.resultDocument(c.project, "Changes in "+name, redact.JSON(jsontext.Value(diff.reply.JSON)))}, nil
 	}
 	return Result{
-		Message: "Promoting " + name + " would make " + resource.Count(len(diff.changes), "change") + c.in(ctx, at.Project),
-		URI:     c.resultDocument(ctx, at.Project, "Changes in "+name, diff.document()),
+		Message: "Promoting " + name + " would make " + resource.Count(len(diff.changes), "change") + c.in(ctx),
+		URI:     c.resultDocument(c.project, "Changes in "+name, diff.document()),
 	}, nil
 }
 
 // document lists each path with both of its values, their secrets hidden.
 func (d sandboxDiff) document() jsontext.Value {
-	var rows []string
-	for _, row := range gjson.ParseBytes(changes.JSON(d.changes)).Array() {
-		rows = append(rows, row.Get(`{path,op,"production":base,"sandbox":mine}`).Raw)
-	}
-	return rawjson.Array(rows)
+	return jsontext.Value(gjson.GetBytes(changes.JSON(d.changes), `#.{path,op,"production":base,"sandbox":mine}`).Raw)
 }
 
-func promoteSandbox(ctx context.Context, c *Call, args sandboxArguments) (Result, error) {
+func promoteSandbox(ctx context.Context, c *Call) (Result, error) {
 	const linesInQuestion = 15
-	at, sandbox, err := c.wholeRow(ctx, resource.Sandboxes, "sandboxId", args.SandboxID)
-	if err != nil {
-		return Result{}, err
+	name := sandboxName(c.record)
+	if !resource.IsOpenSandbox(c.record) {
+		return Result{}, invalid("Nothing was sent: %s is %s.", name, mcpclient.Line(c.record.Text("status", "env_type"), 40))
 	}
-	name := sandboxName(sandbox)
-	if !resource.IsOpenSandbox(sandbox) {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s is %s.", name, mcpclient.Line(sandbox.Text("status", "env_type"), 40))
-	}
-	shown, err := c.diffSandbox(ctx, at)
+	shown, err := c.diffSandbox(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	w := write{
-		Change: session.Change{
-			Project: at.Project, Summary: "Promote " + name + " to production", Verb: "Promote", Ask: true,
-			Detail: "Its gates must pass first. This cannot be undone from here.\n" + cmp.Or(shown.text(linesInQuestion), "It has no changes.") + "\n",
-		},
-		action: resource.ActionPromoteSandbox, params: mcpclient.Params{"env_uuid": at.ID, "strategy": "immediate", "require_gates_passed": true},
+		summary: "Promote " + name + " to production", ask: true,
+		detail: "Its gates must pass first. This cannot be undone from here.\n" + cmp.Or(shown.text(linesInQuestion), "It has no changes.") + "\n",
+		action: resource.ActionPromoteSandbox, params: mcpclient.Params{"env_uuid": c.row.ID, "strategy": "immediate", "require_gates_passed": true},
 		note: changes.Summary(shown.changes), whyFinal: "only a checkpoint on the service can restore production (generation.rollback)",
 	}
 	if ctx, err = c.approve(ctx, w); err != nil {
 		return Result{}, err
 	}
-	if now, err := c.diffSandbox(ctx, at); err != nil {
+	if now, err := c.diffSandbox(ctx); err != nil {
 		return Result{}, err
 	} else if !slices.EqualFunc(now.changes, shown.changes, sameChange) {
 		return Result{}, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: %s or production has changed meanwhile. Promote it again to see how.", name)
 	}
 
-	done := c.record(w)
-	status, err := c.passGatesAndPromote(ctx, at, w, name)
+	done := c.startEntry(w)
+	status, err := c.passGatesAndPromote(ctx, w, name)
 	if done(err); err != nil {
 		return Result{}, err
 	}
 	if status != "live" && status != "promoted" {
-		return Result{Message: "The gates passed, and the service has taken the request to promote " + name + c.in(ctx, at.Project) +
+		return Result{Message: "The gates passed, and the service has taken the request to promote " + name + c.in(ctx) +
 			" Its status is " + quote(cmp.Or(status, "unknown")) + ", so production may not have it yet."}, nil
 	}
-	return Result{Message: "The gates passed. Promoted " + name + " to production" + c.in(ctx, at.Project)}, nil
+	return Result{Message: "The gates passed. Promoted " + name + " to production" + c.in(ctx)}, nil
 }
 
 func sameChange(a, b *changes.Change) bool {
 	return slices.Equal(a.Path, b.Path) && slices.Equal(a.Base, b.Base) && slices.Equal(a.Mine, b.Mine)
 }
 
-func (c *Call) passGatesAndPromote(ctx context.Context, at resource.Ref, w write, name string) (status string, _ error) {
-	payload, err := c.Client.Call(ctx, at.Project, resource.ActionRunGates, mcpclient.Params{"env_uuid": at.ID})
-	if err != nil {
+func (c *Call) passGatesAndPromote(ctx context.Context, w write, name string) (status string, _ error) {
+	if gates, err := c.call(ctx, resource.ActionRunGates, mcpclient.Params{"env_uuid": c.row.ID}); err != nil {
 		return "", err
-	}
-	if gates := (mcpclient.Record{JSON: string(payload)}); gates.Text("all_passed") != "true" {
-		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was promoted: %s has not passed its gates. %s", name, failedGates(gates))
+	} else if gates.Text("all_passed") != "true" {
+		return "", invalid("Nothing was promoted: %s has not passed its gates. %s", name, failedGates(gates))
 	}
 	// A project can be set to promote whatever passes, and must not be asked twice.
-	if sandbox, err := at.Read(ctx, c.Client); mcpclient.KindOf(err) == mcpclient.NotFound {
+	if sandbox, err := c.row.Read(ctx, c.Client); mcpclient.KindOf(err) == mcpclient.NotFound {
 		return "no longer listed", nil
 	} else if err == nil && !resource.IsOpenSandbox(sandbox) {
 		return sandbox.Text("status"), nil
 	}
-	payload, err = c.Client.Call(ctx, at.Project, w.action, w.params)
-	return mcpclient.Record{JSON: string(payload)}.Text("status"), err
+	reply, err := c.call(ctx, w.action, w.params)
+	return reply.Text("status"), err
 }
 
 // failedGates takes gates as a list or by name, each a flag or a record.

@@ -8,11 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -21,63 +22,54 @@ var taskActions sync.Map
 
 func schedulerCommands() []Command {
 	isActive := func(task mcpclient.Record) bool { return !resource.IsPaused(task) }
+	aTask := aRow(resource.Tasks, "task")
 	return []Command{
 		listCommand("listSchedulerTasks", "List Scheduler Tasks", resource.Tasks),
 		{
-			Name: "createSchedulerTask", Title: "Create Scheduler Task", Writes: true, Icon: "add", Inline: true, On: on("scheduler"), run: with(createTask),
+			Name: "createSchedulerTask", Title: "Create Scheduler Task", Writes: true, Icon: "add", Inline: true, On: on("scheduler"), about: aProject, run: createTask,
 			Doc: "Creates a task, and shows its next three runs or says that it will do nothing. It asks first if the task's action may write.",
+			params: []param{
+				{"name", "string", "The task's name."},
+				{"cron", "string", "Five fields, in UTC: minute, hour, day, month, weekday."},
+				{"action", "string", "What it runs, which must be registered with the scheduler. A task without one does nothing."},
+				{"payload", "json", "The action's parameters. Optional."},
+			},
 		},
 		{
-			Name: "executeSchedulerTask", Title: "Run Task Now", Writes: true, Icon: "play", Inline: true, On: on("task"), When: isActive, run: with(executeTask),
+			Name: "executeSchedulerTask", Title: "Run Task Now", Writes: true, Icon: "play", Inline: true, about: aTask, When: isActive, run: executeTask,
 			Doc: "Asks, runs a task, and reads it again.",
 		},
 		{
-			Name: "cancelSchedulerTask", Title: "Pause Task", Writes: true, On: on("task"), When: isActive, run: with(pauseTask),
+			Name: "cancelSchedulerTask", Title: "Pause Task", Writes: true, about: aTask, When: isActive, run: pauseTask,
 			Doc: "Asks, takes a task out of the queue, and reads it back. Its row stays.",
 		},
 		{
-			Name: "resumeSchedulerTask", Title: "Resume Task", Writes: true, On: on("task"), When: resource.IsPaused, run: with(resumeTask),
+			Name: "resumeSchedulerTask", Title: "Resume Task", Writes: true, about: aRecord(resource.Tasks, "task"), When: resource.IsPaused, run: resumeTask,
 			Doc: "Puts a paused task back in the queue, and reads it back. It asks first if the task's action may write.",
 		},
 	}
 }
 
-type newTaskArguments struct {
-	Name    string   `json:"name" doc:"The task's name."`
-	Cron    string   `json:"cron" doc:"Five fields, in UTC: minute, hour, day, month, weekday."`
-	Action  string   `json:"action" doc:"What it runs, which must be registered with the scheduler. A task without one does nothing."`
-	Payload JSONText `json:"payload" doc:"The action's parameters. Optional."`
-}
-
-func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, error) {
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	payload, err := object("payload", cmp.Or(string(args.Payload), "{}"))
+func createTask(ctx context.Context, c *Call) (Result, error) {
+	payload, err := parseObject("payload", cmp.Or(c.arg("payload"), "{}"))
 	if err != nil {
 		return Result{}, err
 	}
 	inPayload := mcpclient.Record{JSON: string(payload)}.Text("action")
-	action := cmp.Or(strings.TrimSpace(args.Action), inPayload)
+	action := cmp.Or(c.arg("action"), inPayload)
 	if inPayload != "" && inPayload != action {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "action is %s, but the payload's action is %s.", quote(action), quote(inPayload))
+		return Result{}, invalid("action is %s, but the payload's action is %s.", quote(action), quote(inPayload))
 	}
-	name, err := c.text(ctx, "name", args.Name, wire.InputParams{Prompt: "Name of the task"}, nil)
+	name, err := c.text(ctx, "name", "Name of the task")
 	if err != nil {
 		return Result{}, err
 	}
-	var schedule resource.Schedule
-	_, err = c.text(ctx, "cron", args.Cron, wire.InputParams{Prompt: "Cron schedule, in UTC: minute, hour, day, month, weekday", Value: "0 * * * *"},
-		func(expression string) (err error) {
-			schedule, err = resource.ParseSchedule(expression)
-			return err
-		})
+	schedule, err := ask(ctx, c, question{name: "cron", prompt: "Cron schedule, in UTC: minute, hour, day, month, weekday", draft: "0 * * * *"}, resource.ParseSchedule)
 	if err != nil {
 		return Result{}, err
 	}
-	tasks, _ := c.Client.All(ctx, *resource.Tasks.List, project) // a key may create tasks that it cannot list
-	if action == "" && (!c.Confirmed || args.Name == "" || args.Cron == "") {
+	tasks, _ := c.Client.All(ctx, *resource.Tasks.List, c.project) // a key may create tasks that it cannot list
+	if action == "" && (!c.Confirmed || c.arg("name") == "" || c.arg("cron") == "") {
 		if action, err = c.askTaskAction(ctx, tasks); err != nil && !isMissing(err) {
 			return Result{}, err
 		}
@@ -92,10 +84,11 @@ func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, er
 	}
 	next := schedule.NextRuns(time.Now())
 	task := mcpclient.NewRecord("", mcpclient.Params{"name": name, "task_type": "recurring", "cron": schedule.Cron, "payload": payload})
-	change, result, err := c.create(ctx, resource.Tasks, project, task, changes.Options{
-		Ask: twin != "" && !c.IsCLI, Detail: sentences(twin, next),
+	change := changes.Create(resource.Tasks, c.project, jsontext.Value(task.JSON))
+	result, err := c.apply(ctx, change, changes.Options{
+		Verb: "Create", Ask: twin != "" && !c.IsCLI, Detail: resource.Sentences(twin, next),
 		Listing: func() string {
-			return changes.Text([]*changes.Change{{Ref: resource.Tasks.Of(project), Path: rawjson.Path{"payload"}, Mine: payload}}, 0)
+			return changes.Text([]*changes.Change{{Ref: resource.Tasks.Of(c.project), Path: rawjson.Path{"payload"}, Mine: payload}}, 0)
 		},
 	})
 	if err != nil {
@@ -105,7 +98,7 @@ func createTask(ctx context.Context, c *Call, args newTaskArguments) (Result, er
 	if action == "" && resource.Tasks.Caveat(nil, change.Reply) == "" {
 		result.Message += " It will do nothing, since it has no payload.action."
 	}
-	result.Message = sentences(result.Message, next, twin)
+	result.Message = resource.Sentences(result.Message, next, twin)
 	return result, nil
 }
 
@@ -130,42 +123,24 @@ func (c *Call) askTaskAction(ctx context.Context, tasks []mcpclient.Record) (str
 	for _, action := range actions {
 		items = append(items, wire.PickItem{ID: action, Label: mcpclient.Line(action, 120), Description: source})
 	}
-	items = append(items, wire.PickItem{ID: anotherAction, Label: "Another action…", Description: "does nothing unless it is registered"})
-	action, err := c.Choose(ctx, "action", wire.PickParams{Title: "What should the task run?", Items: items})
-	if err != nil || action != anotherAction {
-		return action, err
+	return c.chooseAction(ctx, "What should the task run?", items, "does nothing unless it is registered", "Action that the task runs")
+}
+
+func executeTask(ctx context.Context, c *Call) (Result, error) {
+	if c.rowName() == c.row.ID {
+		_ = c.readRow(ctx) // a key may run tasks that it cannot read
 	}
-	return c.text(ctx, "action", "", wire.InputParams{Prompt: "Action that the task runs"}, nil)
+	return c.actOnTask(ctx, resource.ActionExecuteTask, "Run", "Started", "what a task did cannot be taken back")
 }
 
-type taskArguments struct {
-	TaskID wire.ID `json:"taskId" doc:"The task. The default is to offer the list."`
-}
-
-func executeTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	project, task, err := c.row(ctx, resource.Tasks, "taskId", args.TaskID)
+func (c *Call) actOnTask(ctx context.Context, action, verb, done, whyFinal string) (Result, error) {
+	what := " " + c.theRow()
+	_, err := c.perform(ctx, write{summary: verb + what, ask: true, action: action, params: mcpclient.Params{resource.Tasks.IDParam: c.row.ID}, whyFinal: whyFinal})
 	if err != nil {
 		return Result{}, err
 	}
-	at := resource.Tasks.Row(project, task.ID)
-	if c.rowName(at, task) == at.ID {
-		task, _ = at.Read(ctx, c.Client) // a key may run tasks that it cannot read
-	}
-	return c.actOnTask(ctx, at, task, resource.ActionExecuteTask, "Run", "Started", "what a task did cannot be taken back")
-}
-
-func (c *Call) actOnTask(ctx context.Context, at resource.Ref, task mcpclient.Record, action, verb, done, whyFinal string) (Result, error) {
-	what := " the task " + quote(c.rowName(at, task))
-	_, err := c.perform(ctx, write{
-		Change: session.Change{Project: at.Project, Summary: verb + what, Verb: verb, Ask: true},
-		action: action, params: mcpclient.Params{resource.Tasks.IDParam: at.ID}, whyFinal: whyFinal,
-	})
-	if err != nil {
-		return Result{}, err
-	}
-	// The change has landed, so a failure to read it back must not look like its own.
-	after, _ := at.Read(ctx, c.Client)
-	return Result{Message: sentences(done+what+c.in(ctx, at.Project), taskState(after))}, nil
+	_ = c.readRow(ctx) // the change has landed, so a failure to read it back must not look like its own
+	return Result{Message: resource.Sentences(done+what+c.in(ctx), taskState(c.record))}, nil
 }
 
 func taskState(task mcpclient.Record) string {
@@ -175,32 +150,27 @@ func taskState(task mcpclient.Record) string {
 	return ""
 }
 
-func pauseTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	at, task, err := c.wholeRow(ctx, resource.Tasks, "taskId", args.TaskID)
-	// The service's own action needs neither a key that reads tasks, nor a record that says whether it is enabled.
-	if path, _ := resource.Tasks.SwitchOf(task); path == nil && (err == nil || at.ID != "" && mcpclient.KindOf(err) == mcpclient.Forbidden) {
-		return c.actOnTask(ctx, at, task, resource.ActionPauseTask, "Pause", "Paused", "the service did not say whether the task was enabled")
-	} else if err != nil {
+func pauseTask(ctx context.Context, c *Call) (Result, error) {
+	if err := c.readRow(ctx); err != nil && mcpclient.KindOf(err) != mcpclient.Forbidden {
 		return Result{}, err
 	}
-	return c.switchRow(ctx, at, task, false, changes.Options{Verb: "Pause", Ask: true})
+	// The service's own action needs neither a key that reads tasks, nor a record that says whether it is enabled.
+	if path, _ := resource.Tasks.SwitchOf(c.record); path == nil {
+		return c.actOnTask(ctx, resource.ActionPauseTask, "Pause", "Paused", "the service did not say whether the task was enabled")
+	}
+	return c.switchRow(ctx, false, changes.Options{Verb: "Pause", Ask: true})
 }
 
-func resumeTask(ctx context.Context, c *Call, args taskArguments) (Result, error) {
-	at, task, err := c.wholeRow(ctx, resource.Tasks, "taskId", args.TaskID)
-	if err != nil {
-		return Result{}, err
-	}
+func resumeTask(ctx context.Context, c *Call) (Result, error) {
 	// Resuming starts what creating the task would, so it asks the same.
-	risk := resource.Tasks.Risk(mcpclient.Record{}, task)
-	result, err := c.switchRow(ctx, at, task, true, changes.Options{Verb: "Resume", Ask: risk != "", Detail: risk})
+	risk := resource.Tasks.Risk(mcpclient.Record{}, c.record)
+	result, err := c.switchRow(ctx, true, changes.Options{Verb: "Resume", Ask: risk != "", Detail: risk})
 	if err != nil {
 		return Result{}, err
 	}
-	after, err := at.Read(ctx, c.Client)
-	if err == nil && resource.IsPaused(after) {
-		return Result{}, mcpclient.Errorf(mcpclient.Service, "The task %s is enabled, but the service still reports it as %s, so it may not run.", quote(c.rowName(at, after)), quote(after.Text("status")))
+	if c.readRow(ctx) == nil && resource.IsPaused(c.record) {
+		return Result{}, mcpclient.Errorf(mcpclient.Service, "The task %s is enabled, but the service still reports it as %s, so it may not run.", quote(c.rowName()), quote(c.record.Text("status")))
 	}
-	result.Message = sentences(result.Message, taskState(after))
+	result.Message = resource.Sentences(result.Message, taskState(c.record))
 	return result, nil
 }

@@ -5,7 +5,6 @@ package commands
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +30,7 @@ type Command struct {
 	// Offline commands run even when the settings allow no client.
 	Offline bool
 
-	// On lists the kinds of node that offer it.
+	// On lists the kinds of node that offer it. A command about a row is offered by that row.
 	On []treeview.Kind
 	// When, if set, says which rows it applies to. Only those offer it, and only those are offered to it.
 	When func(row mcpclient.Record) bool
@@ -44,56 +43,43 @@ type Command struct {
 	// The default is projectId, then the command's own.
 	Positional []string
 
-	run handler
+	// about, if set, is found before run is called.
+	about *target
+	// params are its own arguments, besides the one that names its row.
+	params []param
+	run    handler
 }
 
-// A handler runs a command on its own arguments, which are a struct.
-type handler struct {
-	arguments reflect.Type
-	call      func(ctx context.Context, c *Call, arguments any) (Result, error)
-}
-
-// with makes a handler. Each field of A is an argument: a string, a bool or a pointer to one, a
-// [wire.ID] or a [JSONText], with a json tag for its name and a doc tag.
-func with[A any](run func(context.Context, *Call, A) (Result, error)) handler {
-	return handler{reflect.TypeFor[A](), func(ctx context.Context, c *Call, arguments any) (Result, error) {
-		return run(ctx, c, *arguments.(*A))
-	}}
-}
-
-// plain makes a handler for a command with no arguments of its own.
-func plain(run func(context.Context, *Call) (Result, error)) handler {
-	return with(func(ctx context.Context, c *Call, _ struct{}) (Result, error) { return run(ctx, c) })
-}
+type handler = func(context.Context, *Call) (Result, error)
 
 // All returns the table.
-var All func() []Command
+var All = sync.OnceValue(func() []Command {
+	return slices.Concat(
+		group("Account", accountCommands(), demoCommands()),
+		group("Project", projectCommands(), findCommands()),
+		group("Documents", documentCommands()),
+		group("History", historyCommands()),
+		group("Lists", listCommands(), exportCommands()),
+		group("Scheduler", schedulerCommands()),
+		group("Users", buffCommands(), userCommands()),
+		group("Money", paymentCommands()),
+		group("Rules and assets", ruleCommands(), assetCommands()),
+		group("Sandboxes", sandboxCommands()),
+		group("Files", fileCommands()),
+		group("Any action", actionCommands()),
+		group("Help", helpCommands(), diagnosticsCommands()),
+	)
+})
 
-// The table is set here because its commands lead back to it, through the tree's menus.
-func init() {
-	All = sync.OnceValue(func() []Command {
-		return slices.Concat(
-			group("Account", accountCommands(), demoCommands()),
-			group("Project", projectCommands(), findCommands()),
-			group("Documents", documentCommands()),
-			group("History", historyCommands()),
-			group("Lists", listCommands(), exportCommands()),
-			group("Scheduler", schedulerCommands()),
-			group("Users", buffCommands(), userCommands()),
-			group("Money", paymentCommands()),
-			group("Rules and assets", ruleCommands(), assetCommands()),
-			group("Sandboxes", sandboxCommands()),
-			group("Files", fileCommands()),
-			group("Any action", actionCommands()),
-			group("Help", helpCommands(), diagnosticsCommands()),
-		)
-	})
-}
-
+// group completes the declarations of the commands under one heading.
 func group(name string, parts ...[]Command) []Command {
 	commands := slices.Concat(parts...)
 	for i := range commands {
-		commands[i].Group = name
+		c := &commands[i]
+		c.Group = name
+		if c.about != nil && c.about.kind != nil {
+			c.On, c.params = on(treeview.Kind(c.about.kind.Noun)), slices.Insert(c.params, 0, c.about.param)
+		}
 	}
 	return commands
 }
@@ -113,7 +99,7 @@ func (c *Command) ID() string { return treeview.CommandPrefix + c.Name }
 // Info describes the command for plugins.
 func (c *Command) Info() wire.CommandInfo {
 	return wire.CommandInfo{
-		ID: c.ID(), Title: c.Title, Description: c.Doc, Params: paramsOf(c.run.arguments), Writes: c.Writes,
+		ID: c.ID(), Title: c.Title, Description: c.Doc, Params: describe(c.params), Writes: c.Writes,
 		Icon: c.Icon, Hidden: c.Hidden, Inline: c.Inline, Subject: c.Subject,
 	}
 }
@@ -143,12 +129,16 @@ func nodeActions(n treeview.Node) []treeview.Command {
 	return actions
 }
 
-// listKinds are the kinds of the sections that hold rows.
-func listKinds() (kinds []treeview.Kind) {
-	for _, section := range resource.Branches() {
-		if section.List != nil {
-			kinds = append(kinds, treeview.Kind(section.Name))
-		}
+// lists are the sections that hold rows, and the account's projects.
+func lists() []*resource.Kind {
+	sections := slices.DeleteFunc(slices.Clone(resource.Branches()), func(section *resource.Kind) bool { return section.List == nil })
+	return append(sections, resource.Projects)
+}
+
+// onLists returns the kinds of the nodes of lists.
+func onLists() (kinds []treeview.Kind) {
+	for _, list := range lists() {
+		kinds = append(kinds, treeview.Kind(list.Name))
 	}
 	return kinds
 }

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 )
 
@@ -19,7 +18,7 @@ func (a Arguments) AddTyped(line string) error {
 		}
 	}
 	// The line may hold a key, so it is not repeated.
-	malformed, typed := mcpclient.Errorf(mcpclient.Invalid, "Write each argument once, as name=value."), map[string]bool{}
+	malformed, typed := invalid("Write each argument once, as name=value."), map[string]bool{}
 	if line != "" && (len(starts) == 0 || starts[0] > 0) {
 		return malformed
 	}

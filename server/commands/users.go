@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"net/mail"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -17,51 +15,52 @@ const ownerRole = "owner"
 
 func userCommands() []Command {
 	notOwner := func(user mcpclient.Record) bool { return user.Text("role") != ownerRole }
+	aUser := func(name string) *target {
+		return &target{kind: resource.Users, param: param{name, "id", "The user's id or email. The default is to search for one."}}
+	}
 	return []Command{
 		{
-			Name: "showUserInEditor", Title: "Show User", On: on("user"), run: with(showUser),
+			Name: "showUserInEditor", Title: "Show User", about: aUser("userId"), run: showUser,
 			Doc: "Opens a user's record. It is read-only, since the service cannot write another member's data.",
 		},
-		{Name: "copyUserId", Title: "Copy User ID", On: on("user"), run: with(copyUserID), Doc: "Copies a user's id."},
+		{Name: "copyUserId", Title: "Copy User ID", about: aUser("userId"), run: copyUserID, Doc: "Copies a user's id."},
 		{
-			Name: "addUser", Title: "Add User", Writes: true, Icon: "add", Inline: true, On: on("users"), run: with(addUser),
-			Doc: "Asks, and makes someone a member of the project.",
+			Name: "addUser", Title: "Add User", Writes: true, Icon: "add", Inline: true, On: on("users"), about: aProject, run: addUser,
+			Doc:    "Asks, and makes someone a member of the project.",
+			params: []param{{"email", "string", "The email of their account."}, {"role", "string", "Their role. The default is member."}},
 		},
 		{
-			Name: "setUserRole", Title: "Change Role", Writes: true, On: on("user"), When: notOwner, run: with(setUserRole),
-			Doc: "Asks, and gives a member another of the project's roles.",
+			Name: "setUserRole", Title: "Change Role", Writes: true, about: aUser("user"), When: notOwner, run: setUserRole,
+			Doc:    "Asks, and gives a member another of the project's roles.",
+			params: []param{{"role", "string", "The new role. The default is to offer the project's."}},
 		},
 		{
-			Name: "removeUser", Title: "Remove User", Writes: true, On: on("user"), When: notOwner, run: with(removeUser),
+			Name: "removeUser", Title: "Remove User", Writes: true, about: aUser("user"), When: notOwner, run: removeUser,
 			Doc: "Asks, and removes a member. Undo adds them again, but cannot bring their data back.",
 		},
 	}
 }
 
-// user returns the user that the command is about. One who was named by id has only that.
-func (c *Call) user(ctx context.Context, name string, given wire.ID) (resource.Ref, mcpclient.Record, error) {
-	var found mcpclient.Record
-	if email := strings.TrimSpace(string(given)); strings.Contains(email, "@") {
-		project, err := c.project(ctx)
-		if err == nil {
-			found, err = c.userByEmail(ctx, project, email)
+// findUser is findRow for a user, whom an email may name too.
+func (c *Call) findUser(ctx context.Context, name string) error {
+	if given := c.arg(name); strings.Contains(given, "@") {
+		if err := c.findProject(ctx); err != nil {
+			return err
+		} else if err := c.findByEmail(ctx, given); err != nil {
+			return err
 		}
-		if err != nil {
-			return resource.Ref{}, found, err
-		}
-		given = wire.ID(found.ID)
-	} else if given != "" && (!isDigits(email) || email[0] == '0') {
-		return resource.Ref{}, found, mcpclient.Errorf(mcpclient.Invalid, "%s is neither an email nor a user id, which is a positive whole number.", quote(email))
+		c.args[name] = c.row.ID // which the node must agree with
+	} else if given != "" && (!isDigits(given) || given[0] == '0') {
+		return invalid("%s is neither an email nor a user id, which is a positive whole number.", quote(given))
 	}
-	project, user, err := c.row(ctx, resource.Users, name, given)
-	return resource.Users.Row(project, user.ID), cmp.Or(found, user), err
+	return c.findRow(ctx, resource.Users, name)
 }
 
-// userByEmail reads the whole list, since only its end shows that no second user has the email.
-func (c *Call) userByEmail(ctx context.Context, project mcpclient.ProjectID, email string) (mcpclient.Record, error) {
-	pager, err := c.Client.Walk(ctx, *resource.Users.List, project, nil)
+// findByEmail makes a user the command's row. It reads the whole list, since only its end shows that no second user has the email.
+func (c *Call) findByEmail(ctx context.Context, email string) error {
+	pager, err := c.Client.Walk(ctx, *resource.Users.List, c.project, nil)
 	if err != nil {
-		return mcpclient.Record{}, err
+		return err
 	}
 	var matches []mcpclient.Record
 	for _, user := range pager.Rows {
@@ -71,64 +70,51 @@ func (c *Call) userByEmail(ctx context.Context, project mcpclient.ProjectID, ema
 	}
 	switch {
 	case len(matches) > 1:
-		return mcpclient.Record{}, mcpclient.Errorf(mcpclient.Invalid, "Several users have the email %s, among them %s and %s. Give the id.", quote(email), quote(matches[0].ID), quote(matches[1].ID))
+		return invalid("Several users have the email %s, among them %s and %s. Give the id.", quote(email), quote(matches[0].ID), quote(matches[1].ID))
 	case len(matches) == 1:
 		c.Client.Bookmark(pager, matches)
-		return matches[0], nil
+		c.row, c.record = resource.Users.Row(c.project, matches[0].ID), matches[0]
+		return nil
 	case pager.CutShort:
-		return mcpclient.Record{}, mcpclient.Errorf(mcpclient.Service, "The email %s cannot be looked up. %s", quote(email), pager.Shortfall())
+		return mcpclient.Errorf(mcpclient.Service, "The email %s cannot be looked up. %s", quote(email), pager.Shortfall())
 	}
-	return mcpclient.Record{}, mcpclient.Errorf(mcpclient.NotFound, "No user of %s has the email %s.", c.Named(ctx, project), quote(email))
+	return mcpclient.Errorf(mcpclient.NotFound, "No user of %s has the email %s.", c.projectName(ctx), quote(email))
 }
 
-// userName names a user in a sentence: by email where that is at hand, and always by id.
-func (c *Call) userName(at resource.Ref, user mcpclient.Record) string {
-	id := "user " + mcpclient.Line(at.ID, 80)
-	if name := c.rowName(at, user); name != at.ID {
+// userName names the user in a sentence: by email where that is at hand, and always by id.
+func (c *Call) userName() string {
+	id := "user " + mcpclient.Line(c.row.ID, 80)
+	if name := c.rowName(); name != c.row.ID {
 		return mcpclient.Line(name, 80) + " (" + id + ")"
 	}
 	return id
 }
 
-// member is user, for a change of membership: with their record as it is now, and never the owner.
-func (c *Call) member(ctx context.Context, given wire.ID) (resource.Ref, mcpclient.Record, error) {
-	at, user, err := c.user(ctx, "user", given)
-	if err == nil && user.JSON == "" {
-		user, err = at.Read(ctx, c.Client)
+// readMember gets the record of a user whose membership is to change, and refuses the owner.
+func (c *Call) readMember(ctx context.Context) (err error) {
+	if c.record.JSON == "" {
+		err = c.readRow(ctx)
 	}
-	if err == nil && !c.Command.appliesTo(user) {
-		err = mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s owns the project, and the service cannot remove an owner or change their role.", c.userName(at, user))
+	if err == nil && !c.Command.appliesTo(c.record) {
+		err = invalid("Nothing was sent: %s owns the project, and the service cannot remove an owner or change their role.", c.userName())
 	}
-	return at, user, err
+	return err
 }
 
-type userIDArguments struct {
-	UserID wire.ID `json:"userId" doc:"The user's id or email. The default is to search for one."`
-}
+func showUser(_ context.Context, c *Call) (Result, error) { return Result{URI: c.row.URI()}, nil }
 
-func showUser(ctx context.Context, c *Call, args userIDArguments) (Result, error) {
-	at, _, err := c.user(ctx, "userId", args.UserID)
-	if err != nil {
-		return Result{}, err
-	}
-	return Result{URI: at.URI()}, nil
-}
-
-func copyUserID(ctx context.Context, c *Call, args userIDArguments) (Result, error) {
-	at, _, err := c.user(ctx, "userId", args.UserID)
-	if err != nil {
-		return Result{}, err
-	}
-	return c.copy(ctx, "user id", at.ID)
+func copyUserID(ctx context.Context, c *Call) (Result, error) {
+	return c.copy(ctx, "user id", c.row.ID)
 }
 
 // role returns one of the project's roles, spelled as the service has it. current is not offered.
-func (c *Call) role(ctx context.Context, project mcpclient.ProjectID, given, title, current string) (string, error) {
-	if given = strings.TrimSpace(given); strings.EqualFold(given, ownerRole) {
-		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: the service cannot make someone the owner.")
+func (c *Call) role(ctx context.Context, title, current string) (string, error) {
+	given := c.arg("role")
+	if strings.EqualFold(given, ownerRole) {
+		return "", invalid("Nothing was sent: the service cannot make someone the owner.")
 	}
 	var names []string
-	roles, _ := c.Client.All(ctx, resource.Roles, project) // a key may manage members and not read roles
+	roles, _ := c.Client.All(ctx, resource.Roles, c.project) // a key may manage members and not read roles
 	for _, role := range roles {
 		if name := role.Text("name", "id"); name != "" && name != ownerRole {
 			names = append(names, name)
@@ -143,7 +129,7 @@ func (c *Call) role(ctx context.Context, project mcpclient.ProjectID, given, tit
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, given) }); i >= 0 {
 			return names[i], nil
 		}
-		return "", mcpclient.Errorf(mcpclient.Invalid, "There is no role %s. Choose from %s.", quote(given), mcpclient.Line(strings.Join(names, ", "), 300))
+		return "", invalid("There is no role %s. Choose from %s.", quote(given), mcpclient.Line(strings.Join(names, ", "), 300))
 	}
 	var items []wire.PickItem
 	for _, name := range names {
@@ -154,44 +140,36 @@ func (c *Call) role(ctx context.Context, project mcpclient.ProjectID, given, tit
 	return c.Choose(ctx, "role", wire.PickParams{Title: title, Items: items})
 }
 
-type newUserArguments struct {
-	Email string `json:"email" doc:"The email of their account."`
-	Role  string `json:"role" doc:"Their role. The default is member."`
+func parseEmail(email string) (string, error) {
+	if address, err := mail.ParseAddress(email); err != nil || address.Address != email {
+		return "", invalid("%s is not one email address.", quote(email))
+	}
+	return email, nil
 }
 
-func addUser(ctx context.Context, c *Call, args newUserArguments) (Result, error) {
-	project, err := c.project(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	email, err := c.text(ctx, "email", args.Email, wire.InputParams{Prompt: "Email of the new member"}, func(email string) error {
-		if address, err := mail.ParseAddress(email); err != nil || address.Address != email {
-			return mcpclient.Errorf(mcpclient.Invalid, "%s is not one email address.", quote(email))
-		}
-		return nil
-	})
+func addUser(ctx context.Context, c *Call) (Result, error) {
+	email, err := ask(ctx, c, question{name: "email", prompt: "Email of the new member"}, parseEmail)
 	if err != nil {
 		return Result{}, err
 	}
 	// Adding a member again might change their role, and undoing that would remove them.
-	known, lookup := c.userByEmail(ctx, project, email)
+	lookup := c.findByEmail(ctx, email)
 	if lookup == nil {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s is a member already%s", c.userName(resource.Users.Row(project, known.ID), known), c.in(ctx, project))
+		return Result{}, invalid("Nothing was sent: %s is a member already%s", c.userName(), c.in(ctx))
 	}
 	role, shown := "member", mcpclient.Line(email, 80)
-	if args.Role != "" || args.Email == "" {
-		if role, err = c.role(ctx, project, args.Role, "Role of "+shown, ""); err != nil {
+	if c.arg("role") != "" || c.arg("email") == "" {
+		if role, err = c.role(ctx, "Role of "+shown, ""); err != nil {
 			return Result{}, err
 		}
 	}
 	what := shown + " as " + quote(role)
 	_, err = c.perform(ctx, write{
-		Change: session.Change{Project: project, Summary: "Add " + what, Verb: "Add", Ask: true},
-		action: resource.ActionAddUser, params: mcpclient.Params{"email": email, "role": role},
+		summary: "Add " + what, ask: true, action: resource.ActionAddUser, params: mcpclient.Params{"email": email, "role": role},
 		whyFinal: "the service did not show that the user was new. Remove User removes them",
-		undo: func(reply mcpclient.Record) *mcpclient.Step {
+		undo: func(reply mcpclient.Record) []mcpclient.Step {
 			if id := reply.Text("user.user_id", "user.id", "user_id"); id != "" && mcpclient.KindOf(lookup) == mcpclient.NotFound {
-				return &mcpclient.Step{Action: resource.ActionRemoveUser, Params: mcpclient.Params{"user_id": resource.IDValue(id)}}
+				return []mcpclient.Step{{Action: resource.ActionRemoveUser, Params: mcpclient.Params{"user_id": resource.IDValue(id)}}}
 			}
 			return nil
 		},
@@ -199,76 +177,57 @@ func addUser(ctx context.Context, c *Call, args newUserArguments) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Message: "Added " + what + c.in(ctx, project)}
-	if added, err := c.userByEmail(ctx, project, email); err == nil {
-		at := resource.Users.Row(project, added.ID)
-		c.Tree.Pin(at)
-		result.Reveal = at.NodeID()
+	result := Result{Message: "Added " + what + c.in(ctx)}
+	if c.findByEmail(ctx, email) == nil {
+		c.Tree.Pin(c.row)
+		result.Reveal = c.row.NodeID()
 	}
 	return result, nil
 }
 
-// membership returns the step that gives a user the role in their record, or nil if it has none.
-func membership(action string, user mcpclient.Record) func(mcpclient.Record) *mcpclient.Step {
-	return func(mcpclient.Record) *mcpclient.Step {
-		if user.Text("role") == "" {
-			return nil
+// changeMember asks, and sends a write about the user. undoAction gives them back the role in their record.
+func (c *Call) changeMember(ctx context.Context, w write, undoAction string) error {
+	id := resource.IDValue(c.row.ID)
+	w.ask, w.params["user_id"], w.whyFinal = true, id, "the role that they had is not known"
+	if role := c.record.Text("role"); role != "" {
+		w.undo = func(mcpclient.Record) []mcpclient.Step {
+			return []mcpclient.Step{{Action: undoAction, Params: mcpclient.Params{"user_id": id, "role": role}}}
 		}
-		return &mcpclient.Step{Action: action, Params: mcpclient.Params{"user_id": resource.IDValue(user.ID), "role": user.Text("role")}}
 	}
+	_, err := c.perform(ctx, w)
+	return err
 }
 
-const roleUnknown = "the role that they had is not known"
-
-type roleArguments struct {
-	User wire.ID `json:"user" doc:"The user's id or email. The default is to search for one."`
-	Role string  `json:"role" doc:"The new role. The default is to offer the project's."`
-}
-
-func setUserRole(ctx context.Context, c *Call, args roleArguments) (Result, error) {
-	at, user, err := c.member(ctx, args.User)
-	if err != nil {
+func setUserRole(ctx context.Context, c *Call) (Result, error) {
+	if err := c.readMember(ctx); err != nil {
 		return Result{}, err
 	}
-	name, before := c.userName(at, user), user.Text("role")
-	role, err := c.role(ctx, at.Project, args.Role, "New role of "+name, before)
+	name, before := c.userName(), c.record.Text("role")
+	role, err := c.role(ctx, "New role of "+name, before)
 	if err != nil {
 		return Result{}, err
 	} else if role == before {
-		return Result{Message: "Nothing was sent: " + name + " has the role " + quote(role) + " already" + c.in(ctx, at.Project)}, nil
+		return Result{Message: "Nothing was sent: " + name + " has the role " + quote(role) + " already" + c.in(ctx)}, nil
 	}
 	what := "the role of " + name + " from " + quote(before) + " to " + quote(role)
-	_, err = c.perform(ctx, write{
-		Change: session.Change{Project: at.Project, Summary: "Change " + what, Verb: "Change Role", Ask: true},
-		action: resource.ActionSetUserRole, params: mcpclient.Params{"user_id": resource.IDValue(at.ID), "role": role},
-		undo: membership(resource.ActionSetUserRole, user), whyFinal: roleUnknown,
-	})
-	if err != nil {
+	w := write{summary: "Change " + what, verb: "Change Role", action: resource.ActionSetUserRole, params: mcpclient.Params{"role": role}}
+	if err := c.changeMember(ctx, w, resource.ActionSetUserRole); err != nil {
 		return Result{}, err
 	}
-	return Result{Message: "Changed " + what + c.in(ctx, at.Project)}, nil
+	return Result{Message: "Changed " + what + c.in(ctx)}, nil
 }
 
-type userArguments struct {
-	User wire.ID `json:"user" doc:"The user's id or email. The default is to search for one."`
-}
-
-func removeUser(ctx context.Context, c *Call, args userArguments) (Result, error) {
-	at, user, err := c.member(ctx, args.User)
-	if err != nil {
+func removeUser(ctx context.Context, c *Call) (Result, error) {
+	if err := c.readMember(ctx); err != nil {
 		return Result{}, err
 	}
-	name := c.userName(at, user)
-	_, err = c.perform(ctx, write{
-		Change: session.Change{
-			Project: at.Project, Summary: "Remove " + name, Verb: "Remove", Ask: true,
-			Detail: "Undo can add them again, but cannot bring back their data.",
-		},
-		action: resource.ActionRemoveUser, params: mcpclient.Params{"user_id": resource.IDValue(at.ID)},
-		undo: membership(resource.ActionAddUser, user), whyFinal: roleUnknown,
-	})
-	if err != nil {
+	name := c.userName()
+	w := write{
+		summary: "Remove " + name, detail: "Undo can add them again, but cannot bring back their data.",
+		action: resource.ActionRemoveUser, params: mcpclient.Params{},
+	}
+	if err := c.changeMember(ctx, w, resource.ActionAddUser); err != nil {
 		return Result{}, err
 	}
-	return Result{Message: "Removed " + name + " from " + c.Named(ctx, at.Project).String() + "."}, nil
+	return Result{Message: "Removed " + name + " from " + c.projectName(ctx) + "."}, nil
 }

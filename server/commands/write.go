@@ -12,71 +12,72 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 )
 
-// A write is one action that no plan can describe. Its Summary is also its title in History.
+// A write is one action in the command's project that no plan can describe.
 type write struct {
-	session.Change
+	// summary starts the question, and is the title in History. verb is the answer
+	// that goes ahead, if that is not the summary's first word.
+	summary, verb, detail string
+	// ask is set if it asks in any project, and not only in a protected one.
+	ask bool
+
 	action string
 	params mcpclient.Params
 	// note is shown beside the title in History.
 	note string
-	// undo returns the step that reverses it, or nil. whyFinal says why there is none, to follow "because".
-	undo     func(reply mcpclient.Record) *mcpclient.Step
+	// undo returns the step that reverses it, if there is one. whyFinal says why there is none, to follow "because".
+	undo     func(reply mcpclient.Record) []mcpclient.Step
 	whyFinal string
 }
 
 // perform checks a write, has it approved, and sends it once.
 func (c *Call) perform(ctx context.Context, w write) (reply mcpclient.Record, err error) {
 	if ctx, err = c.approve(ctx, w); err != nil {
-		return mcpclient.Record{}, err
+		return reply, err
 	}
 	return c.send(ctx, w)
 }
 
 func (c *Call) approve(ctx context.Context, w write) (context.Context, error) {
 	if token := mcpclient.ContextToken(mcpclient.NewRecord("", w.params).JSON); token != "" {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: the service would replace %s with an id, and has no way to escape it.", token)
+		return nil, invalid("Nothing was sent: the service would replace %s with an id, and has no way to escape it.", token)
 	}
 	if err := c.Catalog.CheckWrite(ctx, mcpclient.Step{Action: w.action, Params: w.params}); err != nil {
 		return nil, err
 	}
-	return c.Approve(ctx, w.Change)
+	firstWord, _, _ := strings.Cut(w.summary, " ")
+	return c.Approve(ctx, session.Change{Project: c.project, Summary: w.summary, Detail: w.detail, Verb: cmp.Or(w.verb, firstWord), Ask: w.ask})
 }
 
-func (c *Call) record(w write) (done func(err error, inverse ...mcpclient.Step)) {
-	return c.Runner.Changes.Record(c.Request, changes.Action{
-		Project: w.Project, Title: w.Summary, Summary: w.note, NotReversible: cmp.Or(w.whyFinal, "the service did not say what it had done"),
-	})
+// startEntry enters a write in History before it is sent.
+func (c *Call) startEntry(w write) (done func(err error, inverse ...mcpclient.Step)) {
+	return c.Runner.Changes.Record(c.Request, changes.Action{Project: c.project, Title: w.summary, Summary: w.note, NotReversible: w.whyFinal})
 }
 
 func (c *Call) send(ctx context.Context, w write) (mcpclient.Record, error) {
-	done := c.record(w)
-	payload, err := c.Client.Call(ctx, w.Project, w.action, w.params)
-	reply := mcpclient.Record{JSON: string(payload)}
-	var inverse []mcpclient.Step
+	done := c.startEntry(w)
+	reply, err := c.call(ctx, w.action, w.params)
 	if err == nil && w.undo != nil {
-		if step := w.undo(reply); step != nil {
-			inverse = append(inverse, *step)
-		}
+		done(nil, w.undo(reply)...)
+	} else {
+		done(err)
 	}
-	done(err, inverse...)
 	return reply, err
 }
 
 // apply makes one change to a record, and reports it as in `Deleted the rule "Restock" in Harbor (4107).`
 func (c *Call) apply(ctx context.Context, change *changes.Change, o changes.Options) (Result, error) {
-	project, what := change.Ref.Project, " the "+change.Ref.Kind.Noun+" "+quote(cmp.Or(change.Name, change.Ref.ID))
-	applied, err := c.Runner.Changes.Apply(ctx, c.Request, &changes.Plan{Project: project, Title: o.Verb + what, Changes: []*changes.Change{change}}, o)
+	what := " the " + change.Ref.Kind.Noun + " " + quote(cmp.Or(change.Name, change.Ref.ID))
+	applied, err := c.Runner.Changes.Apply(ctx, c.Request, &changes.Plan{Project: c.project, Title: o.Verb + what, Changes: []*changes.Change{change}}, o)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Message: sentences(o.Verb+"d"+what+c.in(ctx, project), applied.Notes)}
+	result := Result{Message: resource.Sentences(o.Verb+"d"+what+c.in(ctx), applied.Notes)}
 	if applied.Sandboxed {
-		result.Reveal = resource.Sandboxes.Of(project).NodeID()
+		result.Reveal = resource.Sandboxes.Of(c.project).NodeID()
 	} else if change.Op() == changes.Add && change.Ref.ID != "" {
-		result.Reveal, result.Message = change.Ref.NodeID(), sentences(result.Message, c.newID(change.Ref.ID))
+		result.Reveal, result.Message = change.Ref.NodeID(), resource.Sentences(result.Message, c.newID(change.Ref.ID))
 	}
 	return result, nil
 }
@@ -89,91 +90,34 @@ func (c *Call) newID(id string) string {
 	return ""
 }
 
-// create adds a record.
-func (c *Call) create(ctx context.Context, kind *resource.Kind, project mcpclient.ProjectID, record mcpclient.Record, o changes.Options) (*changes.Change, Result, error) {
-	change := changes.Create(kind, project, jsontext.Value(record.JSON))
-	o.Verb = "Create"
-	result, err := c.apply(ctx, change, o)
-	return change, result, err
-}
-
-// createNamed is create for a record that the service lets share its name with another. Files go by that name.
-func (c *Call) createNamed(ctx context.Context, kind *resource.Kind, project mcpclient.ProjectID, record mcpclient.Record) (*changes.Change, Result, error) {
-	others, _ := c.Client.All(ctx, *kind.List, project) // a key may create what it cannot list
+// create adds a record that the service lets share its name with another. Files go by that name.
+func (c *Call) create(ctx context.Context, change *changes.Change) (Result, error) {
+	kind := change.Ref.Kind
+	others, _ := c.Client.All(ctx, *kind.List, c.project) // a key may create what it cannot list
 	var twin string
-	if slices.ContainsFunc(others, func(other mcpclient.Record) bool { return other.Name() == record.Name() }) {
-		twin = "Another " + kind.Noun + " is already called " + quote(record.Name()) + ". Pull stops until one of them is renamed."
+	if slices.ContainsFunc(others, func(other mcpclient.Record) bool { return other.Name() == change.Name }) {
+		twin = "Another " + kind.Noun + " is already called " + quote(change.Name) + ". Pull stops until one of them is renamed."
 	}
-	change, result, err := c.create(ctx, kind, project, record, changes.Options{Ask: twin != "" && !c.IsCLI, Detail: twin})
+	result, err := c.apply(ctx, change, changes.Options{Verb: "Create", Ask: twin != "" && !c.IsCLI, Detail: twin})
 	if err == nil {
-		result.Message = sentences(result.Message, twin)
+		result.Message = resource.Sentences(result.Message, twin)
 	}
-	return change, result, err
+	return result, err
 }
 
 // deleteRow deletes a record, which Undo can bring back.
-func (c *Call) deleteRow(ctx context.Context, kind *resource.Kind, name string, given wire.ID) (Result, error) {
-	at, record, err := c.wholeRow(ctx, kind, name, given)
-	if err != nil {
-		return Result{}, err
-	}
-	return c.apply(ctx, changes.Remove(at, jsontext.Value(record.JSON)), changes.Options{Verb: "Delete"})
+func deleteRow(ctx context.Context, c *Call) (Result, error) {
+	return c.apply(ctx, changes.Remove(c.row, jsontext.Value(c.record.JSON)), changes.Options{Verb: "Delete"})
 }
 
 // switchRow turns a record on or off, and reads it back.
-func (c *Call) switchRow(ctx context.Context, at resource.Ref, record mcpclient.Record, on bool, o changes.Options) (Result, error) {
-	name := "the " + at.Kind.Noun + " " + quote(c.rowName(at, record))
-	switch path, isOn := at.Kind.SwitchOf(record); {
+func (c *Call) switchRow(ctx context.Context, on bool, o changes.Options) (Result, error) {
+	switch path, isOn := c.row.Kind.SwitchOf(c.record); {
 	case path == nil:
-		return Result{}, mcpclient.Errorf(mcpclient.Service, "The service does not say whether %s is enabled, so nothing was sent.", name)
+		return Result{}, mcpclient.Errorf(mcpclient.Service, "The service does not say whether %s is enabled, so nothing was sent.", c.theRow())
 	case isOn == on:
 		state := map[bool]string{true: "enabled", false: "disabled"}[on]
-		return Result{Message: "Nothing was sent: " + name + " is already " + state + c.in(ctx, at.Project)}, nil
+		return Result{Message: "Nothing was sent: " + c.theRow() + " is already " + state + c.in(ctx)}, nil
 	}
-	return c.apply(ctx, changes.Switch(at, jsontext.Value(record.JSON), on), o)
-}
-
-// in ends a sentence with the project.
-func (c *Call) in(ctx context.Context, project mcpclient.ProjectID) string {
-	return " in " + c.Named(ctx, project).String() + "."
-}
-
-// sentences joins those that are not empty.
-func sentences(all ...string) string {
-	return strings.Join(slices.DeleteFunc(all, func(sentence string) bool { return sentence == "" }), " ")
-}
-
-// optionalText returns an argument that can be left out. If it was, and ask is set, the
-// user is asked where that is possible. Otherwise it is "".
-func (c *Call) optionalText(ctx context.Context, name, given string, ask bool, question wire.InputParams, check func(string) error) (string, error) {
-	if given == "" && !ask {
-		return "", nil
-	}
-	text, err := c.text(ctx, name, given, question, check)
-	if isMissing(err) {
-		return "", nil
-	}
-	return text, err
-}
-
-// mayAskMore reports whether a command may ask for what it could do without. A shell, or a caller that has answered beforehand, has said all.
-func (c *Call) mayAskMore() bool { return !c.IsCLI && !c.Confirmed }
-
-// object reads an argument that holds a JSON object.
-func object(name, text string) (jsontext.Value, error) {
-	value, err := JSONText(text).Parse(name)
-	if err == nil && value.Kind() != '{' {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s must be a JSON object, between { and }.", name)
-	}
-	return value, err
-}
-
-func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
-
-// checkDecimal refuses separators and exponents, which could be read in two ways.
-func checkDecimal(name, text string) error {
-	if whole, fraction, hasPoint := strings.Cut(text, "."); !isDigits(whole) || hasPoint && !isDigits(fraction) {
-		return mcpclient.Errorf(mcpclient.Invalid, "The %s %s is not a decimal with a point and no separators, such as 1200.50.", name, quote(text))
-	}
-	return nil
+	return c.apply(ctx, changes.Switch(c.row, jsontext.Value(c.record.JSON), on), o)
 }

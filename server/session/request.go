@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -60,35 +61,29 @@ func (r *Request) checkUnchanged() error {
 	return nil
 }
 
-// Ask gets the argument name by asking for text, again and again until check, if
-// there is one, accepts it. An empty answer is never accepted.
-func (r *Request) Ask(ctx context.Context, name string, question wire.InputParams, check func(string) error) (string, error) {
+// Ask gets the argument name by asking for text, again and again until accept takes
+// the answer. An empty one is never accepted.
+func (r *Request) Ask(ctx context.Context, name string, question wire.InputParams, accept func(string) error) error {
 	// An editor that answers by itself must not keep the daemon asking for ever.
 	const maxTries = 10
 	var problem error
 	for range maxTries {
 		answer, err := r.UI.Input(ctx, question)
 		if errors.Is(err, ErrCannotAsk) {
-			return "", missing(name, question.Prompt)
-		} else if err != nil {
-			return "", err
-		}
-		if err := r.checkUnchanged(); err != nil {
-			return "", err
+			return missing(name, question.Prompt)
+		} else if err = cmp.Or(err, r.checkUnchanged()); err != nil {
+			return err
 		}
 		if answer = strings.TrimSpace(answer); answer == "" {
-			problem = mcpclient.Errorf(mcpclient.Invalid, "This cannot be empty.")
-		} else if problem = nil; check != nil {
-			problem = check(answer)
-		}
-		if problem == nil {
-			return answer, nil
+			problem = invalid("This cannot be empty.")
+		} else if problem = accept(answer); problem == nil {
+			return nil
 		}
 		if question.Problem = problem.Error(); !question.Secret {
 			question.Value = answer
 		}
 	}
-	return "", problem
+	return problem
 }
 
 // Choose gets the argument name by offering items, and returns the chosen one's id.
@@ -178,7 +173,7 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 	if len(projects) == 0 {
 		return treeview.Project{}, mcpclient.Errorf(mcpclient.NotFound, "This credential reaches no project.")
 	}
-	id, err := r.Choose(ctx, "projectId", wire.PickParams{Title: "Select a project", Items: PickItems(resource.Projects, projects)})
+	chosen, err := r.ChooseRow(ctx, "projectId", "Select a project", resource.Projects, projects)
 	if absent, ok := errors.AsType[*MissingArgumentError](err); ok {
 		how := "Select one, or give projectId"
 		if r.IsCLI {
@@ -186,10 +181,16 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 		}
 		absent.reason = mcpclient.Errorf(mcpclient.Invalid, "No project was named. %s: %s.", how, listProjects(projects))
 	}
+	return asProject(chosen), err
+}
+
+// ChooseRow is [Request.Choose] among rows of a kind.
+func (r *Request) ChooseRow(ctx context.Context, name, title string, kind *resource.Kind, rows []mcpclient.Record) (mcpclient.Record, error) {
+	id, err := r.Choose(ctx, name, wire.PickParams{Title: title, Items: PickItems(kind, rows)})
 	if err != nil {
-		return treeview.Project{}, err
+		return mcpclient.Record{}, err
 	}
-	return asProject(projects[slices.IndexFunc(projects, func(p mcpclient.Record) bool { return p.ID == id })]), nil
+	return rows[slices.IndexFunc(rows, func(row mcpclient.Record) bool { return row.ID == id })], nil
 }
 
 // PickItems describes rows as the tree does. Rows without an id are left out.
