@@ -243,7 +243,7 @@ func (c *Change) judge(seen remoteValue, overwrite bool) {
 			c.Theirs = nil
 		}
 	}
-	orphan := seen.orphan && (!c.newParent || len(c.Path) != 2 || seen.obstructed)
+	orphan := seen.gap > 0 && (!c.newParent || len(c.Path) != 2 || seen.obstructed)
 	switch {
 	case !seen.cutShort && !orphan && rawjson.StoredAs(c.Base, c.Theirs) && !rawjson.Equal(c.Mine, c.Theirs):
 	case !seen.cutShort && rawjson.StoredAs(c.Mine, c.Theirs):

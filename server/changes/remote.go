@@ -2,8 +2,6 @@ package changes
 
 import (
 	"context"
-	"crypto/rand"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,8 +26,8 @@ type remoteValue struct {
 	// cutShort is set if value is only a part, or an outline.
 	cutShort bool
 	reason   string // why, if that is known
-	// orphan is set if the path's parent is missing or no object.
-	orphan bool
+	// gap is how many of the keys before the path's last lead to no object.
+	gap int
 	// obstructed is set if the way to the path ends at a value that a write would destroy.
 	obstructed bool
 	// maybeMissing is set if value is null, and may be the service's word for none.
@@ -39,26 +37,46 @@ type remoteValue struct {
 // Read returns the value of a document that can be saved, or nil if there is none.
 // If the service would send only a part of it, incomplete says so and why.
 func Read(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (value jsontext.Value, incomplete string, err error) {
-	whole := &Change{Ref: ref, Path: ref.Root()}
-	seen, err := remote{client, ref.Project}.read(ctx, []*Change{whole})
-	if seen[whole].cutShort {
-		incomplete = strings.TrimSpace(ErrCutShort().Error() + " " + seen[whole].reason)
-	}
-	return seen[whole].value, incomplete, err
+	seen, err := remote{client, ref.Project}.readDocument(ctx, ref)
+	return seen.value, seen.whyIncomplete(), err
 }
 
-// Reach returns how many keys of a path of the data lead to objects, and whether the
-// next holds some other value. It reads no large value whole.
-func Reach(ctx context.Context, client *mcpclient.Client, ref resource.Ref) (depth int, obstructed bool, err error) {
-	var probes []*Change
-	for i := range ref.Root() {
-		probes = append(probes, &Change{Ref: ref, Path: append(ref.Root()[:i+1:i+1], "absent_"+rand.Text())})
+func (r remote) readDocument(ctx context.Context, ref resource.Ref) (remoteValue, error) {
+	whole := &Change{Ref: ref, Path: ref.Root()}
+	seen, err := r.read(ctx, []*Change{whole})
+	return seen[whole], err
+}
+
+func (v remoteValue) whyIncomplete() string {
+	if !v.cutShort {
+		return ""
 	}
-	seen, err := remote{client, ref.Project}.read(ctx, probes)
-	if depth = slices.IndexFunc(probes, func(c *Change) bool { return seen[c].orphan }); depth >= 0 {
-		return depth, seen[probes[depth]].obstructed, nil
+	return strings.TrimSpace(ErrCutShort().Error() + " " + v.reason)
+}
+
+// Set plans putting mine at a path of the data, over whatever is there now.
+// It makes the objects on the way, and destroys no other value to do so.
+func Set(ctx context.Context, client *mcpclient.Client, ref resource.Ref, mine jsontext.Value) (*Plan, error) {
+	r, path := remote{client, ref.Project}, ref.Root()
+	ref = resource.Ref{Project: ref.Project, Kind: resource.Data, Path: path}
+	seen, err := r.readDocument(ctx, ref)
+	if err != nil {
+		return nil, err
+	} else if seen.cutShort {
+		return nil, mcpclient.Errorf(mcpclient.ReadOnly, "%s", seen.whyIncomplete())
+	} else if seen.gap == 0 || len(path) < 2 {
+		return Diff(ref, seen.value, mine)
 	}
-	return len(probes), false, err
+	// The change is at the first key that is missing or null.
+	if ref.Path = path[:max(len(path)-seen.gap, 1)]; seen.obstructed {
+		return nil, mcpclient.Errorf(mcpclient.Invalid, "Nothing was saved: %s is not an object, so it has no keys. An array is set whole.", mcpclient.Line(ref.Path.String(), 120))
+	}
+	if seen, err = r.readDocument(ctx, ref); err != nil {
+		return nil, err
+	} else if seen.value.Kind() != 'n' {
+		seen.value = nil // anything else has come since, and is a conflict
+	}
+	return Diff(ref, seen.value, rawjson.Apply(nil, []rawjson.Change{{Path: path[len(ref.Path):], After: mine}}))
 }
 
 // Compare reads what the service holds at each change's path, and finds the
@@ -109,11 +127,13 @@ func (v remoteValue) within(paths []rawjson.Path) []remoteValue {
 	seen := make([]remoteValue, len(paths))
 	for i, reach := range rawjson.Follow(v.value, paths) {
 		seen[i].cutShort = v.cutShort
-		if missing, kind := len(paths[i])-reach.Depth, reach.Value.Kind(); missing == 0 {
+		switch missing := len(paths[i]) - reach.Depth; {
+		case missing == 0:
 			seen[i].value = reach.Value
-		} else {
-			seen[i].orphan = missing > 1 || kind != '{'
-			seen[i].obstructed = v.obstructed || !isNothing(reach.Value) && kind != '{'
+		case reach.Value.Kind() == '{':
+			seen[i].gap = missing - 1
+		default:
+			seen[i].gap, seen[i].obstructed = v.gap+missing, v.obstructed || !isNothing(reach.Value)
 		}
 	}
 	return seen

@@ -135,8 +135,10 @@ func (known answers) deduce(path rawjson.Path, below []rawjson.Path) ([]remoteVa
 			seen[i] = own.seen()
 		case own.err != nil && !saysMissing(own.err):
 			return nil, own.err
-		case !isObject || len(rest) > 1:
-			seen[i] = remoteValue{orphan: true, obstructed: !isObject}
+		case !isObject:
+			seen[i] = remoteValue{gap: len(rest), obstructed: true}
+		case len(rest) > 1:
+			seen[i].gap = len(rest) - 1
 		case slices.Contains(ancestor.Keys, rest[0]):
 			seen[i] = own.seen()
 		case ancestor.MoreKeys || len(ancestor.Keys) == 0:
