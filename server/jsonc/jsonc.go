@@ -50,7 +50,7 @@ func Decode(file []byte) (string, error) {
 func Parse(text string) (jsontext.Value, error) {
 	strict := []byte(text)
 	keys := keyWatch{seed: maphash.MakeSeed()}
-	if err := blankExtras(strict, &keys); err != nil {
+	if err := blankExtras(text, strict, &keys); err != nil {
 		return nil, err.locate(text)
 	}
 	if err := validate(strict, keys.mayRepeat); err != nil {
@@ -59,30 +59,35 @@ func Parse(text string) (jsontext.Value, error) {
 	return strict, nil
 }
 
-// blankExtras overwrites the byte order mark, comments and trailing commas. It
-// builds no tree, which for a large document would cost many times its size.
-func blankExtras(b []byte, keys *keyWatch) *Error {
-	if bytes.HasPrefix(b, []byte(byteOrderMark)) {
-		blank(b[:len(byteOrderMark)])
-	}
+// blankExtras overwrites the byte order mark, comments and trailing commas in b, which is a copy of
+// text. It builds no tree, which for a large document would cost many times its size.
+func blankExtras(text string, b []byte, keys *keyWatch) *Error {
+	blank(b[:start(text)])
 	var lastString []byte
 	afterValue := false
 	comma := -1 // the last comma, if it followed a value and nothing has followed it
-	for i := 0; i < len(b); i++ {
+	for i := start(text); i < len(b); i++ {
 		switch b[i] {
 		case ' ', '\t', '\r', '\n':
 			continue
 		case '/':
-			length, err := commentLength(b, i)
-			if err != nil {
-				return err
+			comment := tokenAfter(text, i)
+			if comment.Kind != KindComment {
+				return &Error{Offset: i, Reason: "invalid character '/' outside a string or comment"}
+			} else if !comment.Closed {
+				return &Error{Offset: i, Reason: "the comment is not closed"}
 			}
-			blank(b[i : i+length])
-			i += length - 1
+			blank(b[i:comment.End])
+			i = comment.End - 1
 			continue
+		case '"':
+			length, closed := stringLength(text[i:])
+			if !closed && i+length < len(b) {
+				return &Error{Offset: i + length, Reason: "the string is not closed before the end of the line"}
+			}
+			lastString, i = b[i:i+length], i+length-1
 		case ',':
-			comma = -1
-			if afterValue {
+			if comma = -1; afterValue {
 				comma = i
 			}
 			afterValue = false
@@ -95,22 +100,9 @@ func blankExtras(b []byte, keys *keyWatch) *Error {
 				return &Error{Offset: i, Reason: fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth)}
 			}
 		case '}', ']':
-			keys.close()
-			if comma >= 0 {
+			if keys.close(); comma >= 0 {
 				b[comma] = ' '
 			}
-		case '"':
-			start := i
-			for i++; i < len(b) && b[i] != '"'; i++ {
-				switch b[i] {
-				case '\\':
-					i++
-				case '\n', '\r':
-					return &Error{Offset: i, Reason: "the string is not closed before the end of the line"}
-				}
-			}
-			lastString, comma, afterValue = b[start:min(i+1, len(b))], -1, true
-			continue
 		}
 		comma, afterValue = -1, b[i] != '{' && b[i] != '[' && b[i] != ':'
 	}
@@ -147,23 +139,6 @@ func (w *keyWatch) close() {
 	slices.Sort(own)
 	w.mayRepeat = w.mayRepeat || len(slices.Compact(own)) < len(own)
 	w.hashes, w.starts = w.hashes[:start], w.starts[:len(w.starts)-1]
-}
-
-func commentLength(b []byte, start int) (int, *Error) {
-	rest := b[start:]
-	switch {
-	case bytes.HasPrefix(rest, []byte("//")):
-		if end := bytes.IndexAny(rest, "\r\n"); end >= 0 {
-			return end, nil
-		}
-		return len(rest), nil
-	case bytes.HasPrefix(rest, []byte("/*")):
-		if end := bytes.Index(rest[2:], []byte("*/")); end >= 0 {
-			return end + 4, nil
-		}
-		return 0, &Error{Offset: start, Reason: "the comment is not closed"}
-	}
-	return 0, &Error{Offset: start, Reason: "invalid character '/' outside a string or comment"}
 }
 
 func blank(b []byte) {

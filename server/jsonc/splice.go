@@ -11,6 +11,7 @@ type Edit struct {
 // Splice returns text after edits, which are in its order and do not overlap.
 func Splice(text string, edits []Edit) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	copied := 0
 	for _, e := range edits {
 		out.WriteString(text[copied:e.Start])

@@ -1,33 +1,15 @@
 package jsonc
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Span is the bytes of a text from start up to end.
-type Span struct{ Start, End int }
-
-// Touches reports whether offset is in s or at either end.
-func (s Span) Touches(offset int) bool { return s.Start <= offset && offset <= s.End }
-
-// The kinds of node and token. Punctuation is its own kind.
-const (
-	KindObject = '{'
-	KindArray  = '['
-	KindString = '"'
-	KindWord   = 'w' // a number, true, false, null, or a slip
-	kindEnd    = 0
-)
-
 // A Node is a JSON value, or as much of one as has been typed. Its methods
 // accept nil, so that a path can be followed without checks.
 type Node struct {
-	Span
-	Kind    byte
-	Closed  bool   // it has its final quote or bracket
+	Token
 	Text    string // of a string, unquoted, or of a word
 	Members []Member
 	Items   []*Node
@@ -83,8 +65,7 @@ func (n *Node) Elements() []*Node {
 // the middle of being typed. It reports no errors: that is for [Parse].
 type scanner struct {
 	text     string
-	offset   int
-	token    Node // the next one
+	token    Token // the next one
 	comments []Span
 	objects  int // how many are open
 	arrays   int
@@ -92,79 +73,32 @@ type scanner struct {
 
 // Scan returns the first value in text, or nil, and the comments up to its end.
 func Scan(text string) (*Node, []Span) {
-	s := newScanner(text)
+	s := &scanner{text: text, token: Token{Span: Span{End: start(text)}}}
+	s.advance()
 	root := s.value(nil)
 	return root, s.comments
 }
 
-func newScanner(text string) *scanner {
-	s := &scanner{text: text, offset: len(text) - len(strings.TrimPrefix(text, byteOrderMark))}
-	s.advance()
-	return s
-}
-
 // advance returns the next token and reads the one after it.
-func (s *scanner) advance() Node {
+func (s *scanner) advance() Token {
 	passed := s.token
-	s.skipBlanks()
-	token := Node{Span: Span{s.offset, s.offset}, Closed: true}
-	switch rest := s.text[s.offset:]; {
-	case rest == "":
-	case rest[0] == '"':
-		s.readString(&token)
-	case strings.IndexByte("{}[]:,", rest[0]) >= 0:
-		token.Kind = rest[0]
-		token.End++
-	default:
-		token.Kind, token.Text = KindWord, rest[:1+indexOrEnd(rest[1:], "{}[]:,\"/ \t\r\n")]
-		token.End += len(token.Text)
+	for s.token = tokenAfter(s.text, passed.End); s.token.Kind == KindComment; s.token = tokenAfter(s.text, s.token.End) {
+		s.comments = append(s.comments, s.token.Span)
 	}
-	s.token, s.offset = token, token.End
 	return passed
 }
 
-func indexOrEnd(text, chars string) int {
-	if i := strings.IndexAny(text, chars); i >= 0 {
-		return i
+// unquote leaves a string as it is typed if it has a bad escape.
+func unquote(quoted string, closed bool) string {
+	if !closed {
+		return quoted[1:]
 	}
-	return len(text)
-}
-
-func (s *scanner) skipBlanks() {
-	for {
-		rest := strings.TrimLeft(s.text[s.offset:], " \t\r\n")
-		s.offset = len(s.text) - len(rest)
-		var length int
-		switch {
-		case strings.HasPrefix(rest, "//"):
-			length = indexOrEnd(rest, "\r\n")
-		case strings.HasPrefix(rest, "/*"):
-			_, after, _ := strings.Cut(rest[2:], "*/")
-			length = len(rest) - len(after)
-		default:
-			return
-		}
-		s.comments = append(s.comments, Span{s.offset, s.offset + length})
-		s.offset += length
-	}
-}
-
-// readString stops at the end of the line, so that an open quote spoils no more.
-func (s *scanner) readString(token *Node) {
-	i, escaping := token.Start+1, false
-	for ; i < len(s.text) && s.text[i] != '\n' && s.text[i] != '\r' && (escaping || s.text[i] != '"'); i++ {
-		escaping = !escaping && s.text[i] == '\\'
-	}
-	token.Kind, token.Text, token.End = KindString, s.text[token.Start+1:i], i
-	if token.Closed = i < len(s.text) && s.text[i] == '"'; !token.Closed {
-		return
-	}
-	token.End++
-	if strings.Contains(token.Text, `\`) {
-		if unquoted, err := jsontext.AppendUnquote(nil, []byte(s.text[token.Start:token.End])); err == nil {
-			token.Text = string(unquoted)
+	if strings.Contains(quoted, `\`) {
+		if text, err := jsontext.AppendUnquote(nil, []byte(quoted)); err == nil {
+			return string(text)
 		}
 	}
+	return quoted[1 : len(quoted)-1]
 }
 
 // value returns nil, and reads nothing, if no value comes next.
@@ -173,9 +107,12 @@ func (s *scanner) value(parent *Node) *Node {
 	if kind != KindString && kind != KindWord && kind != KindObject && kind != KindArray {
 		return nil
 	}
-	n := new(s.advance())
-	n.Parent = parent
+	n := &Node{Token: s.advance(), Parent: parent}
 	switch {
+	case kind == KindWord:
+		n.Text = s.text[n.Start:n.End]
+	case kind == KindString:
+		n.Text = unquote(s.text[n.Start:n.End], n.Closed)
 	case s.objects+s.arrays >= MaxDepth:
 	case kind == KindObject:
 		s.objects++
@@ -284,26 +221,4 @@ func descend(container *Node, offset int) (at Place, child *Node) {
 		}
 	}
 	return at, child
-}
-
-// Quote returns text as a JSON string.
-func Quote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced, which will do
-	return string(quoted)
-}
-
-// Tokens yields the place of each token and comment in text.
-func Tokens(text string) iter.Seq[Span] {
-	return func(yield func(Span) bool) {
-		for s := newScanner(text); ; s.advance() {
-			for _, comment := range s.comments {
-				if !yield(comment) {
-					return
-				}
-			}
-			if s.comments = s.comments[:0]; s.token.Kind == kindEnd || !yield(s.token.Span) {
-				return
-			}
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/jsonc"
 	"agentstack-sidecar/server/position"
 )
@@ -115,7 +116,7 @@ func (c *Completer) Escape(text string) string {
 
 // AddString offers a string, with whichever quotes are missing, and then tail.
 func (c *Completer) AddString(text string, kind protocol.CompletionItemKind, detail, tail string) *protocol.CompletionItem {
-	insert, replaced := jsonc.Quote(text), c.replaced
+	insert, replaced := string(rawjson.Quote(text)), c.replaced
 	if c.quoted {
 		insert = insert[1:]
 	}

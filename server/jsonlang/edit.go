@@ -1,6 +1,7 @@
 package jsonlang
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,10 +22,7 @@ func (f *File) Edits(changes []rawjson.Change) []protocol.TextEdit {
 	e := editor{File: f}
 	e.edit(root, 0, changes)
 	slices.SortStableFunc(e.edits, func(a, b protocol.TextEdit) int {
-		if order := position.Compare(a.Range.Start, b.Range.Start); order != 0 {
-			return order
-		}
-		return position.Compare(a.Range.End, b.Range.End)
+		return cmp.Or(position.Compare(a.Range.Start, b.Range.Start), position.Compare(a.Range.End, b.Range.End))
 	})
 	return e.edits
 }
@@ -72,7 +70,7 @@ func (e *editor) edit(n *jsonc.Node, depth int, changes []rawjson.Change) {
 		e.replace(last.Comma, last.Comma+1, "")
 	}
 	if len(added) > 0 {
-		e.add(n, added)
+		e.add(n, depth, added)
 	}
 }
 
@@ -87,7 +85,7 @@ func (e *editor) remove(m jsonc.Member) {
 }
 
 // add puts new members at the end of an object, each on a line of its own.
-func (e *editor) add(object *jsonc.Node, added []rawjson.Change) {
+func (e *editor) add(object *jsonc.Node, depth int, added []rawjson.Change) {
 	outer := e.indentAt(object.Start)
 	indent := outer + "  "
 	if len(object.Members) > 0 && e.indentAt(object.Members[0].Key.Start) != outer {
@@ -95,7 +93,7 @@ func (e *editor) add(object *jsonc.Node, added []rawjson.Change) {
 	}
 	members := make([]string, len(added))
 	for i, change := range added {
-		members[i] = e.newline() + indent + jsonc.Quote(change.Path[len(change.Path)-1]) + ": " + e.layOut(change, indent)
+		members[i] = e.newline() + indent + string(rawjson.Quote(change.Path[depth])) + ": " + e.layOut(change, indent)
 	}
 	text, at := strings.Join(members, ","), len(strings.TrimRight(e.Text[:object.End-1], " \t\r\n"))
 	if !strings.ContainsAny(e.Text[at:object.End], "\r\n") {

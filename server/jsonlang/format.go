@@ -22,10 +22,10 @@ func (f *File) Format(indent string) (edits []protocol.TextEdit) {
 		}
 	}
 	var previous string
-	var lastCode byte // the last byte outside a comment
+	var lastCode byte // the kind of the last token that is no comment
 	for span := range jsonc.Tokens(f.Text) {
 		token := f.Text[span.Start:span.End]
-		isComment, closes, opened := token[0] == '/', token == "}" || token == "]", lastCode == '{' || lastCode == '['
+		isComment, closes, opened := span.Kind == jsonc.KindComment, token == "}" || token == "]", lastCode == '{' || lastCode == '['
 		if closes {
 			depth--
 		}
@@ -47,7 +47,7 @@ func (f *File) Format(indent string) (edits []protocol.TextEdit) {
 			depth++
 		}
 		if previous, end = token, span.End; !isComment {
-			lastCode = token[len(token)-1]
+			lastCode = span.Kind
 		}
 	}
 	setGap(len(f.Text), newline)

@@ -27,12 +27,11 @@ func (f *File) Hover(env Env, p protocol.Position) string {
 			paragraphs = append(paragraphs, DescribeParam(param))
 		}
 		if hover := env.Fields[path[0]].Hover; hover != nil && f.Syntax == nil {
-			paragraphs = append(paragraphs, hover(rawjson.GetAll(f.Value, []rawjson.Path{path})[0]))
+			paragraphs = append(paragraphs, hover(rawjson.Get(f.Value, path)))
 		}
 	}
 	if env.Base != nil && f.Syntax == nil {
-		paths := []rawjson.Path{path}
-		if saved := rawjson.GetAll(env.Base, paths)[0]; !rawjson.Equal(saved, rawjson.GetAll(f.Value, paths)[0]) {
+		if saved := rawjson.Get(env.Base, path); !rawjson.Equal(saved, rawjson.Get(f.Value, path)) {
 			paragraphs = append(paragraphs, "Saved value: "+excerpt(saved))
 		}
 	}

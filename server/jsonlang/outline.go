@@ -2,7 +2,6 @@ package jsonlang
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strconv"
 
@@ -14,20 +13,13 @@ import (
 // maxOutline bounds the symbols and the folds. The outer levels come first.
 const maxOutline = 5000
 
-// children yields each value in a container with its key, which is nil in an array.
-func children(container *jsonc.Node) iter.Seq2[*jsonc.Node, *jsonc.Node] {
-	return func(yield func(key, value *jsonc.Node) bool) {
-		for _, m := range container.Fields() {
-			if m.Value != nil && !yield(m.Key, m.Value) {
-				return
-			}
-		}
-		for _, item := range container.Elements() {
-			if !yield(nil, item) {
-				return
-			}
-		}
+// children returns the values in a container with their keys, which are nil in an array.
+func children(container *jsonc.Node) []jsonc.Member {
+	all := slices.DeleteFunc(slices.Clone(container.Fields()), func(m jsonc.Member) bool { return m.Value == nil })
+	for _, item := range container.Elements() {
+		all = append(all, jsonc.Member{Value: item})
 	}
+	return all
 }
 
 // Symbols returns the outline.
@@ -38,20 +30,16 @@ func (f *File) Symbols() (top []protocol.DocumentSymbol) {
 	}
 	root, _ := f.tree()
 	room := maxOutline
-	for queue := []level{{root, &top}}; len(queue) > 0; queue = queue[1:] {
-		parent := queue[0]
-		// Its full size from the start, since the queue points into it.
-		symbols := make([]protocol.DocumentSymbol, 0, min(room, len(parent.container.Fields())+len(parent.container.Elements())))
-		for key, value := range children(parent.container) {
-			if len(symbols) == cap(symbols) {
-				break
-			}
-			symbols = append(symbols, f.symbol(len(symbols), key, value))
-			queue = append(queue, level{value, &symbols[len(symbols)-1].Children})
+	for queue := []level{{root, &top}}; len(queue) > 0 && room > 0; queue = queue[1:] {
+		members, symbols := children(queue[0].container), queue[0].symbols
+		members = members[:min(room, len(members))]
+		for i, m := range members {
+			*symbols = append(*symbols, f.symbol(i, m.Key, m.Value))
 		}
-		if room -= len(symbols); len(symbols) > 0 {
-			*parent.symbols = symbols
+		for i, m := range members { // once the slice has stopped growing
+			queue = append(queue, level{m.Value, &(*symbols)[i].Children})
 		}
+		room -= len(members)
 	}
 	return top
 }
@@ -63,19 +51,10 @@ func (f *File) symbol(index int, key, value *jsonc.Node) protocol.DocumentSymbol
 	} else if title := show(value.Get("name").Str()); title != "" {
 		name += " " + title
 	}
-	kind := protocol.SymbolKindNumber
-	switch TypeOf(value) {
-	case "object":
-		kind = protocol.SymbolKindObject
-	case "array":
-		kind = protocol.SymbolKindArray
-	case "string":
-		kind = protocol.SymbolKindString
-	case "boolean":
-		kind = protocol.SymbolKindBoolean
-	case "null":
-		kind = protocol.SymbolKindNull
-	}
+	kind := cmp.Or(map[string]protocol.SymbolKind{
+		"object": protocol.SymbolKindObject, "array": protocol.SymbolKindArray, "string": protocol.SymbolKindString,
+		"boolean": protocol.SymbolKindBoolean, "null": protocol.SymbolKindNull,
+	}[TypeOf(value)], protocol.SymbolKindNumber)
 	return protocol.DocumentSymbol{
 		Name: name, Kind: kind, Range: f.rangeOf(jsonc.Span{Start: selection.Start, End: value.End}), SelectionRange: f.rangeOf(selection),
 	}
@@ -90,10 +69,8 @@ func (f *File) Folds() (folds []protocol.FoldingRange) {
 			continue
 		}
 		folds = append(folds, protocol.FoldingRange{StartLine: lines.Start.Line, EndLine: lines.End.Line - 1})
-		for _, value := range children(queue[0]) {
-			if value.Is(jsonc.KindObject) || value.Is(jsonc.KindArray) {
-				queue = append(queue, value)
-			}
+		for _, m := range children(queue[0]) {
+			queue = append(queue, m.Value)
 		}
 	}
 	slices.SortStableFunc(folds, func(a, b protocol.FoldingRange) int { return cmp.Compare(a.StartLine, b.StartLine) })

@@ -15,14 +15,10 @@ func TypeOf(n *jsonc.Node) string {
 	switch {
 	case n == nil || !n.Closed:
 		return ""
-	case n.Kind == jsonc.KindObject:
-		return "object"
-	case n.Kind == jsonc.KindArray:
-		return "array"
-	case n.Kind == jsonc.KindString:
-		return "string"
+	case n.Kind == jsonc.KindWord:
+		return catalog.TypeOf(n.Text)
 	}
-	return catalog.TypeOf(n.Text)
+	return catalog.TypeOf(string(n.Kind)) // its first byte
 }
 
 // DescribeParam returns a line of plain text about a parameter.
