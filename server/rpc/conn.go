@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
@@ -46,14 +47,15 @@ type Conn struct {
 
 	turns    chan struct{}
 	handlers sync.WaitGroup
-	stopOnce sync.Once
-	stopped  chan struct{} // closed when no more input will be handled
-	cause    error
+	// open ends when no more input will be handled. Its cause is errEditorGone unless something went wrong.
+	open context.Context
+	end  context.CancelCauseFunc
 
 	mu       sync.Mutex
 	incoming map[jsonrpc2.ID]context.CancelFunc // requests not yet answered
-	outgoing map[jsonrpc2.ID]chan answer        // calls that the editor has not yet answered
-	lastID   int64
+
+	outgoing sync.Map // a chan answer for the id of each call that the editor has not yet answered
+	lastID   atomic.Int64
 }
 
 type answer struct {
@@ -63,15 +65,15 @@ type answer struct {
 
 // NewConn returns a connection that does nothing until [Conn.Serve].
 func NewConn(in io.Reader, out io.Writer, log *zap.Logger) *Conn {
-	return &Conn{
+	c := &Conn{
 		in:       in,
 		writer:   frameWriter{out: out, wake: make(chan struct{}, 1)},
 		log:      log,
 		turns:    make(chan struct{}, maxRunning),
-		stopped:  make(chan struct{}),
 		incoming: map[jsonrpc2.ID]context.CancelFunc{},
-		outgoing: map[jsonrpc2.ID]chan answer{},
 	}
+	c.open, c.end = context.WithCancelCause(context.Background())
+	return c
 }
 
 // Serve handles messages until the editor exits, the input ends, the output breaks or ctx is done.
@@ -79,31 +81,23 @@ func NewConn(in io.Reader, out io.Writer, log *zap.Logger) *Conn {
 // or write that is blocked; closing the stream ends those.
 //
 // The initialize route finishes before the next message is read, so it must not use [Conn.Call].
-// A shutdown route is optional, and exit has none.
+// Exit has no route.
 func (c *Conn) Serve(ctx context.Context, routes map[string]Route) error {
 	c.routes = routes
 	ctx, cancelRequests := context.WithCancel(ctx)
 	defer cancelRequests()
 
-	flushed := make(chan struct{})
-	go func() {
-		defer close(flushed)
-		c.stop(c.writer.run())
-	}()
+	flushed := start(func() { c.stop(c.writer.run()) })
 	go c.read(ctx)
-
 	select {
-	case <-c.stopped:
+	case <-c.open.Done():
 	case <-ctx.Done():
 		c.stop(ctx.Err())
 	}
 
-	idle := make(chan struct{})
-	go func() {
-		defer close(idle)
-		c.handlers.Wait()
-	}()
-	if c.cause == nil {
+	idle, cause := start(c.handlers.Wait), context.Cause(c.open)
+	if errors.Is(cause, errEditorGone) {
+		cause = nil
 		waitAtMost(idle, finishGrace)
 	}
 	cancelRequests()
@@ -111,7 +105,17 @@ func (c *Conn) Serve(ctx context.Context, routes map[string]Route) error {
 	c.abandonRequests()
 	c.writer.close()
 	waitAtMost(flushed, flushGrace)
-	return c.cause
+	return cause
+}
+
+// start returns a channel that is closed once work has returned.
+func start(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	return done
 }
 
 func waitAtMost(done <-chan struct{}, limit time.Duration) {
@@ -127,7 +131,7 @@ func (c *Conn) read(ctx context.Context) {
 		message, err := frames.next()
 		switch {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			c.stop(nil)
+			c.stop(errEditorGone)
 		case err != nil:
 			c.stop(fmt.Errorf("reading from the editor: %w", err))
 		case !c.isStopped():
@@ -138,22 +142,12 @@ func (c *Conn) read(ctx context.Context) {
 
 // stop holds the lock so that no request is admitted once Serve waits for the handlers.
 func (c *Conn) stop(cause error) {
-	c.stopOnce.Do(func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.cause = cause
-		close(c.stopped)
-	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.end(cause)
 }
 
-func (c *Conn) isStopped() bool {
-	select {
-	case <-c.stopped:
-		return true
-	default:
-		return false
-	}
-}
+func (c *Conn) isStopped() bool { return c.open.Err() != nil }
 
 func (c *Conn) send(message []byte) {
 	if !c.writer.send(message) {
@@ -176,10 +170,8 @@ func (c *Conn) Notify(method string, params any) {
 // pass the editor's code off as its own.
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
 	raw, err := c.call(ctx, method, params)
-	if err == nil && result != nil {
-		if protocol.Unmarshal(raw, result) != nil {
-			err = errors.New("the editor's answer has the wrong shape")
-		}
+	if err == nil && result != nil && protocol.Unmarshal(raw, result) != nil {
+		err = errors.New("the editor's answer has the wrong shape")
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", method, err)
@@ -200,19 +192,15 @@ func (c *Conn) call(ctx context.Context, method string, params any) ([]byte, err
 		giveUpTurn()
 	}
 
-	answered := make(chan answer, 1)
-	c.mu.Lock()
-	c.lastID++
-	number := c.lastID
+	answered, number := make(chan answer, 1), c.lastID.Add(1)
 	id := jsonrpc2.NewNumberID(number)
-	c.outgoing[id] = answered
-	c.mu.Unlock()
+	c.outgoing.Store(id, answered)
 	c.send(jsonrpc2.AppendCall(nil, id, method, raw))
 
 	select {
 	case a := <-answered:
 		return a.result, a.err
-	case <-c.stopped:
+	case <-c.open.Done():
 		c.deliver(id, answer{err: errEditorGone})
 	case <-ctx.Done():
 		if c.deliver(id, answer{err: ctx.Err()}) {
@@ -225,12 +213,9 @@ func (c *Conn) call(ctx context.Context, method string, params any) ([]byte, err
 
 // deliver ends a call, and reports whether it was still waiting.
 func (c *Conn) deliver(id jsonrpc2.ID, a answer) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	answered, waiting := c.outgoing[id]
+	answered, waiting := c.outgoing.LoadAndDelete(id)
 	if waiting {
-		delete(c.outgoing, id)
-		answered <- a
+		answered.(chan answer) <- a
 	}
 	return waiting
 }

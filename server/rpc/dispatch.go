@@ -106,7 +106,7 @@ func (c *Conn) notification(method string, params []byte) {
 	handle := c.routes[method].notification
 	switch {
 	case method == protocol.MethodExit && c.phase == shutDown:
-		c.stop(nil)
+		c.stop(errEditorGone)
 	case method == protocol.MethodExit:
 		c.stop(ErrExitWithoutShutdown)
 	case method == protocol.MethodCancelRequest:
@@ -149,13 +149,10 @@ func (c *Conn) begin(method string, params []byte) (run work, err error) {
 		return nil, errNotInitialized
 	case c.phase == serving && method == protocol.MethodInitialize:
 		return nil, errInitialized
-	case method == protocol.MethodShutdown:
-		c.phase = shutDown
-		if route == nil {
-			return func(context.Context) (any, error) { return nil, nil }, nil
-		}
 	case route == nil:
 		return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "There is no request %.100q.", method)
+	case method == protocol.MethodShutdown:
+		c.phase = shutDown
 	}
 	err = c.guard(method, func() error {
 		run, err = route(params)
@@ -243,9 +240,6 @@ func (c *Conn) abandonRequests() {
 
 // withCode lets a handler's own error outrank a cancellation: a write that may have landed must say so.
 func withCode(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
 	if own, ok := errors.AsType[*jsonrpc2.Error](err); ok {
 		return own
 	}

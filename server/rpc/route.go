@@ -22,15 +22,9 @@ type work func(context.Context) (any, error)
 
 // Request serves a request, concurrently with later messages.
 func Request[P, R any](handle func(context.Context, P) (R, error)) Route {
-	return Route{request: func(raw jsontext.Value) (work, error) {
-		return func(ctx context.Context) (any, error) {
-			params, err := decode[P](raw)
-			if err != nil {
-				return nil, err
-			}
-			return handle(ctx, params)
-		}, nil
-	}}
+	return Ordered(func(params P) func(context.Context) (R, error) {
+		return func(ctx context.Context) (R, error) { return handle(ctx, params) }
+	})
 }
 
 // Ordered serves a request in two halves. The first runs in wire order, so it can take a snapshot

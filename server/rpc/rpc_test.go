@@ -51,6 +51,7 @@ func routes(conn *rpc.Conn, release chan struct{}) map[string]rpc.Route {
 	var notes []string
 	return map[string]rpc.Route{
 		"initialize": rpc.Request(func(_ context.Context, p text) (text, error) { return p, nil }),
+		"shutdown":   rpc.Request(func(context.Context, none) (any, error) { return nil, nil }),
 		"echo":       rpc.Request(func(_ context.Context, p text) (text, error) { return p, nil }),
 		"raw":        rpc.Request(func(_ context.Context, p jsontext.Value) (jsontext.Value, error) { return p, nil }),
 		"broken":     rpc.Request(func(context.Context, none) (jsontext.Value, error) { return jsontext.Value("{oops"), nil }),
