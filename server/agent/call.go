@@ -2,10 +2,10 @@ package agent
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -78,7 +78,7 @@ func failure(err error) wire.ToolResult {
 	return wire.ToolResult{Text: mcpclient.Line(err.Error(), maxResultLength), IsError: true}
 }
 
-func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string) (string, error) {
+func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string) (text string, _ error) {
 	t := toolNamed(name)
 	if t == nil {
 		return "", refuse("There is no tool %s.", quote(name))
@@ -95,9 +95,10 @@ func (b *Toolbox) call(ctx context.Context, confirm Confirm, name, input string)
 		return "", err
 	}
 	known, _ := json.Marshal(arguments.known, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // strings and integers always encode
-	c := &call{b, name, request, arguments, callKey{request.Connection, request.Selected().ID, name, sha256.Sum256(known)}}
-	text, isKept, err := c.nextPart()
-	if !isKept {
+	c := &call{b, name, request, arguments, callKey{request.Connection, request.Selected().ID, name, string(known)}}
+	if kept, ok := b.longResults.Get(c.key); ok && c.offset != 0 && time.Since(kept.read) <= keepLongResult {
+		text, err = c.part(kept)
+	} else {
 		text, err = t.run(c, ctx, known)
 	}
 	if len(c.ignored) > 0 && err == nil {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -29,7 +28,7 @@ const (
 )
 
 // The slash commands are named as in the vendor's plugin. These read a topic.
-var slashTopics = map[string]string{"listProjects": topicProjects, "getStats": resource.Summary.Name, "listUsers": "users"}
+var slashTopics = map[string]string{"listProjects": resource.Projects.Name, "getStats": resource.Summary.Name, "listUsers": resource.Users.Name}
 
 // slashAdvice answers the slash commands that stand for a change.
 func slashAdvice(name string) (wire.ChatResult, bool) {
@@ -96,8 +95,9 @@ func answer(ctx context.Context, r *session.Request, asked intent) (table, error
 		return table{}, err
 	}
 	switch asked.topic {
-	case topicProjects:
-		return projectsTable(ctx, r)
+	case resource.Projects.Name:
+		projects, err := freshProjects(ctx, r)
+		return listTable(resource.Projects, &mcpclient.Pager{Rows: projects, Done: true}), err
 	case topicProfile:
 		profile, err := r.Client.Profile(ctx)
 		return recordTable("Your profile", profile), err
@@ -107,7 +107,7 @@ func answer(ctx context.Context, r *session.Request, asked intent) (table, error
 		return table{}, err
 	}
 	// The name is read beside the answer, so that it costs no round trip.
-	naming := make(chan treeview.Project, 1)
+	naming := make(chan resource.Project, 1)
 	go func() { naming <- r.Named(ctx, id) }()
 	t, err := projectTable(ctx, r.Client, id, asked.topic)
 	project := <-naming
@@ -132,7 +132,7 @@ func findProject(ctx context.Context, r *session.Request, asked intent) (mcpclie
 	if err == nil {
 		projects, err = r.Tree.Projects(ctx)
 	}
-	projects = slices.DeleteFunc(slices.Clone(projects), func(p mcpclient.Record) bool {
+	projects = slices.DeleteFunc(projects, func(p mcpclient.Record) bool {
 		return p.ID != name && !slices.Contains([]string{asked.where, name}, normalize(p.Name()))
 	})
 	switch {
@@ -147,11 +147,6 @@ func findProject(ctx context.Context, r *session.Request, asked intent) (mcpclie
 		return 0, mcpclient.Errorf(mcpclient.NotFound, "No project is called %s.", quote(name))
 	}
 	return 0, err // the heading will say which project was used
-}
-
-func projectsTable(ctx context.Context, r *session.Request) (table, error) {
-	projects, err := freshProjects(ctx, r)
-	return listTable(resource.Projects, &mcpclient.Pager{Rows: projects, Done: true}), err
 }
 
 // freshProjects goes through the tree, which adds the projects that have a key of their own.
@@ -181,7 +176,7 @@ func projectTable(ctx context.Context, client *mcpclient.Client, project mcpclie
 }
 
 func listTable(section *resource.Kind, pager *mcpclient.Pager) table {
-	t := table{heading: section.Label, columns: [2]string{strings.ToUpper(section.Noun[:1]) + section.Noun[1:], "Details"}}
+	t := table{heading: section.Label, columns: [2]string{section.RowTitle(), "Details"}}
 	for _, record := range pager.Rows[:min(len(pager.Rows), rowsInAnswer)] {
 		row := section.Describe(record)
 		t.rows = append(t.rows, [2]string{row.Label, row.Description})
@@ -201,19 +196,18 @@ func listTable(section *resource.Kind, pager *mcpclient.Pager) table {
 // recordTable lists a record's plain fields.
 func recordTable(heading string, record mcpclient.Record) table {
 	t := table{heading: heading, columns: [2]string{"Field", "Value"}}
-	leftOut := 0
-	gjson.Parse(record.JSON).ForEach(func(name, value gjson.Result) bool {
+	object, leftOut := gjson.Parse(record.JSON), 0
+	for name, value := range object.ForEach {
 		switch {
 		case value.Type == gjson.Null || value.Raw == `""`:
 		case value.Type == gjson.JSON || len(t.rows) == rowsInAnswer:
 			leftOut++
-		case redact.HidesMember(gjson.Parse(record.JSON), name.Str, value):
+		case redact.HidesMember(object, name.Str, value):
 			t.rows = append(t.rows, [2]string{name.Str, redact.Mask})
 		default:
 			t.rows = append(t.rows, [2]string{name.Str, cmp.Or(value.Str, value.Raw)})
 		}
-		return true
-	})
+	}
 	if leftOut > 0 {
 		t.footer = "Left out: " + resource.Count(leftOut, "field") + "."
 	}

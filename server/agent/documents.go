@@ -114,7 +114,7 @@ func (c *call) saveDocument(ctx context.Context, args saveArguments) (string, er
 		return "", err
 	}
 	uri, store := at.URI(), c.runner.Documents
-	if !documents.IsWritable(uri) {
+	if !at.Writable() {
 		return "", documents.ReadOnlyError(uri)
 	}
 	if err := c.request.Session.CheckWritable(); err != nil {

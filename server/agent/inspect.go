@@ -16,7 +16,7 @@ import (
 // unclearProject stands for a value that names a project by something other than its id.
 const unclearProject mcpclient.ProjectID = -1
 
-// Findings are what a model's JSON refers to, at any depth.
+// findings are what a model's JSON refers to, at any depth.
 type findings struct {
 	projects   []mcpclient.ProjectID
 	actions    []string // that it would have the service run, as a task's payload does

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
@@ -33,7 +32,7 @@ type callKey struct {
 	conn      *session.Connection
 	selected  mcpclient.ProjectID
 	tool      string
-	arguments [sha256.Size]byte
+	arguments string
 }
 
 // A longResult is kept while a model reads it, so that its parts fit together and cost one read.
@@ -44,16 +43,6 @@ type longResult struct {
 	read   time.Time
 }
 
-// nextPart answers a call that goes on in a result which is still kept.
-func (c *call) nextPart() (text string, isKept bool, err error) {
-	result, ok := c.longResults.Get(c.key)
-	if !ok || c.offset == 0 || time.Since(result.read) > keepLongResult {
-		return "", false, nil
-	}
-	text, err = c.part(result)
-	return text, true, err
-}
-
 // part returns what the call's offset asks for of a result, and a note if that is not all of it.
 func (c *call) part(result longResult) (string, error) {
 	text := result.text
@@ -62,18 +51,25 @@ func (c *call) part(result longResult) (string, error) {
 	}
 	start := runeStart(text, c.offset)
 	end := start + fittingLength(text[start:])
-	note := fmt.Sprintf("\n\n[Cut: bytes %d to %d of %d.", start, end, len(text))
 	if end < len(text) {
 		result.read = cmp.Or(result.read, time.Now())
 		c.longResults.Add(c.key, result)
-		return result.header + text[start:end] + note + fmt.Sprintf(" For the next part, repeat the call with offset %d. %s]", end, result.advice), nil
+		return result.header + cut(text, start, end, fmt.Sprintf("For the next part, repeat the call with offset %d. %s", end, result.advice)), nil
 	}
 	c.longResults.Remove(c.key)
-	if start > 0 {
-		return result.header + text[start:] + note + " This is the last part.]", nil
-	}
-	return result.header + text, nil
+	return result.header + cut(text, start, end, "This is the last part."), nil
 }
+
+// cut returns text[start:end], with a note unless that is all of it.
+func cut(text string, start, end int, advice string) string {
+	if end-start == len(text) {
+		return text
+	}
+	return fmt.Sprintf("%s\n\n[Cut: bytes %d to %d of %d. %s]", text[start:end], start, end, len(text), advice)
+}
+
+// onlyStart cuts a text that cannot be asked for again.
+func onlyStart(text, advice string) string { return cut(text, 0, fittingLength(text), advice) }
 
 // fittingLength avoids cutting a number, which would look whole and be wrong.
 func fittingLength(text string) int {
@@ -91,12 +87,4 @@ func runeStart(text string, i int) int {
 		i--
 	}
 	return i
-}
-
-// onlyStart cuts a text that cannot be asked for again.
-func onlyStart(text, advice string) string {
-	if end := fittingLength(text); end < len(text) {
-		return fmt.Sprintf("%s\n\n[Cut: bytes 0 to %d of %d. %s]", text[:end], end, len(text), advice)
-	}
-	return text
 }

@@ -12,16 +12,14 @@ import (
 // No plain request is longer, so a longer prompt is not even looked at.
 const maxRequestLength = 400
 
-// The topics that are not in [resource.Branches].
+// The topics that are no [resource.Kind].
 const (
-	topicProjects   = "projects"
-	topicCurrencies = "currencies"
-	topicProfile    = "profile"
-	topicProject    = "project"
+	topicProfile = "profile"
+	topicProject = "project"
 )
 
 // A topic is something to ask for, with the patterns that name it. Its name is
-// that of a section.
+// that of its kind.
 type topic struct {
 	name             string
 	english, russian string
@@ -29,18 +27,18 @@ type topic struct {
 
 // In the Russian patterns ~ is any ending of a word.
 var topics = []topic{
-	{topicProjects, `projects|project list`, `проекты|проектов`},
+	{resource.Projects.Name, `projects|project list`, `проекты|проектов`},
 	{topicProfile, `(?:user )?profile|account(?: info| details)?`, `профиль|аккаунт`},
 	{topicProject, `details|info|information`, `информаци~|детали|подробности|сведения|проект подробн~`},
 	{resource.Summary.Name, `(?:usage )?(?:stats|statistics)|summary`, `статистик~|сводк~`},
-	{"users", `users|members|user (?:list|count)`, `пользовател(?:и|ей)|участник(?:и|ов)`},
-	{"assets", `assets?(?: catalog| inventory)|assets|asset list|inventory`, `(?:каталог )?ассет(?:ы|ов)|актив(?:ы|ов)|каталог|инвентарь`},
-	{topicCurrencies, `(?:in-game |ingame |custom )?currencies`, `(?:кастомн~ |игров~ |внутриигров~ )?валюты?`},
-	{"buffs", `(?:active )?buffs|buff list`, `(?:активн~ )?бафф?(?:ы|ов)(?: активн[ыо])?`},
-	{"wallet", `(?:ecosystem )?(?:wallet balance|wallet|(?:account )?balance)`, `баланс(?: кошелька)?|кошелек|монеты|денег(?: в кошельке| на счет[еу])?`},
-	{"rules", `(?:logic )?rules|rule list`, `правила?`},
-	{"transactions", `(?:recent )?(?:transactions|payments)|(?:payment|transaction) history`, `(?:истори~ )?(?:транзакци[ий]|платеж(?:и|ей))`},
-	{"scheduler", `(?:scheduler |scheduled |cron )?tasks|(?:scheduler|scheduled|cron) jobs|scheduler`, `(?:запланированн~ )?задачи?(?: планировщика| по расписанию)?|планировщик`},
+	{resource.Users.Name, `users|members|user (?:list|count)`, `пользовател(?:и|ей)|участник(?:и|ов)`},
+	{resource.Assets.Name, `assets?(?: catalog| inventory)|assets|asset list|inventory`, `(?:каталог )?ассет(?:ы|ов)|актив(?:ы|ов)|каталог|инвентарь`},
+	{resource.Currencies.Name, `(?:in-game |ingame |custom )?currencies`, `(?:кастомн~ |игров~ |внутриигров~ )?валюты?`},
+	{resource.Buffs.Name, `(?:active )?buffs|buff list`, `(?:активн~ )?бафф?(?:ы|ов)(?: активн[ыо])?`},
+	{resource.Wallet.Name, `(?:ecosystem )?(?:wallet balance|wallet|(?:account )?balance)`, `баланс(?: кошелька)?|кошелек|монеты|денег(?: в кошельке| на счет[еу])?`},
+	{resource.Rules.Name, `(?:logic )?rules|rule list`, `правила?`},
+	{resource.Transactions.Name, `(?:recent )?(?:transactions|payments)|(?:payment|transaction) history`, `(?:истори~ )?(?:транзакци[ий]|платеж(?:и|ей))`},
+	{resource.Tasks.Name, `(?:scheduler |scheduled |cron )?tasks|(?:scheduler|scheduled|cron) jobs|scheduler`, `(?:запланированн~ )?задачи?(?: планировщика| по расписанию)?|планировщик`},
 }
 
 // An intent is a request that was understood.
@@ -138,7 +136,9 @@ func understand(prompt string) intent {
 	return intent{}
 }
 
-func isAboutAccount(topic string) bool { return topic == topicProjects || topic == topicProfile }
+func isAboutAccount(topic string) bool {
+	return topic == resource.Projects.Name || topic == topicProfile
+}
 
 // normalize removes the differences in case, spacing and punctuation between
 // ways of typing the same words.

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 )
@@ -26,22 +27,22 @@ func secretPathError(path string) error {
 
 // checkPairs refuses a path into the value of a pair that names a secret, such as
 // env.db.value in {"name": "DB_PASSWORD", "value": …}. For a write it also refuses
-// the pair's name, since another name would reveal the value. parent reads the
-// object at the first n keys.
-func checkPairs(keys []string, writes bool, parent func(n int) (string, error)) error {
-	for n, key := range keys {
+// the pair's name, since another name would reveal the value. read returns the
+// object at a start of the path.
+func checkPairs(path rawjson.Path, writes bool, read func(rawjson.Path) (string, error)) error {
+	for n, key := range path {
 		key, _, _ = strings.Cut(strings.ReplaceAll(key, "{", "["), "[")
 		if !redact.IsPairValue(key) && (!writes || !redact.IsPairName(key)) {
 			continue
 		}
-		object, err := parent(n)
+		object, err := read(path[:n])
 		if mcpclient.KindOf(err) == mcpclient.NotFound {
 			return nil
 		} else if err != nil {
 			return err
 		}
 		if holdsSecretPair(gjson.Parse(object)) {
-			return secretPathError(strings.Join(keys, "."))
+			return secretPathError(path.String())
 		}
 	}
 	return nil
@@ -58,23 +59,21 @@ func holdsSecretPair(object gjson.Result) bool {
 
 func (c *call) checkDocumentPath(ctx context.Context, at resource.Ref, writes bool) error {
 	keys := at.Root()
-	if path := strings.Join(keys, "."); leadsIntoSecret(path) {
-		return secretPathError(path)
+	if leadsIntoSecret(keys.String()) {
+		return secretPathError(keys.String())
 	}
-	return checkPairs(keys, writes, func(n int) (string, error) { return c.readData(ctx, at.Project, keys[:n]) })
+	return checkPairs(keys, writes, func(keys rawjson.Path) (string, error) {
+		parent := resource.Ref{Project: at.Project, Kind: resource.Data, Path: keys}
+		document, err := c.runner.Documents.Read(ctx, c.request, parent.URI())
+		if err == nil && document.Incomplete != "" {
+			return "", errTooLargeToJudge(keys)
+		}
+		return document.Text, err
+	})
 }
 
-func (c *call) readData(ctx context.Context, project mcpclient.ProjectID, keys []string) (string, error) {
-	at := resource.Ref{Project: project, Kind: resource.Data, Path: keys}
-	document, err := c.runner.Documents.Read(ctx, c.request, at.URI())
-	if err == nil && document.Incomplete != "" {
-		return "", errTooLargeToJudge(keys)
-	}
-	return document.Text, err
-}
-
-func errTooLargeToJudge(keys []string) error {
-	return mcpclient.Errorf(mcpclient.Forbidden, "%s is too large to tell whether it names a secret.", quote(strings.Join(keys, ".")))
+func errTooLargeToJudge(keys rawjson.Path) error {
+	return mcpclient.Errorf(mcpclient.Forbidden, "%s is too large to tell whether it names a secret.", quote(keys.String()))
 }
 
 // checkDataCall is checkDocumentPath for a raw action on the data of a project or of the caller.
@@ -96,8 +95,8 @@ func (c *call) checkDataCall(ctx context.Context, project mcpclient.ProjectID, a
 	if params.Get("key_after").Exists() || params.Get("key_limit").Exists() || writes && params.Get("write_mode").Str == "merge" {
 		paths = append(paths, start+".value")
 	}
-	parent := func(keys []string) (string, error) {
-		read := mcpclient.Params{"path": strings.Join(keys, ".")}
+	parent := func(keys rawjson.Path) (string, error) {
+		read := mcpclient.Params{"path": keys.String()}
 		if sandbox := params.Get("env_uuid"); sandbox.Exists() {
 			read["env_uuid"] = jsontext.Value(sandbox.Raw)
 		}
@@ -122,7 +121,7 @@ func (c *call) checkDataCall(ctx context.Context, project mcpclient.ProjectID, a
 		for i := range keys {
 			keys[i] = strings.TrimSpace(keys[i])
 		}
-		if err := checkPairs(keys, writes, func(n int) (string, error) { return parent(keys[:n]) }); err != nil {
+		if err := checkPairs(keys, writes, parent); err != nil {
 			return err
 		}
 	}
@@ -144,11 +143,7 @@ func uncoveredSecret(before, after jsontext.Value) (path string, found bool) {
 }
 
 // compact redacts JSON and drops its white space. Numbers keep their digits.
-func compact(value jsontext.Value) string {
-	shown := redact.JSON(value)
-	_ = shown.Compact() // what redact.JSON returns is valid
-	return string(shown)
-}
+func compact(value jsontext.Value) string { return string(rawjson.Compact(redact.JSON(value))) }
 
 // hideAt redacts a document. Its path has passed checkDocumentPath, so only its last key can tell more.
 func hideAt(at resource.Ref, value jsontext.Value) jsontext.Value {
