@@ -85,8 +85,8 @@ func (w *walker) value() (at place, err error) {
 	if at.kind == '{' && err == nil {
 		err = w.members()
 	}
-	for i := 0; at.kind == '[' && err == nil && w.in.PeekKind() != ']'; i++ {
-		_, err = w.child(strconv.Itoa(i))
+	if at.kind == '[' && err == nil {
+		err = w.items()
 	}
 	if err == nil {
 		_, err = w.in.ReadToken()
@@ -101,6 +101,8 @@ func (w *walker) scalar() (at place, err error) {
 	if at.kind == '"' && err == nil {
 		unquoted, _ := jsontext.AppendUnquote(nil, raw) // invalid UTF-8 is replaced, which will do
 		at.text = string(unquoted)
+	} else if at.kind == '0' {
+		at.text = string(raw)
 	}
 	return at, err
 }
@@ -140,7 +142,7 @@ func (w *walker) members() error {
 			return err
 		case hides(at.name, at.leaf):
 			w.replace(at, Mask, at.name)
-		case IsPairValue(at.name):
+		case IsPairValue(at.name), at.kind == '"' && IsPairText(at.name):
 			pairValues = append(pairValues, at)
 		case IsPairName(at.name) && len(pairNames) < maxPairNames:
 			pairNames = append(pairNames, at)
@@ -150,6 +152,28 @@ func (w *walker) members() error {
 		if slices.ContainsFunc(pairNames, func(name place) bool { return name.marks(value.member) }) {
 			w.replace(value, Mask, value.name)
 		}
+	}
+	return nil
+}
+
+func (w *walker) items() error {
+	var holder string
+	outer, _ := w.in.StackIndex(w.in.StackDepth() - 1)
+	if outer == '{' {
+		holder = w.path[len(w.path)-1]
+	}
+	var before place
+	for i := 0; w.in.PeekKind() != ']'; i++ {
+		at, err := w.child(strconv.Itoa(i))
+		if err != nil {
+			return err
+		}
+		isPair := i == 1 && w.in.PeekKind() == ']'
+		if before.kind == '"' && hidesItem(before.text, at.leaf, arrayPlace{holder, isPair, isPair && outer == '['}) {
+			w.replace(at, Mask, at.name)
+			at = place{} // a value names nothing
+		}
+		before = at
 	}
 	return nil
 }

@@ -1,8 +1,10 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,7 +14,7 @@ var secretWords = []string{
 	"password", "passwd", "passphrase", "secret", "apikey", "privatekey", "accesskey",
 	"signingkey", "encryptionkey", "masterkey", "authkey", "credential", "authorization", "cookie",
 	"sshkey", "deploykey", "hmackey", "licensekey", "servicerolekey", "serviceaccountkey", "accountkey",
-	"mnemonic", "seedphrase", "recoveryphrase", "recoverycode", "backupcodes",
+	"mnemonic", "seedphrase", "recoveryphrase", "recoverycode", "backupcodes", "securityanswer", "pinhash",
 }
 
 // harmlessEndings have a secret's word in them, and name something else.
@@ -61,9 +63,9 @@ func hides(name string, value leaf) bool {
 		return false
 	case '0':
 		squashed := squash(name)
-		return hasSecretWord(squashed) || strings.HasSuffix(squashed, "token") || namesPassword(name, false)
+		return hasSecretWord(squashed) || strings.HasSuffix(squashed, "token") || namesPassword(name, false) || isPIN(name, value.text)
 	case '"':
-		if namesPassword(name, true) || len(value.text) >= 16 && namesKey(name) && !strings.ContainsAny(value.text, " :") && looksRandom(value.text) {
+		if namesPassword(name, true) || isPIN(name, value.text) || len(value.text) >= 16 && namesKey(name) && !strings.ContainsAny(value.text, " :") && looksRandom(value.text) {
 			return true
 		}
 	}
@@ -83,14 +85,38 @@ func lastWord(name string) (before, last string) {
 // namesPassword knows the short words for one. In a game, a pass is often something else.
 func namesPassword(name string, isText bool) bool {
 	switch before, last := lastWord(name); last {
-	case "pw", "pwd", "psw", "passcode", "dbpass", "dsn", "totp", "cvv", "cvc":
+	case "pw", "pwd", "psw", "passcode", "dbpass", "dsn", "totp", "cvv", "cvc", "cvv2", "cvc2", "puk":
 		return true
 	case "pass":
 		return isText && !hasAnySuffix(before, "battle", "season", "game", "day", "daily", "weekly", "monthly", "annual", "event", "channel",
 			"vip", "premium", "free", "gold", "elite", "boarding", "first", "last", "render", "must") ||
 			hasAnySuffix(before, "db", "sql", "smtp", "ftp", "admin", "root")
 	}
-	return false
+	owner, ok := pinOwner(name)
+	return ok && hasAnySuffix(owner, "admin", "root", "owner", "master", "manager", "staff", "support", "account", "security", "login",
+		"unlock", "access", "parental", "recovery", "wallet", "card", "bank", "payment", "withdrawal", "vault")
+}
+
+// pinOwner returns what comes before the PIN in a name such as admin_pin or cardPinCode.
+func pinOwner(name string) (owner string, ok bool) {
+	if !strings.Contains(strings.ToLower(name), "pin") {
+		return "", false // as in nearly all names, which are then spared the rest
+	}
+	return strings.CutSuffix(strings.TrimSuffix(strings.TrimSuffix(squash(name), "code"), "number"), "pin")
+}
+
+// pinAsWord matches door_pin and doorPin, but not spin.
+var pinAsWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^a-zA-Z])(?i:pin)|[a-z]P(?i:in)`) })
+
+// isPIN judges by its value a pin that namesPassword does not know. One on a map or a circuit
+// board seldom has four digits, and a pincode of six is India's postal code.
+func isPIN(name, text string) bool {
+	owner, ok := pinOwner(name)
+	if !ok || text != "" && (len(text) < shortestPIN || len(text) > 12 || strings.Trim(text, "0123456789") != "") {
+		return false
+	}
+	isPostal := strings.HasSuffix(squash(name), "pincode") && len(text) == 6
+	return pinAsWord().MatchString(name) && !isPostal && !hasAnySuffix(owner, "map", "location", "address", "postal", "gpio", "led", "version")
 }
 
 // namesKey reports whether a random text under this name is a secret, as under stripe_key.
@@ -138,8 +164,10 @@ func findNamed(text string) (found [][2]int) {
 		var start, end int
 		if bare {
 			start, end = wordAfter(text[at+1:], startsLine(text[:at], name))
+		} else if _, isPIN := pinOwner(name); isPIN {
+			start, end = valueAfter(text[at+1:], sign, shortestPIN)
 		} else {
-			start, end = valueAfter(text[at+1:], sign)
+			start, end = valueAfter(text[at+1:], sign, shortestSecret)
 		}
 		if start < end {
 			found = append(found, [2]int{at + 1 + start, at + 1 + end})
@@ -183,7 +211,7 @@ func wordAfter(text string, startsLine bool) (start, end int) {
 
 // valueAfter finds nothing in code and templates, which only say where a secret comes
 // from. It then returns how far they go as both start and end.
-func valueAfter(text string, sign byte) (start, end int) {
+func valueAfter(text string, sign byte, shortest int) (start, end int) {
 	rest := strings.TrimPrefix(text, " ")
 	if rest != "" && (rest[0] == '"' || rest[0] == '\'') {
 		start = len(text) - len(rest) + 1
@@ -204,7 +232,7 @@ func valueAfter(text string, sign byte) (start, end int) {
 	if end = strings.IndexAny(text, " \t\r\n&;,\"'`<>(){}[]\\"); end < 0 {
 		end = len(text)
 	}
-	if end < shortestSecret || text[0] == '=' || text[0] == '$' || strings.HasPrefix(text[end:], "(") {
+	if end < shortest || text[0] == '=' || text[0] == '$' || strings.HasPrefix(text[end:], "(") {
 		return end, end
 	}
 	return 0, end

@@ -15,6 +15,7 @@ const Mask = "[redacted]"
 const (
 	// A shorter secret would match ordinary words.
 	shortestSecret = 6
+	shortestPIN    = 4
 	// As ask_ and six more characters.
 	shortestShape = 9
 	// Rotating tokens must not grow the list for ever.

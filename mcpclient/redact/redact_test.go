@@ -91,6 +91,53 @@ func TestJSON(t *testing.T) {
 	}
 }
 
+func TestSecretsBesideTheirNames(t *testing.T) {
+	// In each, exactly the value 4711, "4711" or "plain" is hidden.
+	for _, value := range []string{
+		`["DB_PASSWORD","plain"]`, `["ADMIN_PIN",4711]`, `["X-Api-Key","plain"]`, `["password","4711"]`, `["SECRET_KEY_BASE","plain"]`,
+		`[["host","db"],["password","plain"]]`, `{"fields":[["API key","plain"]]}`, `["HOST","db","DB_PASS","plain","PORT","5432"]`,
+		`["mysql","--password","plain","shop"]`, `{"env":"[[\"DB_PASSWORD\",\"4711\"]]"}`,
+		`{"name":"DB_PASSWORD","content":"plain"}`, `{"data":"plain","key":"stripe.secret_key"}`, `{"secret":true,"text":"plain"}`,
+		`{"admin_pin":"plain"}`, `{"adminPIN":4711}`, `{"pin":"4711"}`, `{"door_pin":4711}`, `{"pinCode":"4711"}`, `{"card_pin_number":"plain"}`,
+		`{"name":"ADMIN_PIN","value":"4711"}`, `["ADMIN_PIN=4711"]`,
+	} {
+		got := strings.NewReplacer(`\"`, "", `"`, "", redact.Mask, "*").Replace(string(redact.JSON(jsontext.Value(value))))
+		if want := strings.NewReplacer(`\"`, "", `"`, "", "4711", "*", "plain", "*").Replace(value); got != want {
+			t.Errorf("%s gives %s", value, got)
+		}
+	}
+}
+
+func TestOrdinaryDataBesideASecretsWordIsKept(t *testing.T) {
+	for _, value := range []string{
+		`["password","email"]`, `{"required":["password","address2"]}`, `["accessToken","refreshTokenExpiresAt"]`, `["DB_PASSWORD","S3_BUCKET"]`,
+		`["API_TOKEN","DB_PASSWORD","HOST"]`, `["Authorization","Content-Type"]`, `[["password","confirm_password"],["password","email"]]`,
+		`[["token","Token"],["token","desc"],["cookie",3],["tokens",5000]]`, `["secret_door","level2"]`, `["cookie.png","cake2.png"]`, `["img/cookie","2"]`,
+		`["--password-stdin","host"]`, `["--token","--verbose"]`, `["password",{"min":8}]`, `["password",true]`, `["Secret door","north"]`,
+		`{"name":"reset_password","content":"<p>Dear player</p>"}`, `{"key":"FORGOT_PASSWORD","text":"Forgot it?"}`, `{"key":"password","text":"Password"}`,
+		`{"name":"Token","data":{"tier":1}}`, `{"id":"cookie_notice","content":"short"}`, `{"type":"password","text":"hint"}`, `{"secret":true,"text":"Find the door"}`,
+		`{"map_pin":"4711","pinned":"4711","pin":{"x":1},"led_pin":13,"spin":4711,"free_spin":1000,"hairpin":"4711","user_pin":"red"}`,
+		`{"pin":"top","pincode":"560001","pin_count":1000,"admin_pin":false,"lucky_spin_code":"4711"}`,
+	} {
+		if got := string(redact.JSON(jsontext.Value(value))); got != value {
+			t.Errorf("%s gives %s", value, got)
+		}
+	}
+}
+
+func TestAChangeInsideAPair(t *testing.T) {
+	document := redact.NewDocument(nil, jsontext.Value(`{"db":{"name":"DB_PASSWORD","content":"p"},"motd":{"name":"MOTD","content":"hi"}}`))
+	if !document.InPair([]string{"db", "content"}) || document.InPair([]string{"motd", "content"}, jsontext.Value(`"hunter22"`)) {
+		t.Error("the pair's name did not decide")
+	}
+	// With no document around it, only the value can tell.
+	for value, want := range map[string]bool{`"hunter22"`: true, `"Season 2 is here"`: false, `"Welcome"`: false, `"https://a.example/2"`: false} {
+		if redact.NewDocument([]string{"db", "content"}).InPair(nil, jsontext.Value(value)) != want {
+			t.Errorf("%s is hidden: %t", value, !want)
+		}
+	}
+}
+
 func TestTokensOfOtherServicesAreHidden(t *testing.T) {
 	// The tokens are put together here, so that no scanner takes this file for a leak.
 	const random = "q7Zr2LmX9vTb4KcW8nHs1PdY6gFj3AeU5oRi"

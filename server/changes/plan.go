@@ -128,7 +128,7 @@ func Describe(ref resource.Ref, differences []rawjson.Change, versions ...jsonte
 	}
 	for _, d := range differences {
 		c := &Change{Ref: ref, Path: slices.Concat(root, d.Path), Base: d.Before, Mine: d.After}
-		c.Secret = slices.ContainsFunc(c.Path, redact.IsPairValue) && secrets.HasSecret(d.Path, jsontext.Value(`"x"`))
+		c.Secret = secrets.InPair(d.Path, d.Before, d.After)
 		changes = append(changes, c)
 	}
 	return changes

@@ -62,7 +62,8 @@ func (c *Call) diffSandbox(ctx context.Context) (diff sandboxDiff, err error) {
 				change.Base, change.Mine = raw(value.Get("old")), raw(value.Get("new"))
 			}
 			// The name beside such a value is not in the reply, and may have marked it as a secret.
-			change.Secret = slices.ContainsFunc(change.Path, redact.IsPairValue) && (change.Base.Kind() == '"' || change.Mine.Kind() == '"')
+			change.Secret = slices.ContainsFunc(change.Path, redact.IsPairValue) && (change.Base.Kind() == '"' || change.Mine.Kind() == '"') ||
+				redact.NewDocument(change.Path).InPair(nil, change.Base, change.Mine)
 			diff.changes = append(diff.changes, change)
 		}
 	}

@@ -3,7 +3,6 @@ package redact
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -18,6 +17,11 @@ const longestPairMember = len("parameter_value")
 func IsPairValue(name string) bool {
 	return len(name) <= longestPairMember && (isPlainPairValue(name) || slices.Contains(
 		[]string{"val", "values", "default", "defaultvalue", "old", "new", "oldvalue", "newvalue", "before", "after"}, squash(name)))
+}
+
+// IsPairText is [IsPairValue] for the names that mostly hold ordinary things. Only a text under one can be a secret.
+func IsPairText(name string) bool {
+	return len(name) <= longestPairMember && slices.Contains([]string{"content", "contents", "text", "plaintext", "string", "data", "body"}, strings.ToLower(name))
 }
 
 // isPlainPairValue is [IsPairValue] for the names that seldom stand outside a pair.
@@ -45,10 +49,13 @@ func isEntryWord(word string) bool {
 // A leaf is as much of a value as the rules look at.
 type leaf struct {
 	kind jsontext.Kind
-	text string // of a string
+	text string // of a string or a number; "" if it is not known
 }
 
 func leafOf(value gjson.Result) leaf {
+	if value.Type == gjson.Number {
+		return leaf{'0', value.Raw}
+	}
 	return leaf{jsontext.Value(value.Raw[:min(len(value.Raw), 1)]).Kind(), value.Str}
 }
 
@@ -63,8 +70,12 @@ func (m member) marks(value member) bool {
 	switch {
 	case value.kind == 'n' || value.kind == 't' || value.kind == 'f':
 		return false
+	case IsPairText(value.name) && (value.kind != '"' || isProse(value.text)):
+		return false
 	case m.kind == 't':
 		return value.kind == '"' && (strings.HasSuffix(name, "secret") || name == "sensitive" || name == "masked")
+	case IsPairText(value.name):
+		return name != "type" && name != "path" && namesValue(m.text, value.leaf)
 	case name == "type":
 		return slices.Contains([]string{"password", "secret", "securestring"}, squash(m.text))
 	case strings.Contains(m.text, " "):
@@ -78,6 +89,20 @@ func (m member) marks(value member) bool {
 	return hidesAt(m.text, value.leaf) || name == "path" && squash(value.name) != "value" && endsInPairValue(m.text, value.leaf)
 }
 
+func isProse(text string) bool { return strings.Contains(text, " ") && text != strings.ToLower(text) }
+
+// namesValue is a stricter [hides], for a text that may be no name at all. The text must be spelled as
+// a variable is, or end in the secret's word: secret_door and cookie.png name something else.
+// A value that only repeats it is its label.
+func namesValue(text string, value leaf) bool {
+	const longestName = 80
+	if len(text) > longestName || strings.ContainsFunc(text, isNotInName) || !hides(text, value) || squash(text) == squash(value.text) {
+		return false
+	}
+	before, last := lastWord(text)
+	return spellingOf(text) == capitals || last == "key" || IsSecretName(last) || !IsSecretName(before)
+}
+
 func endsInPairValue(path string, value leaf) bool {
 	at := strings.LastIndexAny(path, "./")
 	return at > 0 && value.kind != '0' && isPlainPairValue(path[at+1:])
@@ -89,7 +114,7 @@ func HidesMember(object gjson.Result, name string, value gjson.Result) bool {
 	if hides(name, m.leaf) {
 		return true
 	}
-	if IsPairValue(name) && object.IsObject() {
+	if (IsPairValue(name) || IsPairText(name)) && object.IsObject() {
 		for key, sibling := range object.ForEach {
 			if IsPairName(key.Str) && (member{key.Str, leafOf(sibling)}).marks(m) {
 				return true
@@ -97,92 +122,4 @@ func HidesMember(object gjson.Result, name string, value gjson.Result) bool {
 		}
 	}
 	return false
-}
-
-// A Document judges values by their place in a JSON document, which shows the pairs that they belong to.
-type Document struct {
-	root    []string
-	secrets func() map[string]bool
-}
-
-// NewDocument takes one or more versions of the document at root, which is its path
-// in the data or the record. A value is hidden if any version makes it a secret.
-func NewDocument(root []string, versions ...jsontext.Value) *Document {
-	return &Document{root, sync.OnceValue(func() map[string]bool {
-		secrets := map[string]bool{}
-		for _, version := range versions {
-			edits, _ := findEdits(version) // what is not JSON has no pairs
-			for _, e := range edits {
-				if e.text == Mask {
-					secrets[strings.Join(e.path, "\x00")] = true
-				}
-			}
-		}
-		return secrets
-	})}
-}
-
-// Hide returns value as it may be shown, given its path below the document's root.
-func (d *Document) Hide(path []string, value jsontext.Value) jsontext.Value {
-	if len(value) == 0 {
-		return value
-	} else if d.hidesWhole(path, value) {
-		return jsontext.Value(`"` + Mask + `"`)
-	}
-	return JSON(value)
-}
-
-// HasSecret reports whether [Document.Hide] would hide all or some of value.
-func (d *Document) HasSecret(path []string, value jsontext.Value) bool {
-	return string(d.Hide(path, value)) != string(value)
-}
-
-func (d *Document) hidesWhole(path []string, value jsontext.Value) bool {
-	last := leaf{kind: value.Kind()}
-	if last.kind == '"' {
-		last.text = gjson.ParseBytes(value).Str
-	}
-	whole := slices.Concat(d.root, path)
-	for i, name := range whole {
-		here := leaf{kind: '{'}
-		if i == len(whole)-1 {
-			here = last
-		}
-		switch {
-		case hides(name, here):
-			return true
-		case !IsPairValue(name) || here.kind == 'n' || here.kind == 't' || here.kind == 'f':
-		case i < len(d.root):
-			// The pair's name lies outside the document.
-			if i > 0 && here.kind != '0' && isPlainPairValue(name) {
-				return true
-			}
-		case d.secrets()[strings.Join(path[:i+1-len(d.root)], "\x00")]:
-			return true
-		}
-	}
-	return false
-}
-
-// At is [Document.Hide] for a value that comes with nothing but its path. Since the
-// name of its pair is then unknown, text under the key "value" is hidden too.
-func At(path []string, value jsontext.Value) jsontext.Value {
-	return NewDocument(path).Hide(nil, value)
-}
-
-// Paths returns the places in value at which [JSON] hides something. An item of an
-// array has its index as its key. No path leads into another.
-func Paths(value jsontext.Value) [][]string {
-	edits, ok := findEdits(value)
-	if !ok {
-		return [][]string{nil}
-	}
-	var paths [][]string
-	for _, e := range edits {
-		// A key that is a secret comes before the edits below it.
-		if n := len(paths); n == 0 || len(e.path) < len(paths[n-1]) || !slices.Equal(paths[n-1], e.path[:len(paths[n-1])]) {
-			paths = append(paths, e.path)
-		}
-	}
-	return paths
 }
