@@ -105,6 +105,36 @@ func TestABuffGoesToWhomItWasMeantFor(t *testing.T) {
 	wantEqual(t, "writes", service.WriteCount(), 0)
 }
 
+// Neovim adds what is typed to what the field holds, so a default must not be in there.
+func TestADefaultIsNamedAndTakenOnAnEmptyAnswer(t *testing.T) {
+	for _, c := range []struct {
+		command        string
+		given          args
+		typed          []string
+		named, outcome string
+	}{
+		{"grantBuff", args{"user": 9013, "effects": `{"a": 1}`}, []string{"Sorry", "3"}, "7", "for 3 days"},
+		{"grantBuff", args{"user": 9013, "effects": `{"a": 1}`}, []string{"Sorry", " "}, "7", "for 7 days"},
+		{"refundPayment", args{"paymentId": "pay_1002"}, []string{"1"}, "12.50", "Refunded 1.00 "},
+		{"refundPayment", args{"paymentId": "pay_1002"}, []string{""}, "12.50", "Refunded 12.50 "},
+		{"createAsset", nil, []string{"Rope", "", "5"}, "0.00", "Created"},
+		{"createSchedulerTask", args{"name": "Sweep", "action": "storage.cleanup_temp"}, []string{""}, "0 * * * *", ":00 UTC"},
+		{"testRule", args{"ruleId": emulator.RuleID}, []string{""}, "{}", "Tested"},
+	} {
+		e, _ := start(t, emulator.Options{})
+		onDialog(e, func() {})
+		for _, text := range c.typed {
+			e.Answer(editortest.Type(text))
+		}
+		wantText(t, e.Run(c.command, c.given).Message, c.outcome)
+		prompts := e.Received("agentstack/prompt/input")
+		wantText(t, prompts[len(prompts)-1].Get("prompt").Str, "(leave empty for "+c.named+")")
+		for _, prompt := range prompts {
+			wantEqual(t, "the field of "+prompt.Get("prompt").Str, prompt.Get("value").Str, "")
+		}
+	}
+}
+
 func TestMembershipIsUndone(t *testing.T) {
 	e, service := start(t, emulator.Options{}, settings{"projectId": 4108})
 	user := func(email string) string { return e.Children("project/4108/users").Find(email).Description }

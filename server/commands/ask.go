@@ -11,7 +11,10 @@ import (
 // A question asks for the argument name, if that was not given.
 type question struct {
 	name, prompt string
-	// draft is put in the field, to be edited.
+	// fallback is taken on an empty answer. It stays out of the field, where Neovim
+	// would add what is typed to it: 3 after a 7 must not make 73.
+	fallback string
+	// draft is put in the field. It is only for text that is there to be edited.
 	draft  string
 	secret bool
 	// An optional argument is left at its zero value where it cannot be asked for, or if skip is set.
@@ -27,7 +30,7 @@ func ask[T any](ctx context.Context, c *Call, q question, parse func(string) (T,
 	}
 	var parsed T
 	input := wire.InputParams{Title: c.Command.Title, Prompt: q.prompt, Value: q.draft, Secret: q.secret}
-	err = c.Ask(ctx, q.name, input, func(answer string) (err error) {
+	err = c.Ask(ctx, q.name, input, q.fallback, func(answer string) (err error) {
 		parsed, err = parse(answer)
 		return err
 	})

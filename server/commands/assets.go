@@ -33,11 +33,11 @@ func createAsset(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	assetType, err := ask(ctx, c, question{name: "type", prompt: "Type of the asset, such as item or currency", draft: "item"}, anyText)
+	assetType, err := ask(ctx, c, question{name: "type", prompt: "Type of the asset, such as item or currency", fallback: "item"}, anyText)
 	if err != nil {
 		return Result{}, err
 	}
-	price, err := ask(ctx, c, question{name: "price", prompt: "Price in USDT", draft: "0.00", optional: true, skip: c.arg("name") != ""},
+	price, err := ask(ctx, c, question{name: "price", prompt: "Price in USDT", fallback: "0.00", optional: true, skip: c.arg("name") != ""},
 		func(price string) (string, error) { return price, checkDecimal("price", price) })
 	if err != nil {
 		return Result{}, err

@@ -143,7 +143,7 @@ func grantBuff(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	days, err := ask(ctx, c, question{name: "days", prompt: "How many days it lasts, or " + forever, draft: "7", optional: true, skip: c.arg("name") != ""},
+	days, err := ask(ctx, c, question{name: "days", prompt: "How many days it lasts, or " + forever, fallback: "7", optional: true, skip: c.arg("name") != ""},
 		func(text string) (int, error) {
 			if strings.EqualFold(text, forever) {
 				return 0, nil
@@ -226,7 +226,7 @@ func extendBuff(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	days, err := ask(ctx, c, question{name: "days", prompt: "How many days to add to " + what, draft: "7"}, parseDays)
+	days, err := ask(ctx, c, question{name: "days", prompt: "How many days to add to " + what, fallback: "7"}, parseDays)
 	if err != nil {
 		return Result{}, err
 	}

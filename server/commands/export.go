@@ -110,7 +110,7 @@ func (c *Call) exportTarget(ctx context.Context, stem string) (format tables.For
 		}
 	}
 	if isAsked {
-		typed, err := ask(ctx, c, question{name: "file", prompt: "File to write", draft: file, optional: true}, anyText)
+		typed, err := ask(ctx, c, question{name: "file", prompt: "File to write", fallback: filepath.Base(file), optional: true}, anyText)
 		if file = cmp.Or(typed, file); err != nil {
 			return "", "", err
 		}

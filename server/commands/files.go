@@ -124,7 +124,7 @@ func (c *Call) chooseFolder(ctx context.Context) (string, error) {
 	}
 	switch found := projectfiles.Find(c.Session.Workspace); len(found) {
 	case 0:
-		return ask(ctx, c, question{name: "folder", prompt: "Folder of the project's files", draft: suggestedFolder}, anyText)
+		return ask(ctx, c, question{name: "folder", prompt: "Folder of the project's files", fallback: suggestedFolder}, anyText)
 	case 1:
 		return found[0], nil
 	default:

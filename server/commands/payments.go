@@ -48,7 +48,7 @@ func refundPayment(ctx context.Context, c *Call) (Result, error) {
 		return Result{}, err
 	}
 	currency := " " + mcpclient.Line(payment.Text("currency"), 20)
-	q := question{name: "amount", prompt: "Amount to refund, of " + left.text + currency, draft: left.text, optional: true, skip: !c.mayAskMore()}
+	q := question{name: "amount", prompt: "Amount to refund, of " + left.text + currency, fallback: left.text, optional: true, skip: !c.mayAskMore()}
 	refund, err := ask(ctx, c, q, func(text string) (amount, error) {
 		refund, err := parseAmount(text)
 		if err == nil && (refund.Sign() == 0 || refund.Cmp(left.Rat) > 0) {

@@ -50,7 +50,7 @@ func createRule(ctx context.Context, c *Call) (Result, error) {
 
 func testRule(ctx context.Context, c *Call) (Result, error) {
 	name := c.theRow()
-	event, err := ask(ctx, c, question{name: "event", prompt: "Event to test " + name + " with, as JSON", draft: "{}", optional: true, skip: !c.mayAskMore()},
+	event, err := ask(ctx, c, question{name: "event", prompt: "Event to test " + name + " with, as JSON", fallback: "{}", optional: true, skip: !c.mayAskMore()},
 		func(text string) (jsontext.Value, error) { return parseObject("event", text) })
 	if err != nil {
 		return Result{}, err

@@ -64,7 +64,7 @@ func createTask(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	schedule, err := ask(ctx, c, question{name: "cron", prompt: "Cron schedule, in UTC: minute, hour, day, month, weekday", draft: "0 * * * *"}, resource.ParseSchedule)
+	schedule, err := ask(ctx, c, question{name: "cron", prompt: "Cron schedule, in UTC: minute, hour, day, month, weekday", fallback: "0 * * * *"}, resource.ParseSchedule)
 	if err != nil {
 		return Result{}, err
 	}

@@ -62,19 +62,23 @@ func (r *Request) checkUnchanged() error {
 }
 
 // Ask gets the argument name by asking for text, again and again until accept takes
-// the answer. An empty one is never accepted.
-func (r *Request) Ask(ctx context.Context, name string, question wire.InputParams, accept func(string) error) error {
+// the answer. An empty one stands for fallback, which the prompt names, and is refused if there is none.
+func (r *Request) Ask(ctx context.Context, name string, question wire.InputParams, fallback string, accept func(string) error) error {
 	// An editor that answers by itself must not keep the daemon asking for ever.
 	const maxTries = 10
+	cannotAsk := missing(name, question.Prompt)
+	if fallback != "" {
+		question.Prompt += " (leave empty for " + mcpclient.Line(fallback, 200) + ")"
+	}
 	var problem error
 	for range maxTries {
 		answer, err := r.UI.Input(ctx, question)
 		if errors.Is(err, ErrCannotAsk) {
-			return missing(name, question.Prompt)
+			return cannotAsk
 		} else if err = cmp.Or(err, r.checkUnchanged()); err != nil {
 			return err
 		}
-		if answer = strings.TrimSpace(answer); answer == "" {
+		if answer = cmp.Or(strings.TrimSpace(answer), fallback); answer == "" {
 			problem = invalid("This cannot be empty.")
 		} else if problem = accept(answer); problem == nil {
 			return nil

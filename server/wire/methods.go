@@ -70,7 +70,7 @@ func ToEditor() []Method {
 		{Name: MethodDocumentChanged, Params: DocumentParams{}, Notification: true, Doc: "The service holds something else now. Reload the buffer if it has no edits."},
 		{Name: MethodKeep, Params: BufferState{}, Notification: true, Needs: "buffers", Doc: "Keep this state with the buffer, in place of the last."},
 		{Name: MethodCloseAll, Params: CloseParams{}, Notification: true, Needs: "buffers", Doc: "The user has signed out or changed servers. Close the documents."},
-		{Name: MethodInput, Params: InputParams{}, Result: (*InputResult)(nil), Needs: "prompts", Doc: "Asks for a line of text; null backs out. A secret also needs maskedInput."},
+		{Name: MethodInput, Params: InputParams{}, Result: (*InputResult)(nil), Needs: "prompts", Doc: "Asks for a line of text. An empty one may mean a default; null backs out. A secret also needs maskedInput."},
 		{Name: MethodPick, Params: PickParams{}, Result: (*PickResult)(nil), Needs: "prompts", Doc: "Asks for a choice; null backs out."},
 		{Name: MethodCopy, Params: ClipboardParams{}, Needs: "clipboard", Doc: "Copies text."},
 		{Name: MethodStorageGet, Params: SecretStorageParams{}, Result: (*string)(nil), Needs: "secretStorage", Doc: "Reads from the editor's secret storage."},
