@@ -177,7 +177,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	}
 	restored := plan.In(Saved)
 	return resource.Sentences(
-		fmt.Sprintf("Undid %s in %s: %s", entry, r.Tree.KnownProject(entry.Project), Summary(restored)),
+		fmt.Sprintf("Undid %s in %s: %s", entry, r.Named(ctx, entry.Project), Summary(restored)),
 		u.lost(), about(u.missing, "Its change to %s had not landed"), result.Notes, warning,
 	), nil
 }
@@ -330,5 +330,5 @@ func (e *Engine) undoAction(ctx context.Context, r *session.Request, h History, 
 	if done(err); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Undid %s in %s.", entry, r.Tree.KnownProject(entry.Project)), h.setStatus(entry, Undone)
+	return fmt.Sprintf("Undid %s in %s.", entry, r.Named(ctx, entry.Project)), h.setStatus(entry, Undone)
 }
