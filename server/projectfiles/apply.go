@@ -94,7 +94,7 @@ func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 		return Applied{}, err
 	}
 	p.synced.noteApplied(p.engine.History(p.request.Connection, p.Project), plan.Title, started)
-	counts, notes := p.Counts(), p.settle(result)
+	counts, notes := p.Counts(), p.settle(result, plan.NewIDs())
 	saveErr := p.save((*document).appliedEntry)
 	if failed, ok := errors.AsType[*changes.Failure](err); ok && len(plan.In(changes.Saved, changes.Unknown)) > 0 {
 		failed.Err.Message += "\nApplying again does what is left, and creates nothing twice."
@@ -165,8 +165,9 @@ func (p *Plan) noteCreates(ctx context.Context) error {
 }
 
 // settle moves on the base of each document whose changes are all there, and returns what the service did not keep.
-func (p *Plan) settle(result changes.Result) (notes []string) {
+func (p *Plan) settle(result changes.Result, newIDs *strings.Replacer) (notes []string) {
 	for _, d := range p.documents {
+		d.fillPlaceholders(newIDs)
 		isMissing := func(c *changes.Change) bool { return c.State != changes.Saved && c.State != changes.Unneeded }
 		// What went into a sandbox is not applied until production shows it.
 		if len(d.sent) == 0 || slices.ContainsFunc(d.sent, isMissing) || result.Sandboxed || d.creates() && d.sent[0].Stored == nil {

@@ -113,10 +113,7 @@ func (d *document) assumeOn() {
 		return
 	}
 	on := []rawjson.Change{{Path: path, After: jsontext.Value("true")}}
-	d.source.mine = parseTemplate(rawjson.Apply(jsontext.Value(written.text), on))
-	for i, s := range written.slots {
-		d.source.mine.slots[i].value = s.value
-	}
+	d.source.mine = written.withText(rawjson.Apply(jsontext.Value(written.text), on))
 	if known.Base != nil && inBase == nil {
 		known.Base = rawjson.Apply(known.Base, on)
 		d.entry = &known

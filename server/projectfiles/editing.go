@@ -126,18 +126,22 @@ func (at Location) inspectSource(edited *file, origin string, project mcpclient.
 		return nil, err
 	}
 	defer root.Close()
-	s := &source{file: edited, key: at.Key, ref: at.Ref}
+	s := &source{file: edited, key: at.Key, ref: at.Ref, shared: edited.value}
 	f := &folder{root: root, byKey: map[string]*source{s.key: s}}
 	f.readOverrides(project, new(problems)) // those are about other files
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
-	state, _, err := readSynced(root, origin, project)
+	state, others, err := readSynced(root, origin, project)
 	if err != nil || state.Files[s.key] == nil {
+		return nil, err
+	}
+	documents := state.documents(func(string) bool { return true })
+	if err := s.translate(foreignIDs(others, documents, func(*document) bool { return false })); err != nil {
 		return nil, err
 	}
 	base := state.Files[s.key].Base
 	edits := rawjson.Paths(diff(base, s.mine.view()))
 	isOverridden := func(path rawjson.Path) bool { return rawjson.Get(s.override, path) != nil }
-	return copyAt(s.value, writable(base), slices.DeleteFunc(edits, isOverridden)), nil
+	return s.untranslate(copyAt(s.shared, writable(base), slices.DeleteFunc(edits, isOverridden))), nil
 }

@@ -31,9 +31,12 @@ type folder struct {
 // A source is a managed file, with the project's overrides laid over it.
 type source struct {
 	*file
-	key  string
-	ref  resource.Ref // a part of the data, or a kind of record
-	mine *template
+	key string
+	ref resource.Ref // a part of the data, or a kind of record
+	// shared is the file's value with this project's ids at the references, and mine is that with the overrides.
+	shared     jsontext.Value
+	references []reference
+	mine       *template
 
 	// override is the values that the project has in place of the file's, or nil.
 	// They are in the file overrides under overrideKey, which may end in ".json".
@@ -113,7 +116,7 @@ func (f *folder) readSource(name string, ref resource.Ref) error {
 		err = read.needObject()
 	}
 	if err == nil && read.value != nil {
-		s := &source{file: read, key: keyOf(name), ref: ref}
+		s := &source{file: read, key: keyOf(name), ref: ref, shared: read.value}
 		f.sources, f.byKey[s.key] = append(f.sources, s), s
 	}
 	return err
@@ -121,7 +124,7 @@ func (f *folder) readSource(name string, ref resource.Ref) error {
 
 // prepare lays the overrides over the file, and checks what comes of it.
 func (s *source) prepare() error {
-	value := overlay(s.value, s.override)
+	value := overlay(s.shared, s.override)
 	if !s.ref.IsData() {
 		value = s.ref.Kind.OwnFields(value)
 	}
@@ -130,7 +133,7 @@ func (s *source) prepare() error {
 			return s.blame(at, "%s is the platform's own state, which files never change. Take it out.", at)
 		}
 	}
-	s.mine = parseTemplate(value)
+	s.mine = s.mine.withText(value)
 	for _, slot := range s.mine.slots {
 		if slot.fault != "" {
 			return s.blame(slot.path, "%s", slot.fault)
@@ -184,6 +187,11 @@ func (f *folder) noteUnmanaged() {
 			f.notes = append(f.notes, fmt.Sprintf(`%s is passed over, since "manage" in %s does not list %q.`, show(name), ManifestName, show(keyOf(name))))
 		}
 	}
+}
+
+func (f *folder) manages(key string) bool {
+	_, isManaged := refOf(f.managed, key)
+	return isManaged
 }
 
 // refOf returns the managed part that a file's key belongs to.

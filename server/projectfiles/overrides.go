@@ -67,7 +67,7 @@ func nestPaths(override, shared jsontext.Value) jsontext.Value {
 func (s *source) take(theirs jsontext.Value, paths []rawjson.Path) (shared, override jsontext.Value) {
 	override = s.override
 	var toShared, toOverride []rawjson.Change
-	values, inShared, inOverride := rawjson.GetAll(theirs, paths), rawjson.Follow(s.value, paths), rawjson.GetAll(override, paths)
+	values, inShared, inOverride := rawjson.GetAll(theirs, paths), rawjson.Follow(s.shared, paths), rawjson.GetAll(override, paths)
 	for i, at := range paths {
 		change := rawjson.Change{Path: at, After: values[i]}
 		switch reach := inShared[i]; {
@@ -85,5 +85,5 @@ func (s *source) take(theirs jsontext.Value, paths []rawjson.Path) (shared, over
 	if len(toOverride) > 0 {
 		override = rawjson.Apply(override, toOverride)
 	}
-	return rawjson.Apply(s.value, toShared), override
+	return s.untranslate(rawjson.Apply(s.shared, toShared)), override
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -48,6 +47,8 @@ type Plan struct {
 
 	folder    *folder
 	synced    *synced
+	others    []*synced // of other projects
+	earlier   []*source // the files of Options.Base
 	entries   map[string]*entry
 	documents []*document
 	notes     []string
@@ -64,8 +65,7 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 			p.Close()
 		}
 	}()
-	var others []*synced
-	if p.synced, others, err = readSynced(p.folder.root, r.Origin(), o.Project); err != nil {
+	if p.synced, p.others, err = readSynced(p.folder.root, r.Origin(), o.Project); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(p.readBase(), p.readVariables()); err != nil {
@@ -93,6 +93,9 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 		return nil, found.err()
 	}
 	undone := p.synced.takeUndone(engine.History(r.Connection, o.Project))
+	if err := p.translateIDs(undone); err != nil {
+		return nil, err
+	}
 	for _, d := range p.documents {
 		d.makeViews(&o)
 		d.rewind(undone)
@@ -104,7 +107,7 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 		return nil, err
 	}
 	unknown, err := p.checkSchemas(ctx)
-	p.notes = slices.Concat(p.folder.notes, p.notes, unknown, p.remarks(others))
+	p.notes = slices.Concat(p.folder.notes, p.notes, unknown, p.remarks())
 	return p, err
 }
 
@@ -115,6 +118,7 @@ func (p *Plan) relabel() error {
 			found.add(d.makeChanges())
 		}
 	}
+	p.checkReferences(&found)
 	return found.err()
 }
 
@@ -159,15 +163,10 @@ func (p *Plan) readBase() error {
 		return mcpclient.Errorf(mcpclient.Invalid, "The base %s cannot be used. %w", show(p.Base), err)
 	}
 	defer earlier.root.Close()
-	p.entries = map[string]*entry{}
-	for _, s := range earlier.sources {
-		e := &entry{Base: s.mine.view()}
-		if known := p.synced.Files[s.key]; known != nil {
-			if e.ID = known.ID; rawjson.Equal(known.Base, e.Base) {
-				e.Stored = known.Stored
-			}
-		}
-		p.entries[s.key] = e
+	_, others, _ := readSynced(earlier.root, p.request.Origin(), p.Project) // they only add ids that are gone since
+	p.others, p.earlier, p.entries = append(p.others, others...), earlier.sources, map[string]*entry{}
+	for _, s := range p.earlier {
+		p.entries[s.key] = p.earlierEntry(s)
 	}
 	for key, known := range p.synced.Files {
 		if p.entries[key] == nil && p.folder.byKey[key] != nil {
@@ -175,6 +174,16 @@ func (p *Plan) readBase() error {
 		}
 	}
 	return nil
+}
+
+func (p *Plan) earlierEntry(s *source) *entry {
+	e := &entry{Base: s.mine.view()}
+	if known := p.synced.Files[s.key]; known != nil {
+		if e.ID = known.ID; rawjson.Equal(known.Base, e.Base) {
+			e.Stored = known.Stored
+		}
+	}
+	return e
 }
 
 // readVariables counts an empty variable as unset, since that is how CI hands over a secret that it lacks.
@@ -264,11 +273,11 @@ func (p *Plan) skipForbidden(readings []*reading) []*reading {
 // save writes each document's base. Those of what is no longer managed are kept.
 func (p *Plan) save(entryOf func(*document) *entry) error {
 	files := map[string]*entry{}
-	maps.Copy(files, p.synced.Files)
-	maps.DeleteFunc(files, func(key string, _ *entry) bool {
-		_, isManaged := refOf(p.folder.managed, key)
-		return isManaged
-	})
+	for key, e := range p.synced.Files {
+		if !p.folder.manages(key) {
+			files[key] = e
+		}
+	}
 	for _, d := range p.documents {
 		if e := entryOf(d); e != nil {
 			files[d.key] = e

@@ -30,9 +30,9 @@ func TestOneFolderFillsAnEmptyProjectAndIsUndone(t *testing.T) {
 		w.project = empty
 		w.wantText(w.apply(options{}), "17 added", "undo entry 1")
 		w.wantSettled()
-		w.wantPlan(options{}, counts{}, `rules/welcome-bonus.json holds "asset_gold", the id of assets/gold in project 4107`)
+		gold, restock := w.field(emulator.Assets, "Gold", "id"), w.field(emulator.Rules, "Restock", "id")
 
-		// A folder that is pulled afresh from it differs only in the overrides.
+		// A folder that is pulled afresh from it differs only in the overrides and the ids.
 		shared := w.folder
 		w.folder = t.TempDir()
 		w.pull()
@@ -40,7 +40,7 @@ func TestOneFolderFillsAnEmptyProjectAndIsUndone(t *testing.T) {
 		source["rules/restock.json"] = with(source["rules/restock.json"], "priority", "5")
 		delete(source, ".synced/4107.json")
 		for name, text := range source {
-			w.wantJSON(w.read(name), text)
+			w.wantJSON(w.read(name), strings.NewReplacer(`"asset_gold"`, gold, `"rule_restock"`, restock).Replace(text))
 		}
 
 		w.folder = shared
@@ -49,7 +49,7 @@ func TestOneFolderFillsAnEmptyProjectAndIsUndone(t *testing.T) {
 		w.wantJSON(w.field(emulator.Tasks, "Nightly report", "enabled"), "false")
 		// What was undone is to be applied again, and a pull keeps it.
 		w.wantText(w.pull(), "Nothing to pull")
-		w.wantPlan(options{}, counts{Add: 13, Change: 3})
+		w.wantPlan(options{}, counts{Add: 13, Change: 4})
 		w.apply(options{})
 		w.wantSettled()
 

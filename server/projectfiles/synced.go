@@ -13,6 +13,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 const syncedFolder = ".synced"
@@ -89,6 +90,16 @@ func parseSynced(root *os.Root, name string) (*synced, error) {
 		}
 	}
 	return s, nil
+}
+
+// documents returns the ids of the files that pass a test, as documents with nothing else in them.
+func (s *synced) documents(pass func(key string) bool) (documents []*document) {
+	for key, e := range s.Files {
+		if pass(key) {
+			documents = append(documents, &document{key: key, ref: resource.Ref{ID: e.ID}})
+		}
+	}
+	return documents
 }
 
 // project returns the id in the file's name.

@@ -56,6 +56,24 @@ func parseTemplate(value jsontext.Value) *template {
 	return t
 }
 
+// withText returns a template of another value, with the variables that t has read. t may be nil.
+func (t *template) withText(value jsontext.Value) *template {
+	next := parseTemplate(value)
+	if t == nil {
+		return next
+	}
+	variables := map[string]jsontext.Value{}
+	for _, s := range t.slots {
+		variables[s.variable] = s.value
+	}
+	for _, s := range next.slots {
+		if s.variable != "" {
+			s.value = variables[s.variable]
+		}
+	}
+	return next
+}
+
 func secretsIn(value jsontext.Value) *rawjson.PathSet {
 	var paths []rawjson.Path
 	for _, path := range redact.Paths(value) {

@@ -1,0 +1,251 @@
+package projectfiles
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient/rawjson"
+	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
+	"agentstack-sidecar/server/jsonc"
+)
+
+// A foreignID is the id that a file's record has in another project. Files may hold
+// it, as a rule holds an asset's, and it then stands for this project's record.
+type foreignID struct {
+	id, key, project string
+	target           *document // nil if this project has no such file
+	// here takes its place, unless it is "". For a record that is yet to be created it is a placeholder.
+	here string
+	// fault says why it may not be sent, or is "".
+	fault string
+}
+
+// A reference is a place at which a file holds a foreign id.
+type reference struct {
+	*foreignID
+	path rawjson.Path
+}
+
+// foreignIDs returns the ids in the other projects' .synced files. isNew picks the documents that get a placeholder.
+func foreignIDs(others []*synced, documents []*document, isNew func(*document) bool) map[string]*foreignID {
+	byKey, byName, byID := map[string]*document{}, map[string]*document{}, map[string]*document{}
+	for _, d := range documents {
+		byKey[d.key], byID[d.ref.ID] = d, d
+		if d.source != nil && !d.ref.IsData() {
+			byName[path.Join(path.Dir(d.key), d.source.recordName())] = d // which finds a file that was renamed
+		}
+	}
+	ids := map[string]*foreignID{}
+	for _, other := range others {
+		for key, e := range other.Files {
+			f := &foreignID{id: e.ID, key: key, project: other.project(), target: cmp.Or(byKey[key], byName[path.Join(path.Dir(key), nameOf(e.Base))])}
+			own, earlier := byID[e.ID], ids[e.ID]
+			switch d := f.target; {
+			case e.ID == "" || own != nil && (d == own || d == nil) || earlier != nil && earlier.target == d:
+				continue
+			case own != nil || earlier != nil:
+				f.fault = "Another record has that id too, in this project or a third."
+			case !isDistinct(e.ID):
+				f.fault = "It is too plain an id to be told from other values."
+			case d != nil && d.ref.ID != "":
+				f.here = d.ref.ID
+			case d != nil && isNew(d):
+				f.here = d.placeholder()
+			default:
+				if f.fault = "This project does not have that record."; d != nil && d.entry != nil {
+					f.here = d.entry.ID // so that what the service holds already is no change
+				}
+			}
+			ids[e.ID] = f
+		}
+	}
+	return ids
+}
+
+// A shorter id could be any word or number.
+const minIDLength = 6
+
+// isDistinct reports whether id can hardly be an ordinary word or number.
+func isDistinct(id string) bool {
+	return len(id) >= minIDLength && strings.TrimFunc(id, unicode.IsLetter) != "" && strings.TrimFunc(id, unicode.IsDigit) != ""
+}
+
+// placeholder stands for the id of a new record until the service has given one.
+func (d *document) placeholder() string {
+	name := d.key
+	if strings.ContainsAny(string(rawjson.Quote(name)), `\)`) {
+		name = resource.Escape(name)
+	}
+	return "(id of the new " + name + ")"
+}
+
+// translateIDs makes the files, and an earlier revision of them, hold this project's ids.
+func (p *Plan) translateIDs(undone map[string][]*changes.Change) error {
+	documents := slices.Concat(p.documents, p.synced.documents(func(key string) bool { return !p.folder.manages(key) }))
+	ids := foreignIDs(p.others, documents, func(d *document) bool { return !p.Pulling && d.isNew(&p.Options, undone) })
+	var found problems
+	for _, s := range p.folder.sources {
+		found.add(s.translate(ids))
+	}
+	if p.earlier != nil {
+		ids = foreignIDs(p.others, documents, func(*document) bool { return false })
+		for _, s := range p.earlier {
+			found.add(s.translate(ids))
+			*p.entries[s.key] = *p.earlierEntry(s)
+		}
+	}
+	return found.err()
+}
+
+// isNew reports whether an apply would create the record. It works on a copy, since the views are made again.
+func (d document) isNew(o *Options, undone map[string][]*changes.Change) bool {
+	if d.source == nil {
+		return false
+	}
+	d.makeViews(o)
+	d.rewind(undone)
+	return d.base == nil
+}
+
+// translate puts this project's ids in the place of foreign ones. What overrides give stays as it is written.
+func (s *source) translate(ids map[string]*foreignID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	s.shared = replaceIDs(s.value, func(id string, at spot) string {
+		f := ids[id]
+		if f == nil || !s.ref.IsData() && slices.Equal(at.path, namePath) {
+			return id
+		}
+		r, here := reference{f, slices.Clone(at.path)}, cmp.Or(f.here, id)
+		if at.key == id && !at.inArray {
+			r.path[len(r.path)-1] = here
+		}
+		if isLikely := len(id) >= minIDLength || idKey().MatchString(at.key); isLikely && rawjson.Get(s.override, r.path) == nil {
+			s.references = append(s.references, r)
+		}
+		return here
+	})
+	if len(s.references) == 0 {
+		return nil
+	} else if !s.shared.IsValid() {
+		return s.problem(nil, "Two keys of one object are ids of the same record, in different projects. Take one out.")
+	}
+	return s.prepare()
+}
+
+// untranslate gives a value the ids as the file has them, so that a pull does not swap them for this project's.
+func (s *source) untranslate(value jsontext.Value) jsontext.Value {
+	if len(s.references) == 0 {
+		return value
+	}
+	written := map[string]string{}
+	for _, r := range s.references {
+		if r.here != "" {
+			written[r.here] = r.id
+		}
+	}
+	return replaceIDs(value, func(id string, _ spot) string { return cmp.Or(written[id], id) })
+}
+
+var (
+	idKey    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)ids?$`) })
+	idInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]{6,}`) })
+)
+
+// A spot is where a string is: under the nearest key, and at a path that ends at the first array on the way.
+type spot struct {
+	key     string
+	path    rawjson.Path
+	inArray bool
+}
+
+func (at spot) below(key string) spot { return spot{key, extend(at.path, key, at.inArray), at.inArray} }
+
+// replaceIDs passes each string and key of value through replace, or else each part of one that may be an id.
+func replaceIDs(value jsontext.Value, replace func(id string, at spot) string) jsontext.Value {
+	var edits []jsonc.Edit
+	replaceIn := func(n *jsonc.Node, at spot) string {
+		text := replace(n.Text, at)
+		if text == n.Text {
+			text = idInText().ReplaceAllStringFunc(text, func(part string) string {
+				if part == n.Text || !isDistinct(part) {
+					return part
+				}
+				return replace(part, at)
+			})
+		}
+		if text != n.Text {
+			edits = append(edits, jsonc.Edit{Span: n.Span, Text: string(rawjson.Quote(text))})
+		}
+		return text
+	}
+	var visit func(n *jsonc.Node, at spot)
+	visit = func(n *jsonc.Node, at spot) {
+		if n.Is(jsonc.KindString) {
+			replaceIn(n, at)
+		}
+		for _, item := range n.Elements() {
+			visit(item, spot{at.key, at.path, true})
+		}
+		for _, m := range n.Fields() {
+			visit(m.Value, at.below(replaceIn(m.Key, at.below(m.Key.Text))))
+		}
+	}
+	root, _ := jsonc.Scan(string(value))
+	if visit(root, spot{}); len(edits) == 0 {
+		return value
+	}
+	return jsontext.Value(jsonc.Splice(string(value), edits))
+}
+
+// checkReferences stops an id that would be wrong where it is sent, and gives each new record that is named its placeholder.
+func (p *Plan) checkReferences(found *problems) {
+	isDone := map[*document]bool{} // false while what it names is visited
+	var visit func(d *document)
+	visit = func(d *document) {
+		if _, isSeen := isDone[d]; isSeen || len(d.sent) == 0 || d.source == nil {
+			return
+		}
+		isDone[d] = false
+		edited := rawjson.NewPathSet(d.paths[yours])
+		for _, r := range d.source.references {
+			fault := r.fault
+			if target := r.target; fault == "" && target.creates() {
+				target.sent[0].Placeholder = r.here
+				if visit(target); !isDone[target] {
+					fault = "That record is new here, and cannot be created before this one."
+				}
+			}
+			if fault != "" && edited.Touches(r.path) {
+				found.add(d.source.problem(r.path, "%s holds %q, the id of %s in project %s. %s Give the value to send in %s.",
+					show(r.path.String()), show(r.id), show(r.key), show(r.project), fault, p.folder.overrides.name))
+			}
+		}
+		isDone[d] = true
+	}
+	for _, d := range p.documents {
+		visit(d)
+	}
+}
+
+// fillPlaceholders gives the file's view the ids of the records that an apply has created.
+func (d *document) fillPlaceholders(newIDs *strings.Replacer) {
+	if d.source == nil || len(d.source.references) == 0 {
+		return
+	}
+	d.mine = jsontext.Value(newIDs.Replace(string(d.mine)))
+	for _, at := range d.paths[yours] {
+		for i, key := range at {
+			at[i] = newIDs.Replace(key)
+		}
+	}
+}
