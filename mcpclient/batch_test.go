@@ -35,6 +35,23 @@ func eachStep(body gjson.Result, answer func(step gjson.Result) string) string {
 	return `{"steps":[` + strings.Join(answers, ",") + `]}`
 }
 
+func TestARecipeThatFailsIsAnError(t *testing.T) {
+	for reply, want := range map[string]struct {
+		kind mcpclient.Kind
+		text string
+	}{
+		`{"ok":false,"steps":[{"id":"a","status":"success"},{"id":"b","status":"error","error":"No such plan"}]}`: {mcpclient.OutcomeUnknown, "step 2 of 2. No such plan"},
+		`{"error":"Out of time","data":{"results":[{"id":"a","status":"success"}]}}`:                              {mcpclient.OutcomeUnknown, "Out of time"},
+		`{"error":"No such recipe","error_code":"not_found","steps":[]}`:                                          {mcpclient.NotFound, "No such recipe"},
+	} {
+		client := scripted(t, func(string, gjson.Result) (int, string) { return 200, reply })
+		_, err := client.Run(t.Context(), mcpclient.Batch{Project: harbor, Body: []byte(`{"recipe_id":"r"}`)})
+		if mcpclient.KindOf(err) != want.kind || !strings.Contains(err.Error(), want.text) {
+			t.Errorf("%s: got %v", reply, err)
+		}
+	}
+}
+
 func echoAction(step gjson.Result) string { return `"result":` + step.Get("action").Raw }
 
 var mixedReads = []mcpclient.Query{

@@ -37,12 +37,8 @@ func badReply(format string, args ...any) *Error {
 // stepResults reads the reply to a batch. It has one result for each step,
 // unless the batch failed as a whole.
 func stepResults(root object, steps []Step) ([]Result, error) {
-	list := root.first("steps", "results")
-	if !list.IsArray() {
-		list = members(root["data"]).first("steps", "results")
-	}
-	answers := list.Array()
-	if !list.IsArray() || len(answers) == 0 {
+	answers := stepAnswers(root)
+	if len(answers) == 0 {
 		if root.hasError() || root.saysNo() {
 			return nil, readRefusal(root).asError(soleAction(steps))
 		}
@@ -67,6 +63,31 @@ func stepResults(root object, steps []Step) ([]Result, error) {
 		}
 	}
 	return results, nil
+}
+
+func stepAnswers(root object) []gjson.Result {
+	list := root.first("steps", "results")
+	if !list.IsArray() {
+		list = members(root["data"]).first("steps", "results")
+	}
+	if !list.IsArray() {
+		return nil
+	}
+	return list.Array()
+}
+
+// recipeError words the failure of a batch whose steps the service chose. If it lists
+// any, some may have taken effect, and nothing says which of them write.
+func recipeError(root object) error {
+	e, answers := readRefusal(root).asError(""), stepAnswers(root)
+	for i, answer := range answers {
+		if err := stepResult(members(answer), "").Err; err != nil {
+			e = Errorf(KindOf(err), "The recipe failed at step %d of %d. %w", i+1, len(answers), err)
+			break
+		}
+	}
+	e.ambiguous = e.ambiguous || len(answers) > 0
+	return e
 }
 
 // matchAnswers finds each step's answer by its id. A service that echoes none of

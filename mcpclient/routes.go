@@ -48,6 +48,9 @@ func (c *Client) sendSteps(ctx context.Context, b Batch, credential string) ([]R
 			if b.Body != nil && (len(b.Steps) == 0 || jobID(root) != "") && !root.hasError() && !root.saysNo() {
 				return []Result{{Value: rawjson.Compact([]byte(reply)), Job: jobID(root)}}, nil
 			}
+			if len(b.Steps) == 0 {
+				return nil, recipeError(root)
+			}
 			return stepResults(root, b.Steps)
 		})
 }
