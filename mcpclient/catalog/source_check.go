@@ -44,6 +44,9 @@ func (s *Source) recall(ctx context.Context) bool {
 	defer s.mu.Unlock()
 	if err == nil && s.held.catalog == nil && s.update == nil {
 		s.held, s.project = readCopy(s.options.Folder, fileName(s.options.Client.BaseURL(), identity)), project
+		if s.held.catalog != nil {
+			s.options.Client.SetBudget(s.held.catalog.budget)
+		}
 	}
 	return s.held.catalog != nil
 }

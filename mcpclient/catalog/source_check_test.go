@@ -2,8 +2,12 @@ package catalog_test
 
 import (
 	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/catalog"
@@ -40,5 +44,29 @@ func TestAWriteThatTheSchemaContradictsIsStopped(t *testing.T) {
 	service.ResetLog()
 	if err := check(mcpclient.Params{"asset_id": "a", "other_spelling": 1}); err != nil || service.RequestCount() != 0 {
 		t.Errorf("a sound write gave %v after %d requests", err, service.RequestCount())
+	}
+}
+
+func TestTheBudgetOnDiskHoldsForAWrite(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"actions":[{"action":"a.b"}],"execute_budget":{"timeout_ms":600000}}`)
+	}))
+	defer service.Close()
+	folder := t.TempDir()
+	for _, from := range []string{"the service", "disk"} {
+		client, err := mcpclient.New(mcpclient.Options{BaseURL: service.URL})
+		if err != nil {
+			t.Fatal(err)
+		}
+		source := catalog.NewSource(catalog.SourceOptions{
+			Client: client, Folder: folder, Changed: func() {},
+			Project:  func() mcpclient.ProjectID { return emulator.Harbor },
+			Identity: func(context.Context, mcpclient.ProjectID) (string, error) { return "key", nil },
+		})
+		if source.ForWrites(t.Context()); client.LongestWork() < 10*time.Minute {
+			t.Errorf("with the catalog from %s, a write may take %v", from, client.LongestWork())
+		}
+		source.Close()
+		client.Close()
 	}
 }
