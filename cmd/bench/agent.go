@@ -17,11 +17,7 @@ func printAgent() {
 	nextOffset := regexp.MustCompile(`with offset (\d+)`)
 	for _, size := range []int{2e6, 4e6} {
 		s := startService(emulator.Options{})
-		members := make([]string, size/100)
-		for i := range members {
-			members[i] = fmt.Sprintf(`"k%06d": %q`, i, strings.Repeat("word ", 16))
-		}
-		s.SetData(emulator.Harbor, "big", "{"+strings.Join(members, ",")+"}")
+		s.SetData(emulator.Harbor, "big", members(size/100, func(i int) string { return fmt.Sprintf(`"k%06d": %q`, i, strings.Repeat("word ", 16)) }))
 		p := s.agent()
 		var whole strings.Builder
 		parts, firstRequests := 0, 0
@@ -37,10 +33,9 @@ func printAgent() {
 				offset = must(strconv.Atoi(match[1]))
 			}
 		}
-		expect(len(gjson.Parse(whole.String()).Map()) == len(members), "the parts hold %.200s", whole.String())
+		expect(len(gjson.Parse(whole.String()).Map()) == size/100, "the parts hold %.200s", whole.String())
 		ours := fmt.Sprintf("%s of CPU, %d parts, %d requests after the first part", ms(p.cpu()), parts, s.RequestCount()-firstRequests)
 		printRow("An agent reads "+humanize.Bytes(uint64(size))+" in parts", "", ours, "", "one read, linear")
-		p.close()
 		s.stop()
 	}
 }

@@ -83,8 +83,8 @@ connection.onRequest("initialize", () => ({ capabilities: {} }));
 connection.listen();
 `
 
-func spawnNode() *process {
+func (s *service) spawnNode() *process {
 	command := exec.Command("node", "-e", emptyNodeServer)
 	command.Dir = *nodeDir
-	return spawn(command)
+	return s.spawn(command)
 }

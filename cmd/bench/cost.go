@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -47,24 +45,47 @@ func medianCost(samples []cost) cost {
 	return samples[len(samples)/2]
 }
 
-// costOf repeats work, and counts its requests. The work may reset the log after its own preparation.
-func (s *service) costOf(runs int, work func() cost) cost {
+func since(started time.Time) cost { return cost{took: time.Since(started)} }
+
+func timed(work func()) cost {
+	started := time.Now()
+	work()
+	return since(started)
+}
+
+func medianOf(runs int, sample func() cost) cost {
 	samples := make([]cost, runs)
 	for i := range samples {
-		s.ResetLog()
-		samples[i] = work()
-		samples[i].requests = s.RequestCount()
+		samples[i] = sample()
 	}
 	return medianCost(samples)
 }
 
-// costOn gives each run a new service, with latency. Work that takes over a second runs once, and other work three times.
-func costOn(options emulator.Options, size int, work func(s *service, size int) cost) cost {
+func medianTime(runs int, work func()) cost {
+	return medianOf(runs, func() cost { return timed(work) })
+}
+
+// A measure does some work on a service, and returns the cost of the part that counts.
+type measure func(s *service) cost
+
+// costOf repeats a measure with new processes, and counts its requests. The measure may reset the log after its own preparation.
+func (s *service) costOf(runs int, m measure) cost {
+	return medianOf(runs, func() cost {
+		s.ResetLog()
+		c := m(s)
+		s.endProcesses()
+		c.requests = s.RequestCount()
+		return c
+	})
+}
+
+// on gives each run a new service, with latency. Work that takes over a second runs once, and other work three times.
+func (m measure) on(options emulator.Options) cost {
 	options.LogLimit = -1
 	run := func() cost {
 		s := startSlowService(options)
 		defer s.stop()
-		return s.costOf(1, func() cost { return work(s, size) })
+		return s.costOf(1, m)
 	}
 	first := run()
 	if first.took > time.Second {
@@ -73,42 +94,15 @@ func costOn(options emulator.Options, size int, work func(s *service, size int) 
 	return medianCost([]cost{first, run(), run()})
 }
 
-func loopOn(options emulator.Options, loop func(s *service)) func() cost {
-	return func() cost {
-		return costOn(options, 0, func(s *service, _ int) cost { return cost{took: timed(func() { loop(s) })} })
-	}
+// timing is the measure of all of some work.
+func timing(work func(s *service)) measure {
+	return func(s *service) cost { return timed(func() { work(s) }) }
 }
 
-// prepare does work that is neither timed nor counted.
-func (s *service) prepare(work func()) {
-	s.SetLatency(0, 0)
-	work()
-	s.SetLatency(requestLatency, stepLatency)
-	s.ResetLog()
-}
-
-// shell runs a subcommand, which must print want, into a file. Linux drops a
-// process's peak memory as it exits, so that is read until then.
-func (s *service) shell(want string, args ...string) cost {
-	command, output := s.command(args...), must(os.Create(s.newFile("output", "")))
-	defer output.Close()
-	var problems strings.Builder
-	command.Stdout, command.Stderr = output, &problems
-	started := time.Now()
-	check(command.Start())
-	exited := make(chan error)
-	go func() { exited <- command.Wait() }()
-	for kib := 0.0; ; {
-		select {
-		case err := <-exited:
-			c := cost{took: time.Since(started), peak: kib / 1024}
-			expect(err == nil, "%s: %v: %s", args, err, &problems)
-			holds(string(must(os.ReadFile(output.Name())))+problems.String(), want)
-			return c
-		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			_, figure, _ := strings.Cut(string(status), "VmHWM:")
-			_, _ = fmt.Sscan(figure, &kib) // the last reading stands
-		}
+// overStdio times work in a new daemon.
+func overStdio(work func(p *process)) measure {
+	return func(s *service) cost {
+		p := s.daemon()
+		return timed(func() { work(p) })
 	}
 }

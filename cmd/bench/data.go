@@ -3,18 +3,14 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
 // dataTargets open and save data that is large, much changed or deep.
 func dataTargets() []target {
-	fiveMB := emulator.Options{DataMB: 5}
 	return []target{
-		{"Open 5 MB through windows", loopOn(fiveMB, func(s *service) { s.vendorPages("") }), func(name string, loop cost) {
-			printOpen(name, loop, fiveMB)
-		}},
+		{"Open 5 MB through windows", emulator.Options{DataMB: 5}, timing(func(s *service) { s.vendorPages("") }), printFiveMB},
 		manyPaths("Save 100 paths under one key", 200),
 		manyPaths("Save 100 paths under one key of 2 MB", 10_000),
 		{name: "Add a key at each of %s levels, no latency", print: printLevels},
@@ -22,62 +18,50 @@ func dataTargets() []target {
 	}
 }
 
-func (p *process) readEditable(uri string) (text, version string, took time.Duration) {
-	reply, took := p.timedCall("agentstack/document/read", object{"uri": uri})
-	document := reply.Get("result").Map()
-	expect(!document["readOnly"].Bool(), "%s is read-only", document["title"].Str)
-	return document["text"].Str, document["version"].Str, took
+// readWhole opens data that must be editable, and over some size.
+func (p *process) readWhole(uri string, size int) document {
+	d := p.read(uri)
+	expect(!d.readOnly && len(d.text) > size, "%s is read-only or not whole", uri)
+	return d
 }
 
-func printOpen(name string, loop cost, options emulator.Options) {
-	s := startSlowService(options)
+func printFiveMB(name string, loop cost) {
+	s := startSlowService(emulator.Options{DataMB: 5})
 	defer s.stop()
-	ours := s.costOf(3, func() cost {
-		p := s.daemon()
-		defer p.close()
-		text, _, took := p.readEditable(dataURI)
-		expect(len(text) > options.DataMB*1e6, "the document is not whole")
-		return cost{took: took}
-	})
-	printCosts(name, loop, ours, "editable, under 1.5 s")
+	printCosts(name, loop, s.costOf(3, func(s *service) cost { return s.daemon().readWhole(dataURI, 5e6).read }), "editable, under 1.5 s")
 }
 
 // manyPaths changes one number in each of 100 records, spread over a key that holds that many.
 func manyPaths(name string, records int) target {
 	const paths = 100
-	document := func(score int) string {
-		members := make([]string, records)
-		for i := range members {
-			members[i] = fmt.Sprintf(`"p%d":{"score":%d,"note":%q}`, i, score*(1-min(i%(records/paths), 1)), strings.Repeat("word ", 34))
-		}
-		return "{" + strings.Join(members, ",") + "}"
+	players := func(score int) string {
+		return members(records, func(i int) string {
+			return fmt.Sprintf(`"p%d":{"score":%d,"note":%q}`, i, score*(1-min(i%(records/paths), 1)), strings.Repeat("word ", 34))
+		})
 	}
-	loop := loopOn(emulator.Options{}, func(s *service) {
-		s.SetData(emulator.Harbor, "players", document(0))
+	loop := timing(func(s *service) {
+		s.SetData(emulator.Harbor, "players", players(0))
 		for i := range paths {
 			s.oneStep("projects.patch_data", fmt.Sprintf(`,"path":"players.p%d.score","value":1`, i*records/paths))
 		}
 	})
-	return target{name, loop, func(name string, loop cost) {
+	return target{name: name, loop: loop, print: func(name string, loop cost) {
 		s := startSlowService(emulator.Options{})
 		defer s.stop()
-		printCosts(name, loop, s.costOf(3, func() cost {
-			s.SetData(emulator.Harbor, "players", document(0))
-			return s.save("players", document(1))
-		}), "2 round trips, under 250 ms")
+		printCosts(name, loop, s.costOf(3, savingKey("players", players(0), players(1))), "2 round trips, under 250 ms")
 	}}
 }
 
-// save times a new daemon's save of one key, and logs only that.
-func (s *service) save(key, value string) cost {
-	p := s.daemon()
-	defer p.close()
-	uri := "agentstack:/project/4107/data/" + key + ".json"
-	_, version, _ := p.readEditable(uri)
-	s.ResetLog()
-	took := p.write(uri, value, version)
-	expect(s.Data(emulator.Harbor, key) == value, "%s was not saved", key)
-	return cost{took: took, peak: p.memory("VmHWM")}
+// savingKey times a new daemon's save of one key, and logs only that.
+func savingKey(key, before, after string) measure {
+	return func(s *service) cost {
+		s.SetData(emulator.Harbor, key, before)
+		d := s.daemon().readWhole("agentstack:/project/4107/data/"+key+".json", 0)
+		s.ResetLog()
+		took := d.save(after)
+		expect(s.Data(emulator.Harbor, key) == after, "%s was not saved", key)
+		return d.p.withPeak(took)
+	}
 }
 
 func printLevels(name string, _ cost) {
@@ -88,11 +72,8 @@ func printLevels(name string, _ cost) {
 			return strings.Repeat(`{"level":`, levels) + "1" + strings.Repeat(member+"}", levels)
 		}
 		edited := nested(`,"added":true`)
-		whole := s.costOf(repeats, func() cost { return cost{took: timed(func() { s.vendorSave(`{"deep":` + edited + `}`) })} })
-		ours := s.costOf(repeats, func() cost {
-			s.SetData(emulator.Harbor, "deep", nested(""))
-			return s.save("deep", edited)
-		})
+		whole := s.costOf(repeats, timing(func(s *service) { s.vendorSave(`{"deep":` + edited + `}`) }))
+		ours := s.costOf(repeats, savingKey("deep", nested(""), edited))
 		printRow(sized(name, levels), whole.String(), ours.String(), "", "linear")
 	}
 }
@@ -103,18 +84,14 @@ func printTwentyMB(name string, _ cost) {
 	var opens, saves []cost
 	for range 3 {
 		p := s.daemon()
-		text, version, took := p.readEditable(dataURI)
-		opens = append(opens, cost{took: took, peak: p.memory("VmHWM")})
-		expect(len(text) > 20e6, "the document is not whole")
-		took = p.write(dataURI, withChanges(text, 1), version)
-		saves = append(saves, cost{took: took, peak: p.memory("VmHWM")})
-		p.close()
+		d := p.readWhole(dataURI, 20e6)
+		opens = append(opens, p.withPeak(d.read))
+		saves = append(saves, p.withPeak(d.save(withOneChange(d.text))))
+		s.endProcesses()
 	}
 	printCosts(name, cost{}, medianCost(opens), "under 1 s and 200 MiB")
 	printCosts("Then diff and save it", cost{}, medianCost(saves), "under 1 s and 200 MiB")
 
 	e := s.explorer()
-	defer e.close()
-	took := e.push("Data", func(text string) string { return withChanges(text, 1) })
-	printCosts("Push it from the explorer", cost{}, cost{took: took, peak: e.memory("VmHWM")}, "")
+	printCosts("Push it from the explorer", cost{}, e.withPeak(e.pushOneChange()), "")
 }

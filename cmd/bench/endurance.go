@@ -6,20 +6,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-func printEndurance() {
+func startEndurance() (print func()) {
 	const requests, readings, idleFor = 50_000, 5, 35 * time.Second
 	s := startService(emulator.Options{Projects: 50, CatalogActions: 950, LogLimit: -1})
-	defer s.stop()
 	p := s.daemon()
-	defer p.close()
 	p.openRunbook(50)
 
-	printHeader("After", "Memory")
+	var rows [][]string
+	report := func(after string) { rows = append(rows, []string{after, mib(p.memory("VmRSS"))}) }
 	const settingsURI = "agentstack:/project/4107/settings.json"
 	for p.lastID < requests {
 		goal := p.lastID + requests/readings
@@ -44,15 +41,24 @@ func printEndurance() {
 				p.call("agentstack/chat", object{"prompt": "list my projects"})
 			default:
 				s.SetData(emulator.Harbor, "config.banner", `"theirs"`)
-				text, version := p.read(settingsURI)
-				p.write(settingsURI, strings.Replace(text, "theirs", fmt.Sprint(p.lastID), 1), version)
+				d := p.read(settingsURI)
+				d.save(strings.Replace(d.text, "theirs", fmt.Sprint(p.lastID), 1))
 			}
 		}
-		printRow(humanize.Comma(int64(goal/1000*1000))+" mixed requests", mib(p.memory("VmRSS")))
+		report(sized("%s mixed requests", goal/1000*1000))
 	}
 
-	time.Sleep(time.Second)
-	cpu, sent := p.cpu(), s.RequestCount()
-	time.Sleep(idleFor)
-	printRow(fmt.Sprintf("%s idle: %s of CPU, %d requests", idleFor, p.cpu()-cpu, s.RequestCount()-sent), mib(p.memory("VmRSS")))
+	waiting.Go(func() {
+		defer s.stop()
+		time.Sleep(time.Second)
+		cpu, sent := p.cpu(), s.RequestCount()
+		time.Sleep(idleFor)
+		report(fmt.Sprintf("%s idle: %s of CPU, %d requests", idleFor, p.cpu()-cpu, s.RequestCount()-sent))
+	})
+	return func() {
+		printHeader("After", "Memory")
+		for _, row := range rows {
+			printRow(row...)
+		}
+	}
 }

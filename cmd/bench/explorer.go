@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 	"go.lsp.dev/protocol"
@@ -18,15 +17,14 @@ import (
 type explorer struct {
 	*process
 	tree, text string
-	version    int
 }
 
 func (s *service) explorer() *explorer {
-	p := s.spawn().initialize(nil)
+	p := s.spawn(s.command()).initialize(nil)
 	prepare := exec.Command(*program, "explorer")
 	prepare.Env = p.command.Env
 	path := strings.TrimSpace(string(must(prepare.Output())))
-	e := &explorer{process: p, tree: string(uri.File(path)), text: string(must(os.ReadFile(path))), version: 1}
+	e := &explorer{process: p, tree: string(uri.File(path)), text: string(must(os.ReadFile(path)))}
 	p.onEdit = e.apply
 	p.open(e.tree, e.text)
 	return e
@@ -38,12 +36,7 @@ func (e *explorer) apply(edit gjson.Result) {
 	for _, edit := range slices.Backward(edits) {
 		e.text = position.Replace(e.text, edit.Range, edit.NewText)
 	}
-	e.version++
-	e.replaceText(e.tree, e.text, e.version)
-}
-
-func (p *process) replaceText(uri, text string, version int) {
-	p.notify("textDocument/didChange", object{"textDocument": object{"uri": uri, "version": version}, "contentChanges": []object{{"text": text}}})
+	e.change(e.tree, object{"text": e.text})
 }
 
 // see waits for a row, and returns its place.
@@ -68,11 +61,11 @@ func (e *explorer) goTo(label string) (file, text string) {
 	return file, readFile(file)
 }
 
-// push edits the file behind a row, and times its push.
-func (e *explorer) push(label string, edit func(text string) string) time.Duration {
-	file, text := e.goTo(label)
+// pushOneChange edits the file of the data, and times its push.
+func (e *explorer) pushOneChange() cost {
+	file, text := e.goTo("Data")
 	e.open(file, text)
-	e.replaceText(file, edit(text), 2)
+	e.change(file, object{"text": withOneChange(text)})
 	return timed(func() { e.act(file, object{"line": 0, "character": 0}, "Push") })
 }
 

@@ -11,41 +11,42 @@ import (
 
 // fileTargets pull, plan and apply on the command line, each with a cold cache.
 func fileTargets() []target {
-	loop := func(records int, verb, moreParams string) func() cost {
-		return loopOn(emulator.Options{}, func(s *service) {
-			s.seedRecords(records)
-			s.loopOverRecords(records, verb, moreParams)
-		})
-	}
-	// Each runs at ten times the size too, where a loop would take many minutes.
-	print := func(usual int, goal string, run func(s *service, size int) cost) func(string, cost) {
-		return func(name string, loop cost) {
-			printCosts(sized(name, usual), loop, costOn(emulator.Options{}, usual, run), goal)
-			printCosts(sized(name, 10*usual), cost{}, costOn(emulator.Options{}, 10*usual, run), "linear")
-		}
-	}
 	return []target{
-		{"`pull` of %s records", loop(500, "get", ""), print(500, "50×", pullInShell)},
-		{"`plan` of %s records", loop(500, "get", ""), print(500, "50×", planInShell)},
-		{"`apply` to %s records", loop(200, "update", changedRecord), print(200, "10×", applyInShell)},
+		twoSizes("`pull` of %s records", 500, "50×", loopOverRecords(500, "get", ""), pullInShell),
+		twoSizes("`plan` of %s records", 500, "50×", loopOverRecords(500, "get", ""), planInShell),
+		twoSizes("`apply` to %s records", 200, "10×", loopOverRecords(200, "update", changedRecord), applyInShell),
 	}
+}
+
+// twoSizes runs a measure at ten times its usual size too, where a loop would take many minutes.
+func twoSizes(name string, usual int, goal string, loop measure, ours func(size int) measure) target {
+	return target{name: name, loop: loop, print: func(name string, loop cost) {
+		printCosts(sized(name, usual), loop, ours(usual).on(emulator.Options{}), goal)
+		printCosts(sized(name, 10*usual), cost{}, ours(10*usual).on(emulator.Options{}), "linear")
+	}}
 }
 
 const changedRecord = `,"description":"One of a few"`
 
-func pullInShell(s *service, records int) cost {
-	s.seedRecords(records)
-	return s.shell(sized("%s files added", records+1), "pull", s.newFolder())
+func pullInShell(records int) measure {
+	return func(s *service) cost {
+		s.seedRecords(records)
+		return s.shell(sized("%s files added", records+1), "pull", s.newFolder())
+	}
 }
 
-func planInShell(s *service, records int) cost {
-	return s.shell(fmt.Sprint(records, " to change"), "plan", s.editedFolder(records))
+func planInShell(records int) measure {
+	return func(s *service) cost {
+		return s.shell(fmt.Sprint(records, " to change"), "plan", s.editedFolder(records))
+	}
 }
 
-func applyInShell(s *service, records int) cost {
-	applied := s.shell(fmt.Sprint(records, " changed"), "apply", s.editedFolder(records), "--yes")
-	expect(s.WriteCount() == records, "%d changes made %d writes", records, s.WriteCount())
-	return applied
+func applyInShell(records int) measure {
+	return func(s *service) cost {
+		applied := s.shell(fmt.Sprint(records, " changed"), "apply", s.editedFolder(records), "--yes")
+		expect(s.WriteCount() == records, "%d changes made %d writes", records, s.WriteCount())
+		return applied
+	}
 }
 
 // editedFolder pulls a project of that many records, and changes each of their files.
@@ -83,9 +84,12 @@ func (s *service) seedRecords(count int) {
 	s.SetRows(emulator.Harbor, emulator.Tasks)
 }
 
-func (s *service) loopOverRecords(count int, verb, moreParams string) {
-	for i := range count {
-		domain, idParam, _ := benchRecord(i)
-		s.oneStep(domain+"."+verb, fmt.Sprintf(`,%q:"record_%d"%s`, idParam, i, moreParams))
-	}
+func loopOverRecords(count int, verb, moreParams string) measure {
+	return timing(func(s *service) {
+		s.seedRecords(count)
+		for i := range count {
+			domain, idParam, _ := benchRecord(i)
+			s.oneStep(domain+"."+verb, fmt.Sprintf(`,%q:"record_%d"%s`, idParam, i, moreParams))
+		}
+	})
 }

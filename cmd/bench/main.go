@@ -3,21 +3,15 @@
 package main
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"agentstack-sidecar/mcpclient/emulator"
 )
 
 // The latency model: steps run in sequence.
@@ -33,102 +27,27 @@ var (
 	wanted  = flag.String("rows", "", "of the tables targets and scale, only the rows whose name holds this")
 )
 
+// waiting holds the work that only waits: the slow loops, and the idle daemon. All of it runs
+// side by side, and ends before anything else is timed.
+var waiting sync.WaitGroup
+
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	var prints []func()
 	for _, table := range []struct {
 		name  string
-		print func()
-	}{{"targets", printTargets}, {"scale", printScale}, {"endurance", printEndurance}} {
+		start func() (print func())
+	}{{"endurance", startEndurance}, {"targets", startTargets}, {"scale", startScale}} {
 		if slices.Contains(strings.Split(*only, ","), table.name) {
-			table.print()
-			fmt.Println()
+			prints = append(prints, table.start())
 		}
 	}
-}
-
-// A service is an emulator on loopback, with a folder for the files of those who use it.
-type service struct {
-	*emulator.Server
-	url, folder string
-	// home is shared by all programs if it is set. Otherwise each starts with nothing on disk.
-	home          string
-	stopListening func()
-}
-
-func startService(options emulator.Options) *service {
-	s := &service{Server: emulator.New(options), folder: must(os.MkdirTemp("", "agentstack-bench"))}
-	var err error
-	s.url, s.stopListening, err = s.Listen("")
-	check(err)
-	if options.CatalogActions > 0 {
-		s.shell("assets", "tree", "actions") // the emulator makes up its catalog at the first request
-		s.ResetLog()
+	waiting.Wait()
+	for _, print := range prints {
+		print()
+		fmt.Println()
 	}
-	return s
-}
-
-func (s *service) stop() {
-	s.stopListening()
-	check(os.RemoveAll(s.folder))
-}
-
-func (s *service) newFolder() string { return must(os.MkdirTemp(s.folder, "")) }
-
-func (s *service) newFile(name, text string) string {
-	path := filepath.Join(s.newFolder(), name)
-	check(os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func startSlowService(options emulator.Options) *service {
-	options.RequestLatency, options.StepLatency = requestLatency, stepLatency
-	return startService(options)
-}
-
-func (s *service) bytesReceived() (total int) {
-	for _, request := range s.Requests() {
-		total += request.BodySize
-	}
-	return total
-}
-
-// command prepares the program, signed in to s.
-func (s *service) command(args ...string) *exec.Cmd {
-	command := exec.Command(*program, args...)
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AGENTSTACK_") })
-	command.Env = append(env, "AGENTSTACK_SIDECAR_HOME="+cmp.Or(s.home, s.newFolder()), "AGENTSTACK_SECRET_STORE=memory",
-		"AGENTSTACK_BASE_URL="+s.url, "AGENTSTACK_API_KEY="+emulator.Key, "AGENTSTACK_PROJECT_ID=4107")
-	return command
-}
-
-func timed(work func()) time.Duration {
-	started := time.Now()
-	work()
-	return time.Since(started)
-}
-
-// sideBySide runs work that mostly waits for the service, all at once.
-func sideBySide[T any](count int, work func(i int) T) []T {
-	results := make([]T, count)
-	var all sync.WaitGroup
-	for i := range count {
-		all.Go(func() { results[i] = work(i) })
-	}
-	all.Wait()
-	return results
-}
-
-func median[T time.Duration | float64](samples []T) T {
-	return slices.Sorted(slices.Values(samples))[len(samples)/2]
-}
-
-func medianOf(n int, sample func() time.Duration) time.Duration {
-	samples := make([]time.Duration, n)
-	for i := range samples {
-		samples[i] = sample()
-	}
-	return median(samples)
 }
 
 func ms(d time.Duration) string {
@@ -141,7 +60,7 @@ func ms(d time.Duration) string {
 
 func mib(size float64) string { return fmt.Sprintf("%.1f MiB", size) }
 
-func ratio[T time.Duration | float64 | int](baseline, ours T) string {
+func ratio[T time.Duration | float64 | uint64](baseline, ours T) string {
 	return fmt.Sprintf("%.1f×", float64(baseline)/float64(ours))
 }
 

@@ -25,24 +25,24 @@ type process struct {
 	out     *bufio.Reader
 	lines   bool // messages are lines, as in MCP, not LSP frames
 	lastID  int
+	version int // of the latest change to any buffer
 	// heard holds the params of the latest message of each method.
 	heard  map[string]gjson.Result
 	onEdit func(edit gjson.Result)
 }
 
-func spawn(command *exec.Cmd) *process {
+func (s *service) spawn(command *exec.Cmd) *process {
 	command.Stderr = os.Stderr
-	p := &process{command: command, in: must(command.StdinPipe()), heard: map[string]gjson.Result{}}
+	p := &process{command: command, in: must(command.StdinPipe()), version: 1, heard: map[string]gjson.Result{}}
 	p.out = bufio.NewReaderSize(must(command.StdoutPipe()), 1<<16)
 	check(command.Start())
+	s.processes = append(s.processes, p)
 	return p
 }
 
-func (s *service) spawn(args ...string) *process { return spawn(s.command(args...)) }
-
 // daemon starts the program as a plugin would.
 func (s *service) daemon() *process {
-	return s.spawn().initialize(object{"prompts": true, "documents": true})
+	return s.spawn(s.command()).initialize(object{"prompts": true, "documents": true})
 }
 
 func (p *process) initialize(features object) *process {
@@ -56,16 +56,11 @@ func (p *process) initialize(features object) *process {
 
 // agent starts the MCP bridge.
 func (s *service) agent(args ...string) *process {
-	p := s.spawn(append([]string{"mcp"}, args...)...)
+	p := s.spawn(s.command(append([]string{"mcp"}, args...)...))
 	p.lines = true
 	p.call("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "0"}})
 	p.notify("notifications/initialized", object{})
 	return p
-}
-
-func (p *process) close() {
-	_ = p.in.Close()
-	_ = p.command.Wait() // Node's server exits with 1 when its input ends
 }
 
 func (p *process) frame(message object) []byte {
@@ -118,7 +113,7 @@ func (p *process) call(method string, params object) gjson.Result {
 }
 
 // timedCall starts the clock once the request is encoded.
-func (p *process) timedCall(method string, params object) (gjson.Result, time.Duration) {
+func (p *process) timedCall(method string, params object) (gjson.Result, cost) {
 	p.lastID++
 	request := p.frame(object{"id": p.lastID, "method": method, "params": params})
 	started := time.Now()
@@ -126,7 +121,7 @@ func (p *process) timedCall(method string, params object) (gjson.Result, time.Du
 	for {
 		if reply := p.receive(); reply.Exists() {
 			expect(!strings.Contains(reply.Raw[:min(len(reply.Raw), 60)], `"error"`), "%s: %s", method, reply.Raw)
-			return reply, time.Since(started)
+			return reply, since(started)
 		}
 	}
 }
@@ -148,18 +143,39 @@ func (p *process) run(command string, arguments object) gjson.Result {
 	return p.call("workspace/executeCommand", object{"command": "agentstack-mcp." + command, "arguments": []object{arguments}}).Get("result")
 }
 
-func (p *process) read(uri string) (text, version string) {
-	document := p.call("agentstack/document/read", object{"uri": uri}).Get("result").Map()
-	return document["text"].Str, document["version"].Str
+// A document is as a daemon read it.
+type document struct {
+	p                  *process
+	uri, text, version string
+	readOnly           bool
+	read               cost
 }
 
-func (p *process) write(uri, text, version string) time.Duration {
-	_, took := p.timedCall("agentstack/document/write", object{"uri": uri, "text": text, "version": version})
+func (p *process) read(uri string) document {
+	reply, took := p.timedCall("agentstack/document/read", object{"uri": uri})
+	result := reply.Get("result").Map()
+	return document{p, uri, result["text"].Str, result["version"].Str, result["readOnly"].Bool(), took}
+}
+
+func (d document) save(text string) cost {
+	_, took := d.p.timedCall("agentstack/document/write", object{"uri": d.uri, "text": text, "version": d.version})
 	return took
 }
 
 func (p *process) open(uri, text string) {
 	p.notify("textDocument/didOpen", object{"textDocument": object{"uri": uri, "languageId": "json", "version": 1, "text": text}})
+}
+
+func (p *process) change(uri string, change object) {
+	p.version++
+	p.notify("textDocument/didChange", object{"textDocument": object{"uri": uri, "version": p.version}, "contentChanges": []object{change}})
+}
+
+// typeOver replaces some columns of a buffer's second line, and counts the diagnostics that follow.
+func (p *process) typeOver(uri string, from, to int, text string) int {
+	p.change(uri, object{"range": object{"start": object{"line": 1, "character": from}, "end": object{"line": 1, "character": to}}, "text": text})
+	isCurrent := func(params gjson.Result) bool { return int(params.Get("version").Int()) == p.version }
+	return int(p.await("textDocument/publishDiagnostics", isCurrent).Get("diagnostics.#").Int())
 }
 
 func (p *process) tool(name string, input object) string {
@@ -168,19 +184,30 @@ func (p *process) tool(name string, input object) string {
 	return result.Get("content.0.text").Str
 }
 
-// memory returns a field of Linux's /proc/PID/status, such as VmRSS, in MiB.
+// memory returns a field of Linux's /proc/PID/status in MiB, or 0 once the process has exited.
+func memory(command *exec.Cmd, field string) float64 {
+	var kib float64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+	_, figure, _ := strings.Cut(string(status), field+":")
+	_, _ = fmt.Sscan(figure, &kib)
+	return kib / 1024
+}
+
 func (p *process) memory(field string) float64 {
-	_, rest, _ := strings.Cut(p.proc("status"), field+":")
-	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64)) / 1024
+	size := memory(p.command, field)
+	expect(size > 0, "the process has no %s", field)
+	return size
+}
+
+// withPeak adds the process's peak memory so far.
+func (p *process) withPeak(c cost) cost {
+	c.peak = p.memory("VmHWM")
+	return c
 }
 
 // cpu returns the processor time used so far, in clock ticks of 10 ms.
 func (p *process) cpu() time.Duration {
-	_, rest, _ := strings.Cut(p.proc("stat"), ") ")
+	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.command.Process.Pid)))), ") ")
 	fields := strings.Fields(rest)
 	return time.Duration(must(strconv.Atoi(fields[11]))+must(strconv.Atoi(fields[12]))) * 10 * time.Millisecond
-}
-
-func (p *process) proc(file string) string {
-	return string(must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.command.Process.Pid, file))))
 }

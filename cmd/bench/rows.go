@@ -10,32 +10,23 @@ import (
 // rowTargets take rows in and out on the command line.
 func rowTargets() []target {
 	return []target{
-		{"`run --each` of %s rows", loopOn(withUsers(500), func(s *service) { s.loopOverGifts(500) }), func(name string, loop cost) {
-			printCosts(sized(name, 500), loop, costOn(withUsers(501), 500, giftInShell), "10×")
-			printCosts(sized(name, 5000), cost{}, costOn(withUsers(5001), 5000, giftInShell), "linear")
-		}},
-		{name: "Export and `tree` of users", print: printLongLists},
+		twoSizes("`run --each` of %s rows", 500, "10×", loopOverGifts(500), giftInShell),
+		plain("Export and `tree` of users", printLongLists),
 		{name: "`tree` of a list over the limit", print: func(name string, _ cost) {
 			s := startSlowService(emulator.Options{Users: 1_000_001, LogLimit: -1})
 			defer s.stop()
-			printCosts(name, cost{}, s.costOf(1, func() cost {
-				return cost{took: timed(func() {
-					output, _ := s.command("tree", usersNode).CombinedOutput() // it must fail
-					holds(string(output), "over the limit")
-				})}
-			}), "refused at once")
+			printCosts(name, cost{}, s.costOf(1, timing(func(s *service) {
+				output, _ := s.command("tree", usersNode).CombinedOutput() // it must fail
+				holds(string(output), "over the limit")
+			})), "refused at once")
 		}},
 	}
 }
 
-const usersNode = "project/4107/users"
-
-func withUsers(count int) emulator.Options { return emulator.Options{Users: count} }
-
 func lastUser(count int) string { return fmt.Sprintf("player%d@", emulator.UserID+count-1) }
 
 // printLongLists has `get users`, which prints JSON, as its baseline.
-func printLongLists(string, cost) {
+func printLongLists() {
 	for _, users := range []int{100_000, 1_000_000} {
 		s := startSlowService(emulator.Options{Users: users, LogLimit: -1})
 		asJSON := s.shell(lastUser(users), "get", "users")
@@ -50,14 +41,18 @@ func printLongLists(string, cost) {
 
 const giftParams = `"entity_kind":"user","name":"Gift","duration_days":7,"effects":{"gems":5}`
 
-func (s *service) loopOverGifts(users int) {
-	for i := range users {
-		s.oneStep("buffs.apply_temporary_effect", fmt.Sprintf(`,%s,"entity_id":%d`, giftParams, emulator.UserID+i))
-	}
+func loopOverGifts(users int) measure {
+	return timing(func(s *service) {
+		s.SetUsers(emulator.Harbor, users)
+		for i := range users {
+			s.oneStep("buffs.apply_temporary_effect", fmt.Sprintf(`,%s,"entity_id":%d`, giftParams, emulator.UserID+i))
+		}
+	})
 }
 
 // giftFiles name the users by email, so a run must also look them up.
 func (s *service) giftFiles(users int) (runbook, rows string) {
+	s.SetUsers(emulator.Harbor, users+1)
 	var emails strings.Builder
 	for i := range users {
 		fmt.Fprintf(&emails, "player%d@example.com;\n", emulator.UserID+1+i)
@@ -66,9 +61,11 @@ func (s *service) giftFiles(users int) (runbook, rows string) {
 	return s.newFile("gift.agentstack.json", steps), s.newFile("gift.csv", "email;note\n"+emails.String())
 }
 
-func giftInShell(s *service, users int) cost {
-	runbook, rows := s.giftFiles(users)
-	run := s.shell(fmt.Sprint(users, " done"), "run", runbook, "--each", rows, "--yes")
-	expect(s.WriteCount() == users, "%d rows made %d writes", users, s.WriteCount())
-	return run
+func giftInShell(users int) measure {
+	return func(s *service) cost {
+		runbook, rows := s.giftFiles(users)
+		run := s.shell(fmt.Sprint(users, " done"), "run", runbook, "--each", rows, "--yes")
+		expect(s.WriteCount() == users, "%d rows made %d writes", users, s.WriteCount())
+		return run
+	}
 }

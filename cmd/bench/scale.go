@@ -3,7 +3,6 @@ package main
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"agentstack-sidecar/mcpclient/emulator"
 )
@@ -11,91 +10,76 @@ import (
 // A feature is timed at a usual size and at ten times that, through each
 // interface that has it. Every timing starts from a new process with a cold cache.
 type feature struct {
-	name    string // %s stands for the size
-	usual   int
-	options func(size int) emulator.Options
+	name    string
+	options emulator.Options
 
 	loop, stdio, shell, explorer, agent measure
+	// around sets the service up for each measure but the loop, and checks it afterwards.
+	around func(s *service, m measure) cost
 }
 
-type measure func(s *service, size int) time.Duration
+func features(scale int) []feature {
+	return slices.Concat(readingFeatures(scale), writingFeatures(scale))
+}
 
-func printScale() {
-	type row struct {
-		feature
-		size int
+func startScale() (print func()) {
+	var rows []feature
+	larger := features(10)
+	for i, usual := range features(1) {
+		rows = append(rows, usual, larger[i])
 	}
-	var rows []row
-	for _, f := range slices.Concat(readingFeatures(), writingFeatures()) {
-		for _, size := range []int{f.usual, 10 * f.usual} {
-			if strings.Contains(sized(f.name, size), *wanted) {
-				rows = append(rows, row{f, size})
-			}
+	rows = slices.DeleteFunc(rows, func(f feature) bool { return !strings.Contains(f.name, *wanted) })
+	loops := make([]cost, len(rows))
+	for i, f := range rows {
+		if f.loop != nil {
+			waiting.Go(func() { loops[i].took = f.loop.on(f.options).took })
 		}
 	}
-	loops := sideBySide(len(rows), func(i int) string { return rows[i].time(rows[i].loop, rows[i].size) })
-	printHeader("Work", "Loop", "stdio", "Command line", "Explorer file", "MCP bridge")
-	for i, r := range rows {
-		cells := []string{sized(r.name, r.size), loops[i]}
-		for _, m := range []measure{r.stdio, r.shell, r.explorer, r.agent} {
-			cells = append(cells, r.time(m, r.size))
+	return func() {
+		printHeader("Work", "Loop", "stdio", "Command line", "Explorer file", "MCP bridge")
+		for i, f := range rows {
+			printRow(f.name, loops[i].String(), f.time(f.stdio), f.time(f.shell), f.time(f.explorer), f.time(f.agent))
 		}
-		printRow(cells...)
 	}
 }
 
-func (f feature) time(m measure, size int) string {
+func (f feature) time(m measure) string {
 	if m == nil {
 		return ""
 	}
-	var options emulator.Options
-	if f.options != nil {
-		options = f.options(size)
+	whole := m
+	if f.around != nil {
+		whole = func(s *service) cost { return f.around(s, m) }
 	}
-	return ms(costOn(options, size, func(s *service, size int) cost { return cost{took: m(s, size)} }).took)
+	return ms(whole.on(f.options).took)
 }
 
-func asLoop(work func(s *service, size int)) measure {
-	return func(s *service, size int) time.Duration { return timed(func() { work(s, size) }) }
-}
-
-func overStdio(work func(p *process, size int) time.Duration) measure {
-	return func(s *service, size int) time.Duration {
-		p := s.daemon()
-		defer p.close()
-		return work(p, size)
-	}
-}
-
-func inExplorer(work func(e *explorer, size int) time.Duration) measure {
-	return func(s *service, size int) time.Duration {
-		e := s.explorer()
-		defer e.close()
-		e.see("354.97")
-		return work(e, size)
-	}
-}
-
-func asAgent(tool string, input object, want string) measure {
-	return func(s *service, _ int) time.Duration {
-		p := s.agent()
-		defer p.close()
-		return timed(func() { holds(p.tool(tool, input), want) })
-	}
+// asCommand runs a command, whose result must hold want.
+func asCommand(want, command string, arguments object) measure {
+	return overStdio(func(p *process) { holds(p.run(command, arguments).Raw, want) })
 }
 
 func inShell(want string, args ...string) measure {
-	return func(s *service, _ int) time.Duration { return s.shell(want, args...).took }
+	return func(s *service) cost { return s.shell(want, args...) }
 }
 
-// timeOf keeps only the time of a target's work.
-func timeOf(work func(s *service, size int) cost) measure {
-	return func(s *service, size int) time.Duration { return work(s, size).took }
+// loadedExplorer waits for the wallet's balance, which comes with the last of the first reads.
+func (s *service) loadedExplorer() *explorer {
+	e := s.explorer()
+	e.see("354.97")
+	return e
 }
 
-// timeCommand runs a command, whose result must hold want, in a new daemon.
-func (s *service) timeCommand(want, command string, arguments object) time.Duration {
-	p := s.daemon()
-	defer p.close()
-	return timed(func() { holds(p.run(command, arguments).Raw, want) })
+func inExplorer(work func(e *explorer)) measure {
+	return func(s *service) cost {
+		e := s.loadedExplorer()
+		return timed(func() { work(e) })
+	}
+}
+
+func asAgent(want, tool string, input object) measure {
+	return func(s *service) cost {
+		p := s.agent()
+		return timed(func() { holds(p.tool(tool, input), want) })
+	}
 }

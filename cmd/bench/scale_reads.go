@@ -3,112 +3,84 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"agentstack-sidecar/mcpclient/emulator"
 )
 
-func withData(mb int) emulator.Options { return emulator.Options{DataMB: mb} }
-
-func readingFeatures() []feature {
-	listUsers := asLoop(func(s *service, _ int) { s.vendorList("projects.get_users", "users") })
-	lastUserNode := func(n int) string { return usersNode + "/" + strconv.Itoa(emulator.UserID+n-1) }
-	readRecords := asLoop(func(s *service, n int) { s.seedRecords(n); s.loopOverRecords(n, "get", "") })
+func readingFeatures(scale int) []feature {
+	projects, users, megabytes, actions, steps, records := 70*scale, 4000*scale, scale, 950*scale, 5*scale, 40*scale
+	withUsers, listUsers := emulator.Options{Users: users}, timing(func(s *service) { s.vendorList("projects.get_users", "users") })
+	last, lastID := lastUser(users), emulator.UserID+users-1
 	return []feature{{
-		name: "List %s projects", usual: 70, options: func(n int) emulator.Options { return emulator.Options{Projects: n} },
-		loop: asLoop(func(s *service, _ int) { s.vendorList("projects.get_projects", "projects") }),
-		stdio: overStdio(func(p *process, n int) time.Duration {
-			return timed(func() {
-				p.run("switchProject", object{})
-				expect(p.heard["agentstack/prompt/pick"].Get("items.#").Int() == int64(n), "projects are missing")
-			})
-		}),
+		name: sized("List %s projects", projects), options: emulator.Options{Projects: projects},
+		loop:  timing(func(s *service) { s.vendorList("projects.get_projects", "projects") }),
+		stdio: switchingAmong(projects),
 		shell: inShell("Harbor", "tree", "projects"),
-		agent: asAgent("agentstack_get_projects", object{}, "Harbor"),
+		agent: asAgent("Harbor", "agentstack_get_projects", object{}),
 	}, {
-		name: "Open %s users", usual: 4000, options: withUsers, loop: listUsers,
-		stdio: overStdio(func(p *process, n int) time.Duration {
-			return timed(func() { text, _ := p.read(usersURI); holds(text, lastUser(n)) })
+		name: sized("Open %s users", users), options: withUsers, loop: listUsers,
+		stdio: overStdio(func(p *process) { holds(p.read(usersURI).text, last) }),
+		shell: inShell(last, "get", "users"),
+		explorer: inExplorer(func(e *explorer) {
+			e.act(e.tree, e.see("Users"), "List")
+			holds(readFile(strings.Replace(e.tree, "explorer.agentstack.txt", "4107-users.agentstack-doc.json", 1)), last)
 		}),
-		shell: func(s *service, n int) time.Duration { return s.shell(lastUser(n), "get", "users").took },
-		explorer: inExplorer(func(e *explorer, n int) time.Duration {
-			return timed(func() {
-				e.act(e.tree, e.see("Users"), "List")
-				holds(readFile(strings.Replace(e.tree, "explorer.agentstack.txt", "4107-users.agentstack-doc.json", 1)), lastUser(n))
-			})
-		}),
-		agent: asAgent("agentstack_read_document", object{"uri": usersURI}, "player"),
+		agent: asAgent("player", "agentstack_read_document", object{"uri": usersURI}),
 	}, {
-		name: "Export %s users", usual: 4000, options: withUsers, loop: listUsers,
-		stdio: func(s *service, n int) time.Duration {
-			return s.timeCommand(sized("Exported %s users", n), "exportList", object{"section": "users", "file": filepath.Join(s.newFolder(), "users.csv")})
+		name: sized("Export %s users", users), options: withUsers, loop: listUsers,
+		stdio: func(s *service) cost {
+			return asCommand(sized("Exported %s users", users), "exportList", object{"section": "users", "file": filepath.Join(s.newFolder(), "users.csv")})(s)
 		},
-		shell: func(s *service, n int) time.Duration {
-			return s.shell(lastUser(n), "get", "users", "--format", "csv").took
-		},
+		shell: inShell(last, "get", "users", "--format", "csv"),
 	}, {
-		name: "Find the last of %s users", usual: 4000, options: withUsers, loop: listUsers,
-		stdio: func(s *service, n int) time.Duration {
-			return s.timeCommand("Found", "find", object{"section": "users", "query": lastUser(n)})
-		},
-		shell: func(s *service, n int) time.Duration {
-			return s.shell(lastUser(n), "do", "find", "section=users", "query="+lastUser(n)).took
-		},
-		agent: func(s *service, n int) time.Duration {
-			return asAgent("agentstack_find", object{"section": "users", "query": lastUser(n)}, lastUser(n)+"example.com")(s, n)
-		},
+		name: sized("Find the last of %s users", users), options: withUsers, loop: listUsers,
+		stdio: asCommand("Found", "find", object{"section": "users", "query": last}),
+		shell: inShell(last, "do", "find", "section=users", "query="+last),
+		agent: asAgent(last+"example.com", "agentstack_find", object{"section": "users", "query": last}),
 	}, {
-		name: "One user of %s", usual: 4000, options: withUsers,
-		loop:  asLoop(func(s *service, n int) { s.vendorUser(emulator.UserID + n - 1) }),
-		stdio: overStdio(func(p *process, n int) time.Duration { return timed(func() { p.expandUser(lastUserNode(n)) }) }),
-		shell: func(s *service, n int) time.Duration { return s.shell(lastUser(n), "tree", lastUserNode(n)).took },
+		name: sized("One user of %s", users), options: withUsers,
+		loop:  timing(func(s *service) { s.vendorUser(lastID) }),
+		stdio: overStdio(func(p *process) { p.expandUser(lastID) }),
+		shell: inShell(last, "tree", userNode(lastID)),
 	}, {
-		name: "Open %s MB of data", usual: 1, options: withData,
-		loop: asLoop(func(s *service, _ int) { s.vendorPages("") }),
-		stdio: overStdio(func(p *process, _ int) time.Duration {
-			return timed(func() { text, _ := p.read(dataURI); holds(text, "item_999") })
-		}),
-		shell: inShell("item_999", "get", "data"),
-		explorer: inExplorer(func(e *explorer, _ int) time.Duration {
-			return timed(func() { _, text := e.goTo("Data"); holds(text, "item_999") })
-		}),
-		agent: asAgent("agentstack_read_document", object{"uri": dataURI}, "with offset"),
+		name: sized("Open %s MB of data", megabytes), options: emulator.Options{DataMB: megabytes},
+		loop:     timing(func(s *service) { s.vendorPages("") }),
+		stdio:    overStdio(func(p *process) { holds(p.read(dataURI).text, "item_999") }),
+		shell:    inShell("item_999", "get", "data"),
+		explorer: inExplorer(func(e *explorer) { _, text := e.goTo("Data"); holds(text, "item_999") }),
+		agent:    asAgent("with offset", "agentstack_read_document", object{"uri": dataURI}),
 	}, {
-		name: "Browse %s actions", usual: 950, options: func(n int) emulator.Options { return emulator.Options{CatalogActions: n} },
-		stdio: overStdio(func(p *process, _ int) time.Duration {
-			return timed(func() { holds(p.children("actions").Raw, "assets") })
-		}),
-		shell: inShell("assets", "tree", "actions"),
-		explorer: inExplorer(func(e *explorer, _ int) time.Duration {
-			return timed(func() { e.act(e.tree, e.see("Actions"), "Expand"); e.see("assets") })
-		}),
-		agent: asAgent("agentstack_search_actions", object{"query": "refund"}, "payments.refund"),
+		name: sized("Browse %s actions", actions), options: emulator.Options{CatalogActions: actions},
+		stdio:    overStdio(func(p *process) { holds(p.children("actions").Raw, "assets") }),
+		shell:    inShell("assets", "tree", "actions"),
+		explorer: inExplorer(func(e *explorer) { e.act(e.tree, e.see("Actions"), "Expand"); e.see("assets") }),
+		agent:    asAgent("payments.refund", "agentstack_search_actions", object{"query": "refund"}),
 	}, {
-		name: "Run %s steps", usual: 5, options: func(int) emulator.Options { return emulator.Options{CatalogActions: 950} },
-		loop: asLoop(func(s *service, n int) {
-			for range n {
+		name: sized("Run %s steps", steps), options: emulator.Options{CatalogActions: 950},
+		loop: timing(func(s *service) {
+			for range steps {
 				s.oneStep("assets.list", "")
 			}
 		}),
-		stdio: overStdio(func(p *process, n int) time.Duration {
-			p.openRunbook(n)
+		stdio: func(s *service) cost {
+			p := s.daemon()
+			p.openRunbook(steps)
 			return timed(func() { holds(p.run("runRunbook", object{"uri": runbookURI}).Raw, "agentstack:/result/") })
-		}),
-		shell: func(s *service, n int) time.Duration {
-			return s.shell("Nightly report", "run", s.newFile("steps.agentstack.json", runbook(n))).took
+		},
+		shell: func(s *service) cost {
+			return s.shell("Nightly report", "run", s.newFile("steps.agentstack.json", runbook(steps)))
 		},
 	}, {
-		name: "Pull %s records", usual: 40, loop: readRecords, shell: timeOf(pullInShell),
-		stdio: func(s *service, n int) time.Duration {
-			s.seedRecords(n)
-			return s.timeCommand(fmt.Sprint(n+1, " files added"), "pullProject", object{"folder": s.newFolder()})
+		name: sized("Pull %s records", records), loop: loopOverRecords(records, "get", ""), shell: pullInShell(records),
+		stdio: func(s *service) cost {
+			s.seedRecords(records)
+			return asCommand(fmt.Sprint(records+1, " files added"), "pullProject", object{"folder": s.newFolder()})(s)
 		},
 	}, {
-		name: "Plan %s records", usual: 40, loop: readRecords, shell: timeOf(planInShell),
-		stdio: func(s *service, n int) time.Duration {
-			return s.timeCommand("agentstack:/result/", "planProject", object{"folder": s.editedFolder(n)})
+		name: sized("Plan %s records", records), loop: loopOverRecords(records, "get", ""), shell: planInShell(records),
+		stdio: func(s *service) cost {
+			return asCommand("agentstack:/result/", "planProject", object{"folder": s.editedFolder(records)})(s)
 		},
 	}}
 }

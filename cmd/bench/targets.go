@@ -16,15 +16,17 @@ const repeats = 5
 
 // A target prints one or more rows. Its loop, if it has one, is a baseline too slow to repeat.
 type target struct {
-	name  string
-	loop  func() cost
-	print func(name string, loop cost)
+	name    string
+	options emulator.Options // of the loop's service
+	loop    measure
+	print   func(name string, loop cost)
 }
 
-func printTargets() {
-	plain := func(name string, print func()) target {
-		return target{name: name, print: func(string, cost) { print() }}
-	}
+func plain(name string, print func()) target {
+	return target{name: name, print: func(string, cost) { print() }}
+}
+
+func startTargets() (print func()) {
 	targets := slices.Concat([]target{
 		plain("Root and sections", printTreeRows),
 		plain("A cold list", printColdLists),
@@ -36,15 +38,17 @@ func printTargets() {
 		plain("An agent reads", printAgent),
 	}, dataTargets(), fileTargets(), rowTargets())
 	targets = slices.DeleteFunc(targets, func(t target) bool { return !strings.Contains(t.name, *wanted) })
-	loops := sideBySide(len(targets), func(i int) (loop cost) {
-		if targets[i].loop != nil {
-			loop = targets[i].loop()
-		}
-		return loop
-	})
-	printHeader("Work", "Baseline", "agentstack-sidecar", "Ratio", "Target")
+	loops := make([]cost, len(targets))
 	for i, t := range targets {
-		t.print(t.name, loops[i])
+		if t.loop != nil {
+			waiting.Go(func() { loops[i] = t.loop.on(t.options) })
+		}
+	}
+	return func() {
+		printHeader("Work", "Baseline", "agentstack-sidecar", "Ratio", "Target")
+		for i, t := range targets {
+			t.print(t.name, loops[i])
+		}
 	}
 }
 
@@ -66,12 +70,9 @@ func (p *process) tour() {
 func printTreeRows() {
 	s := startSlowService(emulator.Options{})
 	defer s.stop()
-	vendorPaint := medianOf(repeats, func() time.Duration { return timed(s.vendorFirstPaint) })
-	s.ResetLog()
-	vendorTour := medianOf(repeats, func() time.Duration { return timed(s.vendorTour) })
-	vendorRequests := s.RequestCount() / repeats
+	vendorPaint, vendorTour := medianTime(repeats, s.vendorFirstPaint), s.costOf(repeats, timing((*service).vendorTour))
 
-	var structure, paint, tour, back []time.Duration
+	var structure, paint, tour, back []cost
 	var requests, backRequests int
 	for range repeats {
 		p := s.daemon()
@@ -79,11 +80,11 @@ func printTreeRows() {
 		started := time.Now()
 		p.children("")
 		p.children("project/4107")
-		structure = append(structure, time.Since(started))
+		structure = append(structure, since(started))
 		p.firstPaint()
-		paint = append(paint, time.Since(started))
+		paint = append(paint, since(started))
 		p.tour()
-		tour = append(tour, time.Since(started))
+		tour = append(tour, since(started))
 		time.Sleep(3 * requestLatency) // what is read ahead counts too
 		requests = max(requests, s.RequestCount())
 
@@ -97,13 +98,13 @@ func printTreeRows() {
 			p.firstPaint()
 		}))
 		backRequests = max(backRequests, s.RequestCount())
-		p.close()
+		s.endProcesses()
 	}
-	printRow("Root and sections", ms(vendorPaint), ms(median(structure)), ratio(vendorPaint, median(structure)), "no round trip")
-	printRow("First paint, with projects and stats", ms(vendorPaint), ms(median(paint)), ratio(vendorPaint, median(paint)), "1 round trip")
-	printRow("That, then seven sections", fmt.Sprintf("%s, %d requests", ms(vendorTour), vendorRequests),
-		fmt.Sprintf("%s, %d requests", ms(median(tour)), requests), ratio(vendorTour, median(tour)), "5×, 3 requests")
-	printRow("Back to a project", ms(vendorPaint), fmt.Sprintf("%s, %d requests", ms(median(back)), backRequests), ratio(vendorPaint, median(back)), "no round trip")
+	printCosts("Root and sections", vendorPaint, medianCost(structure), "no round trip")
+	printCosts("First paint, with projects and stats", vendorPaint, medianCost(paint), "1 round trip")
+	printCosts("That, then seven sections", vendorTour, cost{took: medianCost(tour).took, requests: requests}, "5×, 3 requests")
+	backTook := medianCost(back).took
+	printRow("Back to a project", vendorPaint.String(), fmt.Sprintf("%s, %d requests", ms(backTook), backRequests), ratio(vendorPaint.took, backTook), "no round trip")
 }
 
 // printColdLists reads a list of which only the next page, or one that overlaps, can show the end.
@@ -111,57 +112,50 @@ func printColdLists() {
 	const rows = 50
 	s := startSlowService(emulator.Options{Projects: rows, Users: rows})
 	defer s.stop()
-	loop := s.costOf(3, func() cost {
-		return cost{took: timed(func() {
-			s.oneStep("projects.get_projects", `,"limit":100`)
-			s.oneStep("projects.get_projects", fmt.Sprintf(`,"limit":100,"offset":%d`, rows))
-		})}
+	loop := s.costOf(3, timing(func(s *service) {
+		s.oneStep("projects.get_projects", `,"limit":100`)
+		s.oneStep("projects.get_projects", fmt.Sprintf(`,"limit":100,"offset":%d`, rows))
+	}))
+	users := s.costOf(3, overStdio(func(p *process) { expect(gjson.Get(p.read(usersURI).text, "#").Int() == rows, "users are missing") }))
+	printCosts(sized("A cold list of %s users", rows), loop, cost{took: users.took}, "1 round trip")
+	printCosts(sized("Switch Project among %s", rows), loop, cost{took: s.costOf(3, switchingAmong(rows)).took}, "1 round trip")
+}
+
+func switchingAmong(projects int) measure {
+	return overStdio(func(p *process) {
+		p.run("switchProject", object{})
+		expect(p.heard["agentstack/prompt/pick"].Get("items.#").Int() == int64(projects), "projects are missing")
 	})
-	for _, list := range []struct {
-		name string
-		read func(p *process) gjson.Result
-	}{
-		{"A cold list of %s users", func(p *process) gjson.Result { text, _ := p.read(usersURI); return gjson.Parse(text) }},
-		{"Switch Project among %s", func(p *process) gjson.Result {
-			p.run("switchProject", object{})
-			return p.heard["agentstack/prompt/pick"].Get("items")
-		}},
-	} {
-		took := medianOf(3, func() time.Duration {
-			p := s.daemon()
-			defer p.close()
-			return timed(func() { expect(list.read(p).Get("#").Int() == rows, "rows are missing") })
-		})
-		printRow(sized(list.name, rows), loop.String(), ms(took), ratio(loop.took, took), "1 round trip")
-	}
 }
 
 func printSaveRow() {
 	s := startSlowService(emulator.Options{DataMB: 5})
 	defer s.stop()
-	s.vendorSave(s.Data(emulator.Harbor, ""))
-	whole := s.bytesReceived()
-
-	p := s.daemon()
-	defer p.close()
-	text, version := p.read(dataURI)
-	s.ResetLog()
-	p.write(dataURI, withChanges(text, 1), version)
-	expect(s.WriteCount() == 1, "the save made %d writes", s.WriteCount())
-	sent := s.bytesReceived()
-	printRow("Bytes sent to save one value of 5 MB", humanize.Bytes(uint64(whole)), humanize.Bytes(uint64(sent)), ratio(whole, sent), "under 4 kB")
+	bytesSent := func(save func()) (total uint64) {
+		s.ResetLog()
+		save()
+		expect(s.WriteCount() == 1, "the save made %d writes", s.WriteCount())
+		for _, request := range s.Requests() {
+			total += uint64(request.BodySize)
+		}
+		return total
+	}
+	whole := bytesSent(func() { s.vendorSave(s.Data(emulator.Harbor, "")) })
+	d := s.daemon().read(dataURI)
+	sent := bytesSent(func() { d.save(withOneChange(d.text)) })
+	printRow("Bytes sent to save one value of 5 MB", humanize.Bytes(whole), humanize.Bytes(sent), ratio(whole, sent), "under 4 kB")
 }
 
 func printProcessRows() {
 	s := startService(emulator.Options{})
 	defer s.stop()
-	var nodeStart, ourStart []time.Duration
+	var nodeStart, ourStart []cost
 	var nodeMemory, ourMemory, nodePrivate, ourPrivate []float64
 	for range 31 {
 		var p *process
-		nodeStart = append(nodeStart, timed(func() { p = spawnNode().initialize(nil) }))
+		nodeStart = append(nodeStart, timed(func() { p = s.spawnNode().initialize(nil) }))
 		nodeMemory, nodePrivate = append(nodeMemory, p.memory("VmRSS")), append(nodePrivate, p.memory("RssAnon"))
-		p.close()
+		s.endProcesses()
 
 		ourStart = append(ourStart, timed(func() { p = s.daemon() }))
 		p.children("")
@@ -169,27 +163,28 @@ func printProcessRows() {
 		p.tour()
 		p.children("project/4107/data")
 		ourMemory, ourPrivate = append(ourMemory, p.memory("VmRSS")), append(ourPrivate, p.memory("RssAnon"))
-		p.close()
+		s.endProcesses()
 	}
-	printRow("Process start to `initialize` reply", ms(median(nodeStart)), ms(median(ourStart)), ratio(median(nodeStart), median(ourStart)), "5 ms")
-	printRow("Memory: baseline idle, ours with a project loaded", mib(median(nodeMemory)), mib(median(ourMemory)), ratio(median(nodeMemory), median(ourMemory)), "20 MiB")
-	printRow("Of that, not shared with other windows", mib(median(nodePrivate)), mib(median(ourPrivate)), ratio(median(nodePrivate), median(ourPrivate)), "")
+	printCosts("Process start to `initialize` reply", medianCost(nodeStart), medianCost(ourStart), "5 ms")
+	printSizes("Memory: baseline idle, ours with a project loaded", nodeMemory, ourMemory, "20 MiB")
+	printSizes("Of that, not shared with other windows", nodePrivate, ourPrivate, "")
+}
+
+func printSizes(name string, baseline, ours []float64, goal string) {
+	median := func(sizes []float64) float64 { return slices.Sorted(slices.Values(sizes))[len(sizes)/2] }
+	printRow(name, mib(median(baseline)), mib(median(ours)), ratio(median(baseline), median(ours)), goal)
 }
 
 func printLocalRows() {
 	s := startService(emulator.Options{CatalogActions: 950})
 	defer s.stop()
 	p := s.daemon()
-	expect(p.children("project/4107/users").Get("#").Int() == 101, "no page of users")
-	page := medianOf(1001, func() time.Duration {
-		return timed(func() { p.call("agentstack/tree/children", object{"id": "project/4107/users"}) })
-	})
-	printRow("A cached page of 100 nodes", "", ms(page), "", "under 1 ms")
+	expect(p.children(usersNode).Get("#").Int() == 101, "no page of users")
+	page := medianTime(1001, func() { p.call("agentstack/tree/children", object{"id": usersNode}) })
+	printCosts("A cached page of 100 nodes", cost{}, page, "under 1 ms")
 
 	p.openRunbook(50)
-	printRow("Completion, 950 actions, 50 steps", "", ms(medianOf(201, func() time.Duration { return timed(p.complete) })), "", "under 5 ms")
-	version := 1
-	diagnostics := medianOf(201, func() time.Duration { version++; return timed(func() { p.typeAndDiagnose(version) }) })
-	printRow("Diagnostics, the same", "", ms(diagnostics), "", "under 5 ms")
-	p.close()
+	printCosts("Completion, 950 actions, 50 steps", cost{}, medianTime(201, p.complete), "under 5 ms")
+	misspell := func() { expect(p.typeOver(runbookURI, 24, 25, string(rune('b'+p.version%20))) > 0, "no diagnostics") }
+	printCosts("Diagnostics, the same", cost{}, medianTime(201, misspell), "under 5 ms")
 }

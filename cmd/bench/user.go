@@ -14,10 +14,12 @@ func (s *service) vendorUser(id int) {
 	s.oneStep("buffs.get_effective_limits", entity)
 }
 
+func userNode(id int) string { return usersNode + "/" + strconv.Itoa(id) }
+
 // expandUser expands a user, and each of the parts below.
-func (p *process) expandUser(node string) {
-	parts := p.children(node).Array()
-	expect(len(parts) >= 3, "%s has the parts %s", node, parts)
+func (p *process) expandUser(id int) {
+	parts := p.children(userNode(id)).Array()
+	expect(len(parts) >= 3, "user %d has the parts %s", id, parts)
 	for _, part := range parts {
 		expect(!p.children(part.Get("id").Str).Get(`#(kind=="error")`).Exists(), "%s cannot be read", part.Get("id"))
 	}
@@ -27,18 +29,17 @@ func printUserRow() {
 	s := startSlowService(emulator.Options{})
 	defer s.stop()
 	p := s.daemon()
-	defer p.close()
-	p.children("project/4107/users")
+	p.children(usersNode)
 	time.Sleep(time.Second) // the project's own reads end
 
 	user := emulator.UserID
-	loop := medianOf(repeats, func() time.Duration { return timed(func() { s.vendorUser(user) }) })
-	ours := medianOf(repeats, func() time.Duration {
+	loop := medianTime(repeats, func() { s.vendorUser(user) })
+	ours := medianOf(repeats, func() cost {
 		user++
 		s.ResetLog()
-		took := timed(func() { p.expandUser(usersNode + "/" + strconv.Itoa(user)) })
+		took := timed(func() { p.expandUser(user) })
 		expect(s.RequestCount() == 1, "one user took %d requests", s.RequestCount())
 		return took
 	})
-	printRow("One user's buffs, wallets and limits", ms(loop), ms(ours), ratio(loop, ours), "1 round trip")
+	printCosts("One user's buffs, wallets and limits", loop, ours, "1 round trip")
 }
