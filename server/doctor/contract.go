@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
@@ -24,34 +26,38 @@ type assumption struct {
 	check func(*probe, context.Context) Check
 }
 
+// A need is a set of things without which a check is skipped.
 type need int
 
 const (
-	credential need = iota
-	aProject
-	dryRuns // in a project
+	aProject need = 1 << iota
+	batches
+	pathReads
+	dryRuns
+	workingOps
 )
 
+// assumptions are in an order in which each check follows those that show what it needs.
 func assumptions() []assumption {
 	all := []assumption{
-		{"batch", credential, (*probe).batch},
-		{"batch-size", credential, (*probe).batchSize},
-		{"failed-step", aProject, (*probe).failedStep},
-		{"credential-required", credential, (*probe).credentialRequired},
-		{"project-ids", credential, (*probe).projectIDs},
+		{"batch", 0, (*probe).batch},
+		{"batch-size", batches, (*probe).batchSize},
+		{"failed-step", aProject | batches, (*probe).failedStep},
+		{"credential-required", 0, (*probe).credentialRequired},
+		{"project-ids", 0, (*probe).projectIDs},
 		{"project-context", aProject, (*probe).projectContext},
 		{"paging", aProject, (*probe).paging},
 		{"data-read", aProject, (*probe).dataRead},
-		{"data-pages", aProject, (*probe).dataPages},
-		{"data-missing", aProject, (*probe).dataMissing},
-		{"dry-run", dryRuns, (*probe).dryRunWritesNothing}, // first, since the other dry runs depend on it
-		{"digests", dryRuns, (*probe).digests},
-		{"stale-digest", dryRuns, (*probe).staleDigest},
-		{"values", dryRuns, (*probe).values},
-		{"ops", dryRuns, (*probe).ops},
-		{"paths", dryRuns, (*probe).paths},
+		{"data-pages", aProject | pathReads, (*probe).dataPages},
+		{"data-missing", aProject | pathReads, (*probe).dataMissing},
+		{"dry-run", aProject | dryRuns, (*probe).dryRunWritesNothing},
+		{"digests", aProject | dryRuns, (*probe).digests},
+		{"stale-digest", aProject | dryRuns, (*probe).staleDigest},
+		{"values", aProject | dryRuns, (*probe).values},
+		{"ops", aProject | dryRuns, (*probe).ops},
+		{"paths", aProject | dryRuns | workingOps, (*probe).paths},
 		{"sandbox", aProject, (*probe).sandbox},
-		{"catalog", credential, (*probe).catalog},
+		{"catalog", 0, (*probe).catalog},
 	}
 	for _, section := range resource.Branches() {
 		if section.Query(1).Action != "" && !section.Optional {
@@ -76,22 +82,17 @@ func (r *Report) CheckAssumptions(ctx context.Context, request *session.Request)
 	}
 	defer p.client.Close()
 	p.actions = fetchSchemas(ctx, request.Catalog)
+	p.lacks = map[need]string{workingOps: "Only a dry run of ops shows where a path leads."}
+	if p.project == 0 {
+		p.lacks[aProject] = "The credential reaches no project."
+	}
 	if request.Client.APIVersion() == mcpclient.Classic {
-		p.noDryRuns = "The service is classic, and has no dry runs."
+		p.lacks[dryRuns] = "The service is classic, and has no dry runs."
 	} else if request.Session.CheckWritable() != nil {
-		p.noDryRuns = "Writes are turned off, so no dry run is sent."
+		p.lacks[dryRuns] = "Writes are turned off, so no dry run is sent."
 	}
 	for _, a := range assumptions() {
-		var check Check
-		switch {
-		case a.needs >= aProject && p.project == 0:
-			check = skipped("The credential reaches no project.")
-		case a.needs == dryRuns && p.noDryRuns != "":
-			check = skipped(p.noDryRuns)
-		default:
-			check = a.check(p, ctx)
-		}
-		r.Assumptions = append(r.Assumptions, check.named(a.name))
+		r.Assumptions = append(r.Assumptions, p.try(ctx, a).named(a.name))
 	}
 	r.Assumptions = append(r.Assumptions, compareSchemas(p.actions, mcpclient.Declared())...)
 }
@@ -103,9 +104,16 @@ type probe struct {
 	recorder recorder
 	project  mcpclient.ProjectID
 	actions  *catalog.Catalog
-	// noDryRuns is the reason if none may be sent.
-	noDryRuns string
-	hasOps    bool
+	lacks    map[need]string // the reason for each single need that is not met
+}
+
+func (p *probe) try(ctx context.Context, a assumption) Check {
+	for _, lack := range slices.Sorted(maps.Keys(p.lacks)) {
+		if a.needs&lack != 0 {
+			return skipped(p.lacks[lack])
+		}
+	}
+	return a.check(p, ctx)
 }
 
 // recorder keeps the first reply of a call, since the client hides the very
@@ -142,8 +150,9 @@ func (p *probe) run(ctx context.Context, steps ...mcpclient.Step) ([]mcpclient.R
 	return results, reply.Field("steps", "results", "data.steps", "data.results").Array(), err
 }
 
-func (p *probe) read(ctx context.Context, query mcpclient.Query) mcpclient.Result {
-	return p.client.Read(ctx, query)[0]
+func (p *probe) read(ctx context.Context, query mcpclient.Query) (jsontext.Value, error) {
+	answer := p.client.Read(ctx, query)[0]
+	return answer.Value, answer.Err
 }
 
 func broken(format string, args ...any) Check {
@@ -160,8 +169,6 @@ func unanswered(err error) Check {
 
 var listProjects = mcpclient.Step{Action: mcpclient.ActionListProjects, Params: mcpclient.Params{"limit": 1}}
 
-const noBatches = "The service has only the /tools route, which takes one action a request."
-
 func (p *probe) batch(ctx context.Context) Check {
 	results, raw, err := p.run(ctx, listProjects, mcpclient.Step{Action: mcpclient.ActionGetProfile})
 	switch {
@@ -170,7 +177,8 @@ func (p *probe) batch(ctx context.Context) Check {
 	case results[0].Err != nil:
 		return unanswered(results[0].Err)
 	case p.client.UsesToolsRoute():
-		return warning(noBatches, "Everything but runbooks works, more slowly.")
+		p.lacks[batches] = "The service has only the /tools route, which takes one action a request."
+		return warning(p.lacks[batches], "Everything but runbooks works, more slowly.")
 	case len(raw) != 2:
 		return broken("Two steps got %d answers.", len(raw))
 	}
@@ -180,9 +188,6 @@ func (p *probe) batch(ctx context.Context) Check {
 }
 
 func (p *probe) batchSize(ctx context.Context) Check {
-	if p.client.UsesToolsRoute() {
-		return skipped(noBatches)
-	}
 	_, raw, err := p.run(ctx, slices.Repeat([]mcpclient.Step{{Action: "system.ping"}}, mcpclient.MaxSteps)...)
 	switch {
 	case err != nil:
@@ -194,9 +199,6 @@ func (p *probe) batchSize(ctx context.Context) Check {
 }
 
 func (p *probe) failedStep(ctx context.Context) Check {
-	if p.client.UsesToolsRoute() {
-		return skipped(noBatches)
-	}
 	results, raw, err := p.run(ctx, mcpclient.Step{Action: resource.Assets.Get, Params: mcpclient.Params{"asset_id": absentName}}, listProjects)
 	switch {
 	case err != nil:
@@ -227,34 +229,30 @@ func (p *probe) credentialRequired(ctx context.Context) Check {
 	}
 }
 
-// firstPage returns the rows of a list's first page, and how many of them valid rejects.
-func (p *probe) firstPage(ctx context.Context, list mcpclient.List, project mcpclient.ProjectID, valid func(id string) bool) (rows, invalid int, err error) {
-	pager := list.Pager(project)
-	answer := p.read(ctx, pager.Next())
-	if err = answer.Err; err == nil {
-		err = pager.Add(answer.Value)
+// page reads one page of a list into its pager.
+func (p *probe) page(ctx context.Context, pager *mcpclient.Pager, query mcpclient.Query) error {
+	payload, err := p.read(ctx, query)
+	if err != nil {
+		return err
 	}
-	for _, row := range pager.Rows {
-		if !valid(row.ID) {
-			invalid++
-		}
-	}
-	return len(pager.Rows), invalid, err
+	return pager.Add(payload)
 }
 
 func (p *probe) projectIDs(ctx context.Context) Check {
-	rows, invalid, err := p.firstPage(ctx, mcpclient.Projects, 0, func(id string) bool {
-		_, err := mcpclient.ParseProjectID(id)
+	pager := mcpclient.Projects.Pager(0)
+	err := p.page(ctx, pager, pager.Next())
+	others := slices.DeleteFunc(slices.Clone(pager.Rows), func(row mcpclient.Record) bool {
+		_, err := mcpclient.ParseProjectID(row.ID)
 		return err == nil
 	})
 	switch {
 	case err != nil:
 		return unanswered(err)
-	case rows == 0:
+	case len(pager.Rows) == 0:
 		return skipped("The list of projects is empty.")
-	case invalid == rows:
+	case len(others) == len(pager.Rows):
 		return broken("No listed project has a whole number for its id.")
-	case invalid > 0:
+	case len(others) > 0:
 		return warning("Some listed projects have no whole number for an id.", "They are taken for placeholders, and left out of the tree.")
 	}
 	return ok("Every listed project has a whole number for its id.")
@@ -275,22 +273,22 @@ func (p *probe) projectContext(ctx context.Context) Check {
 
 func (p *probe) section(ctx context.Context, section *resource.Kind) Check {
 	if section.List == nil {
-		answer := p.read(ctx, section.Query(p.project))
-		if answer.Err != nil {
-			return unanswered(answer.Err)
+		payload, err := p.read(ctx, section.Query(p.project))
+		if err != nil {
+			return unanswered(err)
 		}
-		if record, err := section.Shape.Parse(answer.Value); err != nil || section.Describe(record).Description == "" {
+		if record, err := section.Shape.Parse(payload); err != nil || section.Describe(record).Description == "" {
 			return broken("%s gives none of the figures that the tree shows.", section.Get)
 		}
 		return ok("%s gives figures.", section.Get)
 	}
-	rows, invalid, err := p.firstPage(ctx, *section.List, p.project, func(id string) bool { return id != "" })
-	switch {
+	pager := section.List.Pager(p.project)
+	switch err := p.page(ctx, pager, pager.Next()); {
 	case err != nil:
 		return unanswered(err)
-	case invalid > 0:
+	case slices.ContainsFunc(pager.Rows, func(row mcpclient.Record) bool { return row.ID == "" }):
 		return broken("%s gives rows whose id is not found.", section.List.Action)
-	case rows == 0:
+	case len(pager.Rows) == 0:
 		return ok("%s gives a list, which is empty here.", section.List.Action)
 	}
 	return ok("%s gives rows with ids.", section.List.Action)
@@ -299,11 +297,9 @@ func (p *probe) section(ctx context.Context, section *resource.Kind) Check {
 func (p *probe) paging(ctx context.Context) Check {
 	var pages [2]*mcpclient.Pager
 	for offset := range pages {
-		payload, err := p.client.Call(ctx, p.project, resource.Users.List.Action, mcpclient.Params{"limit": 1, "offset": offset})
-		if pages[offset] = resource.Users.List.Pager(p.project); err == nil {
-			err = pages[offset].Add(payload)
-		}
-		if err != nil {
+		pages[offset] = resource.Users.List.Pager(p.project)
+		query := mcpclient.NewQuery(p.project, resource.Users.List.Action, mcpclient.Params{"limit": 1, "offset": offset})
+		if err := p.page(ctx, pages[offset], query); err != nil {
 			return unanswered(err)
 		}
 	}

@@ -5,33 +5,33 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
 )
 
-const noPathReads = "The service is classic, and has no projects.get_data."
-
 func (p *probe) dataRead(ctx context.Context) Check {
-	answer := p.read(ctx, mcpclient.DataQuery(p.project, nil))
-	if mcpclient.IsUnknownAction(answer.Err) {
-		return skipped(noPathReads)
-	} else if answer.Err != nil {
-		return unanswered(answer.Err)
+	payload, err := p.read(ctx, mcpclient.DataQuery(p.project, nil))
+	if mcpclient.IsUnknownAction(err) {
+		p.lacks[pathReads] = "The service is classic, and has no projects.get_data."
+		return skipped(p.lacks[pathReads])
+	} else if err != nil {
+		return unanswered(err)
 	}
-	data, err := mcpclient.ParseData(answer.Value)
+	data, err := mcpclient.ParseData(payload)
 	switch {
 	case err != nil:
-		return broken("projects.get_data gives neither a value nor a known mark of an outline. Its members are: %s.", memberNames(answer))
+		return broken("projects.get_data gives neither a value nor a known mark of an outline. Its members are: %s.", memberNames(payload))
 	case data.CutShort:
-		return ok("projects.get_data marks a read that was cut short. Its members are: %s.", memberNames(answer))
+		return ok("projects.get_data marks a read that was cut short. Its members are: %s.", memberNames(payload))
 	}
-	return ok("projects.get_data gives a value. Its members are: %s.", memberNames(answer))
+	return ok("projects.get_data gives a value. Its members are: %s.", memberNames(payload))
 }
 
 // memberNames lists the top level of an answer, if that is the service's envelope and not the user's data.
-func memberNames(answer mcpclient.Result) string {
-	payload := gjson.ParseBytes(answer.Value)
+func memberNames(answer jsontext.Value) string {
+	payload := gjson.ParseBytes(answer)
 	if !payload.Get("path").Exists() && !payload.Get("value").Exists() {
 		return "not shown"
 	}
@@ -42,17 +42,20 @@ func memberNames(answer mcpclient.Result) string {
 	return strings.Join(names, ", ")
 }
 
+// readAbsent returns the value of a key that no project has, or "" if the answer cannot be read.
+func (p *probe) readAbsent(ctx context.Context) (string, error) {
+	payload, err := p.read(ctx, mcpclient.DataQuery(p.project, []string{absentName}))
+	data, _ := mcpclient.ParseData(payload)
+	return data.Value, err
+}
+
 func (p *probe) dataMissing(ctx context.Context) Check {
-	answer := p.read(ctx, mcpclient.DataQuery(p.project, []string{absentName}))
-	data, _ := mcpclient.ParseData(answer.Value) // judged below
-	switch {
-	case mcpclient.IsUnknownAction(answer.Err):
-		return skipped(noPathReads)
-	case mcpclient.KindOf(answer.Err) == mcpclient.NotFound:
-		return ok("A missing path is an error (%s).", classify(answer.Err))
-	case answer.Err != nil:
-		return unanswered(answer.Err)
-	case data.Value != "null":
+	switch value, err := p.readAbsent(ctx); {
+	case mcpclient.KindOf(err) == mcpclient.NotFound:
+		return ok("A missing path is an error (%s).", classify(err))
+	case err != nil:
+		return unanswered(err)
+	case value != "null":
 		return broken("A missing path reads as neither null nor an error.")
 	}
 	return ok("A missing path reads as null.")
@@ -68,8 +71,6 @@ func (p *probe) dataPages(ctx context.Context) Check {
 	}
 	first, err := page(mcpclient.Params{"key_limit": 1})
 	switch {
-	case mcpclient.IsUnknownAction(err):
-		return skipped(noPathReads)
 	case err != nil:
 		return unanswered(err)
 	case !first.CutShort, len(first.Keys) > 0 && !first.MoreKeys, mcpclient.ContextToken(first.NextKey) != "":

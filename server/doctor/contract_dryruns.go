@@ -17,20 +17,15 @@ const (
 	punctuation = ` !"#$%&'()*+,-/:;<=>?@\^_|~é` + "`"
 )
 
-// preview dry-runs patches at a key that no project has, so that a service
-// which commits them after all harms none of the user's data.
-func (p *probe) preview(ctx context.Context, patches ...mcpclient.Patch) ([]mcpclient.Result, error) {
+// digestsAfter returns the digest of what each patch would store. The dry runs are at a key
+// that no project has, so that a service which commits them after all harms none of the user's data.
+func (p *probe) digestsAfter(ctx context.Context, patches ...mcpclient.Patch) (digests []string, err error) {
 	batch := mcpclient.Batch{Project: p.project, KeepGoing: true, ReadOnly: true}
 	for _, patch := range patches {
 		patch.Path, patch.DryRun = []string{absentName}, true
 		batch.Steps = append(batch.Steps, patch.Step())
 	}
-	return p.client.Run(ctx, batch)
-}
-
-// digestsAfter returns the digest of what each patch would store.
-func (p *probe) digestsAfter(ctx context.Context, patches ...mcpclient.Patch) (digests []string, err error) {
-	results, err := p.preview(ctx, patches...)
+	results, err := p.client.Run(ctx, batch)
 	for _, result := range results {
 		if result.Err != nil {
 			return nil, result.Err
@@ -43,22 +38,20 @@ func (p *probe) digestsAfter(ctx context.Context, patches ...mcpclient.Patch) (d
 func storing(value string) mcpclient.Patch { return mcpclient.Patch{Value: jsontext.Value(value)} }
 
 func (p *probe) dryRunWritesNothing(ctx context.Context) Check {
-	p.noDryRuns = "Dry runs are not known to be safe."
+	p.lacks[dryRuns] = "Dry runs are not known to be safe."
 	if schema := publishedSchema(p.actions, mcpclient.ActionPatchData); schema != nil && len(schema.Params) > 0 && schema.Param("dry_run") == nil {
 		return failed(mcpclient.Errorf(mcpclient.Service, "The schema of projects.patch_data has no dry_run, so none was sent."), "Turn on readOnly, and attach this report to a bug.")
 	}
 	if _, err := p.digestsAfter(ctx, storing("1")); err != nil {
 		return unanswered(err)
 	}
-	answer := p.read(ctx, mcpclient.DataQuery(p.project, []string{absentName}))
-	if answer.Err != nil && mcpclient.KindOf(answer.Err) != mcpclient.NotFound {
-		return unanswered(answer.Err)
-	}
-	if data, _ := mcpclient.ParseData(answer.Value); data.Value == "1" { // what cannot be read is the concern of data-missing
+	if value, err := p.readAbsent(ctx); err != nil && mcpclient.KindOf(err) != mcpclient.NotFound {
+		return unanswered(err)
+	} else if value == "1" {
 		return failed(mcpclient.Errorf(mcpclient.Service, "A dry run was stored, so a save would write before it has checked."),
 			"Delete the key "+absentName+" from the project's data, turn on readOnly, and attach this report to a bug.")
 	}
-	p.noDryRuns = ""
+	delete(p.lacks, dryRuns)
 	return ok("A dry run stores nothing.")
 }
 
@@ -127,14 +120,11 @@ func (p *probe) ops(ctx context.Context) Check {
 	case !works:
 		return warning("ops is accepted, but is not seen to be applied.", withoutOps)
 	}
-	p.hasOps = true
+	delete(p.lacks, workingOps)
 	return ok("ops sets and deletes several paths in one write.")
 }
 
 func (p *probe) paths(ctx context.Context) Check {
-	if !p.hasOps {
-		return skipped("Only a dry run of ops shows where a path leads.")
-	}
 	leadsTo := func(keys ...string) (bool, error) {
 		op := mcpclient.Op{Path: keys, Value: jsontext.Value("3")}
 		return p.opsGive(ctx, rawjson.Apply(jsontext.Value(beforeOps), []rawjson.Change{{Path: keys, After: op.Value}}), op)

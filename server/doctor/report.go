@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -52,10 +53,8 @@ type Report struct {
 
 // Err returns the first failure, or nil.
 func (r *Report) Err() (err error) {
-	for _, checks := range [][]Check{r.Checks, r.Assumptions} {
-		for _, check := range checks {
-			err = cmp.Or(err, check.err)
-		}
+	for _, check := range slices.Concat(r.Checks, r.Assumptions) {
+		err = cmp.Or(err, check.err)
 	}
 	return err
 }
