@@ -73,7 +73,8 @@ func (r *Report) CheckAssumptions(ctx context.Context, request *session.Request)
 		r.Assumptions = []Check{skipped("Mend what failed above first.").named("all")}
 		return
 	}
-	p := &probe{options: request.ClientOptions(), project: someProject(ctx, request)}
+	p := &probe{options: request.ClientOptions()}
+	p.project, _ = someProject(ctx, request) // the project check has told why there is none
 	p.recorder.inner, p.options.Transport = p.options.Transport, &p.recorder
 	var err error
 	if p.client, err = mcpclient.New(p.options); err != nil {
@@ -84,7 +85,10 @@ func (r *Report) CheckAssumptions(ctx context.Context, request *session.Request)
 	p.actions = fetchSchemas(ctx, request.Catalog)
 	p.lacks = map[need]string{workingOps: "Only a dry run of ops shows where a path leads."}
 	if p.project == 0 {
-		p.lacks[aProject] = "The credential reaches no project."
+		p.lacks[aProject] = "There is no project to ask about."
+	}
+	if request.Client.UsesToolsRoute() {
+		p.lacks[batches] = noBatches
 	}
 	if request.Client.APIVersion() == mcpclient.Classic {
 		p.lacks[dryRuns] = "The service is classic, and has no dry runs."
@@ -155,19 +159,9 @@ func (p *probe) read(ctx context.Context, query mcpclient.Query) (jsontext.Value
 	return answer.Value, answer.Err
 }
 
-func broken(format string, args ...any) Check {
-	return failed(mcpclient.Errorf(mcpclient.Service, format, args...), "Attach this report to a bug.")
-}
-
-// unanswered tells a call that was not allowed, or did not arrive, from one that went wrong.
-func unanswered(err error) Check {
-	if slices.Contains([]mcpclient.Kind{mcpclient.Service, mcpclient.Invalid, mcpclient.NotFound}, mcpclient.KindOf(err)) {
-		return broken("The call failed (%s).", classify(err))
-	}
-	return skipped("The call was refused or did not arrive (" + classify(err) + ").")
-}
-
 var listProjects = mcpclient.Step{Action: mcpclient.ActionListProjects, Params: mcpclient.Params{"limit": 1}}
+
+const noBatches = "The service has only the /tools route, which takes one action a request."
 
 func (p *probe) batch(ctx context.Context) Check {
 	results, raw, err := p.run(ctx, listProjects, mcpclient.Step{Action: mcpclient.ActionGetProfile})
@@ -177,8 +171,7 @@ func (p *probe) batch(ctx context.Context) Check {
 	case results[0].Err != nil:
 		return unanswered(results[0].Err)
 	case p.client.UsesToolsRoute():
-		p.lacks[batches] = "The service has only the /tools route, which takes one action a request."
-		return warning(p.lacks[batches], "Everything but runbooks works, more slowly.")
+		return warning(noBatches, "Everything but runbooks works, more slowly.")
 	case len(raw) != 2:
 		return broken("Two steps got %d answers.", len(raw))
 	}
@@ -188,12 +181,16 @@ func (p *probe) batch(ctx context.Context) Check {
 }
 
 func (p *probe) batchSize(ctx context.Context) Check {
-	_, raw, err := p.run(ctx, slices.Repeat([]mcpclient.Step{{Action: "system.ping"}}, mcpclient.MaxSteps)...)
+	results, raw, err := p.run(ctx, slices.Repeat([]mcpclient.Step{{Action: "system.ping"}}, mcpclient.MaxSteps)...)
 	switch {
 	case err != nil:
 		return unanswered(err)
+	case len(raw) == 0 && results[0].Err != nil:
+		return unanswered(results[0].Err)
 	case len(raw) != mcpclient.MaxSteps:
 		return broken("%d steps got %d answers.", mcpclient.MaxSteps, len(raw))
+	case raw[0].Get("status").Str != raw[len(raw)-1].Get("status").Str:
+		return broken("Of %d steps that are the same, the last did not end as the first did.", len(raw))
 	}
 	return ok("%d steps are accepted.", len(raw))
 }
@@ -305,8 +302,10 @@ func (p *probe) paging(ctx context.Context) Check {
 	}
 	first, second := pages[0].Rows, pages[1].Rows
 	switch {
+	case len(first) > 1 && len(second) > 0 && first[0].ID == second[0].ID:
+		return ok("limit and offset are ignored, so a list of users is what one reply holds.")
 	case len(first) > 1:
-		return ok("limit is ignored, so a list of users comes whole.")
+		return ok("limit is ignored, and offset is obeyed.")
 	case len(first) == 0 || len(second) == 0:
 		return skipped("The project has too few users to tell.")
 	case first[0].ID == second[0].ID:

@@ -73,7 +73,7 @@ func (p *probe) dataPages(ctx context.Context) Check {
 	switch {
 	case err != nil:
 		return unanswered(err)
-	case !first.CutShort, len(first.Keys) > 0 && !first.MoreKeys, mcpclient.ContextToken(first.NextKey) != "":
+	case !first.CutShort, first.IsObject() && !first.MoreKeys, mcpclient.ContextToken(first.NextKey) != "":
 		return skipped("The project's data does not show how pages follow each other.")
 	case len(first.Keys) == 0:
 		return broken("A page of keys has a form that is not known, so large data stays read-only.")

@@ -17,9 +17,9 @@ const (
 	punctuation = ` !"#$%&'()*+,-/:;<=>?@\^_|~é` + "`"
 )
 
-// digestsAfter returns the digest of what each patch would store. The dry runs are at a key
-// that no project has, so that a service which commits them after all harms none of the user's data.
-func (p *probe) digestsAfter(ctx context.Context, patches ...mcpclient.Patch) (digests []string, err error) {
+// preview dry-runs patches at a key that no project has, so that a service
+// which commits them after all harms none of the user's data.
+func (p *probe) preview(ctx context.Context, patches ...mcpclient.Patch) (previews []mcpclient.Patched, err error) {
 	batch := mcpclient.Batch{Project: p.project, KeepGoing: true, ReadOnly: true}
 	for _, patch := range patches {
 		patch.Path, patch.DryRun = []string{absentName}, true
@@ -30,9 +30,9 @@ func (p *probe) digestsAfter(ctx context.Context, patches ...mcpclient.Patch) (d
 		if result.Err != nil {
 			return nil, result.Err
 		}
-		digests = append(digests, mcpclient.ParsePatched(result.Value).After)
+		previews = append(previews, mcpclient.ParsePatched(result.Value))
 	}
-	return digests, err
+	return previews, err
 }
 
 func storing(value string) mcpclient.Patch { return mcpclient.Patch{Value: jsontext.Value(value)} }
@@ -42,12 +42,18 @@ func (p *probe) dryRunWritesNothing(ctx context.Context) Check {
 	if schema := publishedSchema(p.actions, mcpclient.ActionPatchData); schema != nil && len(schema.Params) > 0 && schema.Param("dry_run") == nil {
 		return failed(mcpclient.Errorf(mcpclient.Service, "The schema of projects.patch_data has no dry_run, so none was sent."), "Turn on readOnly, and attach this report to a bug.")
 	}
-	if _, err := p.digestsAfter(ctx, storing("1")); err != nil {
-		return unanswered(err)
+	// A read misses a write that went into a sandbox or is hidden. The digest of a second dry run does not.
+	var again mcpclient.Patched
+	for range 2 {
+		previews, err := p.preview(ctx, storing("1"))
+		if err != nil {
+			return unanswered(err)
+		}
+		again = previews[0]
 	}
 	if value, err := p.readAbsent(ctx); err != nil && mcpclient.KindOf(err) != mcpclient.NotFound {
 		return unanswered(err)
-	} else if value == "1" {
+	} else if value == "1" || rawjson.HasDigest(jsontext.Value("1"), again.Before) {
 		return failed(mcpclient.Errorf(mcpclient.Service, "A dry run was stored, so a save would write before it has checked."),
 			"Delete the key "+absentName+" from the project's data, turn on readOnly, and attach this report to a bug.")
 	}
@@ -57,15 +63,15 @@ func (p *probe) dryRunWritesNothing(ctx context.Context) Check {
 
 func (p *probe) digests(ctx context.Context) Check {
 	text, object := storing(`"café"`), storing(`{"b":[1,1.5,"é",null],"a":true}`)
-	digests, err := p.digestsAfter(ctx, text, object)
+	previews, err := p.preview(ctx, text, object)
 	switch {
 	case err != nil:
 		return unanswered(err)
-	case digests[0] == "":
+	case previews[0].After == "":
 		return warning("A dry run gives no digest.", "A save is checked only by reading it back.")
-	case !rawjson.HasDigest(text.Value, digests[0]) || !rawjson.HasDigest(object.Value, digests[1]):
+	case !rawjson.HasDigest(text.Value, previews[0].After) || !rawjson.HasDigest(object.Value, previews[1].After):
 		return warning("Digests have a form that is not known.", "A save is checked by reading it back, and asks before it replaces an object or an array.")
-	case digests[0] != rawjson.Digest(text.Value) || digests[1] != rawjson.Digest(object.Value):
+	case previews[0].After != rawjson.Digest(text.Value) || previews[1].After != rawjson.Digest(object.Value):
 		return ok("Digests have one of the other known forms.")
 	}
 	return ok("A digest is of a string's own bytes, or of JSON with sorted keys.")
@@ -74,12 +80,12 @@ func (p *probe) digests(ctx context.Context) Check {
 func (p *probe) staleDigest(ctx context.Context) Check {
 	patch := storing("1")
 	patch.Expected = strings.Repeat("0", 64)
-	switch _, err := p.digestsAfter(ctx, patch); {
+	switch _, err := p.preview(ctx, patch); {
 	case err == nil:
 		return warning("A dry run with a wrong expected_sha256 is accepted.", "If a commit is too, a change made in the instant before a save can be lost.")
 	case mcpclient.KindOf(err) == mcpclient.Conflict:
 		return ok("A wrong expected_sha256 is refused (%s).", classify(err))
-	case mcpclient.KindOf(err) == mcpclient.Invalid, mcpclient.KindOf(err) == mcpclient.Service:
+	case isRejection(err):
 		return warning("A wrong expected_sha256 is refused, but not as a conflict ("+classify(err)+").", "A save that meets another fails, and is not checked again.")
 	default:
 		return unanswered(err)
@@ -88,15 +94,15 @@ func (p *probe) staleDigest(ctx context.Context) Check {
 
 func (p *probe) values(ctx context.Context) Check {
 	plain, marks, token := storing(`["a"]`), storing("["+string(rawjson.Quote(punctuation+".[]{}\n"))+"]"), storing(`["$project_id"]`)
-	digests, err := p.digestsAfter(ctx, plain, marks, token)
+	previews, err := p.preview(ctx, plain, marks, token)
 	switch {
 	case err != nil:
 		return unanswered(err)
-	case !rawjson.HasDigest(plain.Value, digests[0]):
+	case !rawjson.HasDigest(plain.Value, previews[0].After):
 		return skipped("Only a digest of a known form shows what would be stored.")
-	case !rawjson.HasDigest(marks.Value, digests[1]):
+	case !rawjson.HasDigest(marks.Value, previews[1].After):
 		return warning("The service rewrites some text.", "A save of such text is refused, and changes nothing.")
-	case !rawjson.HasDigest(token.Value, digests[2]):
+	case !rawjson.HasDigest(token.Value, previews[2].After):
 		return ok("Text would be stored as it is sent, except that $project_id is filled in.")
 	}
 	return ok("Text would be stored as it is sent.")
@@ -106,14 +112,14 @@ func (p *probe) values(ctx context.Context) Check {
 // with a dry run of that, so the form of digests does not matter.
 func (p *probe) opsGive(ctx context.Context, wanted jsontext.Value, ops ...mcpclient.Op) (bool, error) {
 	start := mcpclient.Op{Value: jsontext.Value(beforeOps)}
-	digests, err := p.digestsAfter(ctx, mcpclient.Patch{Value: wanted}, mcpclient.Patch{Ops: append([]mcpclient.Op{start}, ops...)})
-	return err == nil && digests[0] != "" && digests[0] == digests[1], err
+	previews, err := p.preview(ctx, mcpclient.Patch{Value: wanted}, mcpclient.Patch{Ops: append([]mcpclient.Op{start}, ops...)})
+	return err == nil && previews[0].After != "" && previews[0].After == previews[1].After, err
 }
 
 func (p *probe) ops(ctx context.Context) Check {
 	works, err := p.opsGive(ctx, jsontext.Value(`{"b":{"c":2},"d":3}`), mcpclient.Op{Path: []string{"a"}}, mcpclient.Op{Path: []string{"d"}, Value: jsontext.Value("3")})
-	switch kind := mcpclient.KindOf(err); {
-	case kind == mcpclient.Invalid, kind == mcpclient.Service:
+	switch {
+	case isRejection(err):
 		return warning("ops is refused ("+classify(err)+").", withoutOps)
 	case err != nil:
 		return unanswered(err)

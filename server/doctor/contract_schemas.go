@@ -23,7 +23,9 @@ func (p *probe) catalog(ctx context.Context) Check {
 		return broken("GET /actions is not a catalog that can be read.")
 	}
 	tag := response.Header.Get("ETag")
-	if again, err := p.client.Get(ctx, p.project, "/actions", http.Header{"If-None-Match": {tag}}); tag == "" || err != nil || again.Status != http.StatusNotModified {
+	if again, err := p.client.Get(ctx, p.project, "/actions", http.Header{"If-None-Match": {tag}}); isOutage(err) {
+		return unanswered(err)
+	} else if tag == "" || err != nil || again.Status != http.StatusNotModified {
 		return warning("The catalog is not revalidated by its ETag.", "It is downloaded whole each time that it is checked.")
 	}
 	return ok("The catalog lists %d actions, and is revalidated by its ETag.", len(actions.Actions()))

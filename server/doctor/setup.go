@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +53,7 @@ func Examine(ctx context.Context, r *session.Request) *Report {
 	case !add("reachability", checkReachable(r, health, err)):
 	case !r.SignedIn():
 		add("access", skipped("There is no credential to try."))
-	case add("access", checkAccess(ctx, r)):
+	case add("access", checkAccess(ctx, r)) && add("project", checkProject(ctx, r)):
 		add("generation", checkGeneration(ctx, r))
 	}
 	return report
@@ -192,7 +193,7 @@ func checkReachable(r *session.Request, health healthPage, err error) Check {
 	switch {
 	case err != nil:
 		return failed(err, remedy)
-	case health.status >= http.StatusInternalServerError, health.status == http.StatusProxyAuthRequired:
+	case health.status >= http.StatusInternalServerError, health.status == http.StatusForbidden, health.status == http.StatusProxyAuthRequired:
 		return warning(fmt.Sprintf("%s answers its health page with status %d.", r.Origin(), health.status), remedy)
 	case r.Demo:
 		return ok("The built-in demo answers.")
@@ -201,7 +202,7 @@ func checkReachable(r *session.Request, health healthPage, err error) Check {
 }
 
 func checkAccess(ctx context.Context, r *session.Request) Check {
-	project := someProject(ctx, r)
+	project, _ := someProject(ctx, r) // the call below tells why there is none
 	info := r.Credentials.Describe(project)
 	if !info.OwnKey {
 		project = 0
@@ -215,28 +216,59 @@ func checkAccess(ctx context.Context, r *session.Request) Check {
 		return failed(err, signInAgain(r))
 	case mcpclient.KindOf(err) == mcpclient.Forbidden:
 		return warning("The credential may read neither its profile nor its projects.", "Give --project, or use a key with more capabilities.")
+	case mcpclient.ErrorOf(err).Status == http.StatusProxyAuthRequired:
+		return failed(err, "Put the proxy's user and password in the proxy setting or HTTPS_PROXY.")
+	case isKind(err, mcpclient.RateLimited):
+		return failed(err, "Check the plan's limits and their use, in the service's dashboard.")
+	case isOutage(err), mcpclient.ErrorOf(err).Status >= http.StatusInternalServerError:
+		return failed(err, tryLater)
 	default:
 		return failed(err, "Check that the base URL is the MCP endpoint, which usually ends in /mcp.")
 	}
 }
 
 // someProject is the selected project or, since any will do for a read, the first, or 0.
-func someProject(ctx context.Context, r *session.Request) mcpclient.ProjectID {
+func someProject(ctx context.Context, r *session.Request) (mcpclient.ProjectID, error) {
 	if selected := r.Selected().ID; selected != 0 {
-		return selected
+		return selected, nil
 	}
-	projects, _ := r.Tree.Projects(ctx) // the access check tells why there are none
+	projects, err := r.Tree.Projects(ctx)
 	if len(projects) == 0 {
-		return 0
+		return 0, err
 	}
-	id, _ := mcpclient.ParseProjectID(projects[0].ID) // the tree lists only valid ids
-	return id
+	return mcpclient.ParseProjectID(projects[0].ID)
+}
+
+// checkProject keeps a project that is gone, or a list that fails, from being blamed on every later check.
+func checkProject(ctx context.Context, r *session.Request) Check {
+	project, err := someProject(ctx, r)
+	if project != 0 {
+		_, err = r.Client.Call(ctx, project, mcpclient.ActionGetStats, nil)
+	}
+	switch {
+	case isOutage(err):
+		return unanswered(err)
+	case project == 0 && err != nil:
+		return warning("The list of projects cannot be read ("+classify(err)+").", "Give --project, or set projectId.")
+	case project == 0:
+		return skipped("The credential reaches no project.")
+	case isKind(err, mcpclient.NotFound) && !mcpclient.IsUnknownAction(err) && !isListed(ctx, r, project):
+		return failed(mcpclient.Errorf(mcpclient.Invalid, "The service has no project %s.", project), "Correct --project or projectId, or select another project.")
+	case err != nil:
+		return warning(fmt.Sprintf("The figures of project %s cannot be read (%s).", project, classify(err)), "Check your access to it.")
+	}
+	return ok("Project %s can be read.", project)
+}
+
+func isListed(ctx context.Context, r *session.Request, project mcpclient.ProjectID) bool {
+	projects, _ := r.Tree.Projects(ctx) // a list that cannot be read contradicts nothing
+	return slices.ContainsFunc(projects, func(listed mcpclient.Record) bool { return listed.ID == project.String() })
 }
 
 func checkGeneration(ctx context.Context, r *session.Request) Check {
-	project := someProject(ctx, r)
+	project, _ := someProject(ctx, r)
 	if project == 0 {
-		return skipped("The credential reaches no project to ask about.")
+		return skipped("There is no project to ask about.")
 	}
 	err := r.Client.Read(ctx, mcpclient.DataQuery(project, []string{absentName}))[0].Err
 	route := ""
@@ -248,22 +280,8 @@ func checkGeneration(ctx context.Context, r *session.Request) Check {
 		return ok("Classic: a save reads, compares and writes the whole document.%s", route)
 	case err == nil, mcpclient.KindOf(err) == mcpclient.NotFound:
 		return ok("Current: a save sends only the paths that changed.%s", route)
+	case isOutage(err):
+		return unanswered(err)
 	}
 	return warning("Unknown, since project data cannot be read ("+classify(err)+").", "Check your access to project "+project.String()+".")
-}
-
-// classify describes a failure without the service's words, which may quote data.
-func classify(err error) string {
-	failure, isOurs := errors.AsType[*mcpclient.Error](err)
-	if !isOurs {
-		return "interrupted"
-	}
-	text := string(failure.Kind)
-	if failure.Status != 0 {
-		text += fmt.Sprint(", status ", failure.Status)
-	}
-	if failure.Code != "" {
-		text += ", code " + mcpclient.Line(failure.Code, 60)
-	}
-	return text
 }
