@@ -26,7 +26,7 @@ func (a *app) print(value any, text string) error {
 
 // printJSON prints a value, and keeps raw JSON in it as it is spelled.
 func printJSON(value any) error {
-	if err := json.MarshalWrite(os.Stdout, value, rawjson.Verbatim, jsontext.WithIndent("  "), json.Deterministic(true)); err != nil {
+	if err := json.MarshalWrite(safeOut(), value, rawjson.Verbatim, jsontext.WithIndent("  "), json.Deterministic(true)); err != nil {
 		return err
 	}
 	_, err := fmt.Println()
