@@ -402,6 +402,19 @@ func TestMCPAnswersEveryRequestThatIsPipedIn(t *testing.T) {
 	}
 }
 
+func TestMCPSurvivesBatchesThatItCannotServe(t *testing.T) {
+	const ping = `{"jsonrpc":"2.0","id":5,"method":"ping"}`
+	for version, refusals := range map[string]int{"2025-03-26": 3, "2025-06-18": 4} {
+		program := mcpProgram(t, "", nil, "--demo")
+		program.Stdin = strings.NewReader(strings.Replace(handshake, "2025-06-18", version, 1) +
+			"[]\n[1]\n[" + ping + "," + ping + "]\n[" + ping + "]\n" + `{"jsonrpc":"2.0","id":6,"method":"ping"}`)
+		out, err := program.Output()
+		if err != nil || strings.Count(string(out), "-32700") != refusals || !strings.Contains(string(out), `"id":6,"result"`) {
+			t.Errorf("under %s it ended with %v and printed %s", version, err, out)
+		}
+	}
+}
+
 func TestMCPSurvivesBadLinesAndEndsInTheMiddleOfACall(t *testing.T) {
 	const opening = handshake + `{"cut short
 

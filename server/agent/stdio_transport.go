@@ -5,8 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"agentstack-sidecar/mcpclient/rawjson"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -31,6 +34,8 @@ type lines struct {
 	// call that waits for the answer to a question is not waited for.
 	owed    atomic.Int64
 	written chan struct{}
+	// takesBatches is set once the client has asked for a protocol that has them.
+	takesBatches bool
 }
 
 // lineTransport calls giveUp when it will wait no longer for the calls under way.
@@ -52,7 +57,7 @@ func (l *lines) copy(messages io.Writer, in io.Reader) (err error) {
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(nil, mcp.DefaultMaxLineLength)
 	for err == nil && scanner.Scan() {
-		if line := bytes.TrimSpace(scanner.Bytes()); isMessage(line) {
+		if line := bytes.TrimSpace(scanner.Bytes()); l.accepts(line) {
 			l.owed.Add(countIDs(line))
 			_, err = messages.Write(append(bytes.Clone(line), '\n'))
 		} else if len(line) > 0 {
@@ -97,10 +102,26 @@ func countIDs(line []byte) (count int64) {
 	return count
 }
 
-func isMessage(line jsontext.Value) bool {
-	if !line.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+// accepts reports whether the SDK would go on after a line.
+func (l *lines) accepts(line jsontext.Value) bool {
+	if !line.IsValid(rawjson.Verbatim) || line.Kind() == '[' && !l.takesBatches {
 		return false
 	}
-	_, err := jsonrpc.DecodeMessage(line)
-	return err == nil || line.Kind() == '[' // a batch, which older protocols allow
+	messages, seen := gjson.ParseBytes(line).Array(), map[jsonrpc.ID]bool{}
+	for _, message := range messages {
+		decoded, err := jsonrpc.DecodeMessage([]byte(message.Raw))
+		if err != nil {
+			return false
+		}
+		if call, ok := decoded.(*jsonrpc.Request); ok && call.IsCall() {
+			if seen[call.ID] {
+				return false
+			}
+			seen[call.ID] = true
+			if call.Method == "initialize" {
+				l.takesBatches = slices.Contains([]string{"2024-11-05", "2025-03-26"}, message.Get("params.protocolVersion").Str)
+			}
+		}
+	}
+	return len(messages) > 0
 }
