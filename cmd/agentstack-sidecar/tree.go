@@ -64,14 +64,14 @@ func (a *app) treeCommand() *cobra.Command {
 // readTree returns what is printed for a node, and the first failure among that.
 func readTree(ctx context.Context, r *session.Request, top string, depth int) (branches []branch, err error) {
 	at, _ := treeview.ParseID(top)
-	if top == "" {
+	switch {
+	case at.HasParts():
+		row, err := readRow(ctx, r, at, depth)
+		return []branch{row}, err
+	case top == "":
 		at.Project = r.Selected().ID
-	} else {
+	default:
 		r.Tree.LoadAll(top)
-	}
-	var ownRow <-chan treeview.Node
-	if at.HasParts() {
-		ownRow = startRow(ctx, r, at)
 	}
 	// The first walk starts the reads whose figures the second one prints.
 	branches = grow(ctx, r.Tree, top, depth)
@@ -86,9 +86,6 @@ func readTree(ctx context.Context, r *session.Request, top string, depth int) (b
 	}
 	if len(branches) == 0 {
 		branches = []branch{{Node: leaf(ctx, r.Tree, top)}}
-	}
-	if ownRow != nil {
-		branches = []branch{{<-ownRow, branches}}
 	}
 	for _, b := range branches {
 		err = cmp.Or(err, b.Err)
@@ -184,16 +181,18 @@ func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []bran
 	return branches
 }
 
-// startRow starts reading a row that expands, beside its children.
-func startRow(ctx context.Context, r *session.Request, at resource.Ref) <-chan treeview.Node {
-	row := make(chan treeview.Node, 1)
-	go func() {
-		record, err := at.Read(ctx, r.Client)
-		node := r.Tree.WholeRowNode(at.Kind.Of(at.Project), 0, record)
-		node.Err = err
-		row <- node
-	}()
-	return row
+// readRow returns a row that expands, with its parts, in one round trip. The service cannot be asked
+// for one such row, so one that is beyond the first pages of a long list is named by its id alone.
+func readRow(ctx context.Context, r *session.Request, at resource.Ref, depth int) (_ branch, err error) {
+	parts := make(chan []branch, 1)
+	go func() { parts <- grow(ctx, r.Tree, at.NodeID(), depth) }()
+	record, mayBeFurther := at.Glance(ctx, r.Client)
+	children := <-parts
+	// A part that fails may mean that there is no such row, which only the whole list can tell.
+	if record.JSON == "" && (!mayBeFurther || slices.ContainsFunc(children, func(part branch) bool { return part.Err != nil })) {
+		record, err = at.Read(ctx, r.Client)
+	}
+	return branch{r.Tree.WholeRowNode(at.Kind.Of(at.Project), 0, record), children}, err
 }
 
 // leaf finds a node that has no children among its siblings, so that its own row can be printed.

@@ -35,3 +35,20 @@ func (r Ref) Read(ctx context.Context, client *mcpclient.Client) (mcpclient.Reco
 	}
 	return client.Row(ctx, *r.Kind.List, r.Project, r.ID)
 }
+
+// Glance looks for the row at r in the first pages of its list, with one request. If it is
+// not there, the record has only its ID, and mayBeFurther says whether the list goes on.
+func (r Ref) Glance(ctx context.Context, client *mcpclient.Client) (_ mcpclient.Record, mayBeFurther bool) {
+	pages := make([]mcpclient.Query, 5)
+	for i := range pages {
+		pages[i] = mcpclient.NewQuery(r.Project, r.Kind.List.Action, mcpclient.Params{"limit": mcpclient.PageSize, "offset": i * mcpclient.PageSize})
+	}
+	var rows []mcpclient.Record
+	for _, page := range client.Read(ctx, pages...) {
+		rows, _ = PageRows(*r.Kind.List, page.Value) // a page that failed has none
+		if i := slices.IndexFunc(rows, func(row mcpclient.Record) bool { return row.ID == r.ID }); i >= 0 {
+			return rows[i], false
+		}
+	}
+	return mcpclient.Record{ID: r.ID}, len(rows) > 0
+}
