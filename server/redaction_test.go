@@ -36,7 +36,9 @@ func plantedSecrets() (secrets []plantedSecret) {
 	}
 	return append(secrets,
 		plantedSecret{`{"setting":"db_password","value":"` + planted + `"}`, "value"},
-		plantedSecret{`{"ParameterKey":"DBPassword","ParameterValue":"` + planted + `"}`, "ParameterValue"})
+		plantedSecret{`{"ParameterKey":"DBPassword","ParameterValue":"` + planted + `"}`, "ParameterValue"},
+		plantedSecret{`{"name":"DB_PASSWORD","content":"` + planted + `"}`, "content"},
+		plantedSecret{`{"admin_pin":"` + planted + `","other":1}`, "admin_pin"})
 }
 
 func TestAPlantedSecretShowsByNoPath(t *testing.T) {
@@ -122,6 +124,23 @@ func TestAModelCannotUncoverOrChangeThePairOfASecret(t *testing.T) {
 	wantEqual(t, "writes", service.WriteCount(), 0)
 	wantText(t, text+m.call("read_document", `{"uri":"`+env+`.motd.value.json"}`), "DB_PASSWORD", "hello")
 	wantText(t, m.call("execute", `{"action":"projects.get_data","params":{"path":"env.motd.value"}}`), "hello")
+}
+
+func TestAModelCannotPartAnItemFromItsName(t *testing.T) {
+	editor, service := start(t, emulator.Options{})
+	service.SetData(emulator.Harbor, "env", `{"pair":["DB_PASSWORD","`+planted+`"],"all":[["host","db"],["password","`+planted+`"]],"required":["password","email"]}`)
+	m := model{t, editor}
+	for _, params := range []string{`"path":"env.pair[1]"`, `"path":"env.pair","item_offset":1`, `"path":"env.all[1]"`, `"path":"env.all[1][1]"`} {
+		m.wantRefusal("execute", `{"action":"projects.get_data","params":{`+params+`}}`, "names a secret")
+	}
+	m.wantRefusal("execute", `{"action":"projects.patch_data","params":{"path":"env.pair[0]","value":"DB"}}`, "names a secret")
+	wantEqual(t, "writes", service.WriteCount(), 0)
+	for _, path := range []string{"env", "env.pair", "env.all", "env.pair.1", "env.all.1.1"} {
+		document, _ := m.try("read_document", `{"uri":"agentstack:/project/4107/data/`+path+`.json"}`) // a refusal will do
+		raw, _ := m.try("execute", `{"action":"projects.get_data","params":{"path":"`+path+`"}}`)
+		wantHidden(t, document+raw, planted)
+	}
+	wantText(t, m.call("execute", `{"action":"projects.get_data","params":{"path":"env.required[1]"}}`), "email")
 }
 
 // A shell prints the documents that it is asked for. All else that it prints may end up in a CI log.

@@ -32,7 +32,8 @@ func secretPathError(path string) error {
 func checkPairs(path rawjson.Path, writes bool, read func(rawjson.Path) (string, error)) error {
 	for n, key := range path {
 		key, _, _ = strings.Cut(strings.ReplaceAll(key, "{", "["), "[")
-		if !redact.IsPairValue(key) && (!writes || !redact.IsPairName(key)) {
+		isText := n == len(path)-1 && redact.IsPairText(key)
+		if !isText && !redact.IsPairValue(key) && (!writes || !redact.IsPairName(key)) {
 			continue
 		}
 		object, err := read(path[:n])
@@ -48,9 +49,33 @@ func checkPairs(path rawjson.Path, writes bool, read func(rawjson.Path) (string,
 	return nil
 }
 
+// checkItems refuses an index into an array in which one item may mark another as a secret, as in ["DB_PASSWORD", …].
+func checkItems(path string, read func(rawjson.Path) (string, error)) error {
+	isKey := func(key string) bool { return strings.Trim(key, "0123456789") != "" }
+	for at, r := range path {
+		if r != '[' {
+			continue
+		}
+		array, err := read(strings.Split(path[:at], "."))
+		if mcpclient.KindOf(err) == mcpclient.NotFound {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, secret := range redact.Paths(jsontext.Value(array)) {
+			if len(secret) > 0 && !slices.ContainsFunc(secret, isKey) {
+				return secretPathError(path)
+			}
+		}
+	}
+	return nil
+}
+
+func isPairValue(name string) bool { return redact.IsPairValue(name) || redact.IsPairText(name) }
+
 func holdsSecretPair(object gjson.Result) bool {
 	for name, value := range object.ForEach {
-		if redact.IsPairValue(name.Str) && redact.HidesMember(object, name.Str, value) {
+		if isPairValue(name.Str) && redact.HidesMember(object, name.Str, value) {
 			return true
 		}
 	}
@@ -95,6 +120,9 @@ func (c *call) checkDataCall(ctx context.Context, project mcpclient.ProjectID, a
 	if params.Get("key_after").Exists() || params.Get("key_limit").Exists() || writes && params.Get("write_mode").Str == "merge" {
 		paths = append(paths, start+".value")
 	}
+	if params.Get("item_offset").Exists() {
+		paths = append(paths, start+"[0]")
+	}
 	parent := func(keys rawjson.Path) (string, error) {
 		read := mcpclient.Params{"path": keys.String()}
 		if sandbox := params.Get("env_uuid"); sandbox.Exists() {
@@ -111,7 +139,7 @@ func (c *call) checkDataCall(ctx context.Context, project mcpclient.ProjectID, a
 			return "", results[0].Err
 		}
 		data, err := mcpclient.ParseData(results[0].Value)
-		if data.CutShort && slices.ContainsFunc(data.Keys, redact.IsPairValue) && slices.ContainsFunc(data.Keys, redact.IsPairName) {
+		if data.CutShort && slices.ContainsFunc(data.Keys, isPairValue) && slices.ContainsFunc(data.Keys, redact.IsPairName) {
 			return "", errTooLargeToJudge(keys)
 		}
 		return data.Value, err
@@ -122,6 +150,9 @@ func (c *call) checkDataCall(ctx context.Context, project mcpclient.ProjectID, a
 			keys[i] = strings.TrimSpace(keys[i])
 		}
 		if err := checkPairs(keys, writes, parent); err != nil {
+			return err
+		}
+		if err := checkItems(strings.Join(keys, "."), parent); err != nil {
 			return err
 		}
 	}
