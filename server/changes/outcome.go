@@ -18,6 +18,8 @@ type Result struct {
 	EntryID string
 	// Sandboxed is set if the service was seen to put the changes into a sandbox.
 	Sandboxed bool
+	// MayBeSandboxed is set unless production was seen to take what was saved. It is set after a failure too.
+	MayBeSandboxed bool
 }
 
 // A Failure is a plan that met a conflict, or failed. Its message says what stands.
@@ -66,11 +68,12 @@ func (a *applier) outcome(err error) (Result, error) {
 		a.note(about(a.plan.In(Unneeded), "Someone else had already set %s to the same value"))
 	}
 	a.note(about(matching(saved, func(c *Change) bool { return c.masked }), "Undo cannot restore %s, whose old value was masked"))
+	result := Result{Sandboxed: a.sandbox == inSandbox, MayBeSandboxed: a.sandbox != inProduction}
 	if err != nil {
-		return Result{}, a.failure(err)
+		return result, a.failure(err)
 	}
 
-	result := Result{Notes: resource.Sentences(a.notes...), Sandboxed: a.sandbox == inSandbox, EntryID: a.entry.id()}
+	result.Notes, result.EntryID = resource.Sentences(a.notes...), a.entry.id()
 	written, verb := a.plan.In(Saved, Ready), "Saved"
 	if a.DryRun {
 		verb = "Would save"

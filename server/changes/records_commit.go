@@ -148,7 +148,11 @@ func (a *applier) verifyRecords(ctx context.Context, records []*record) error {
 	if len(missed) == 0 {
 		return nil
 	}
-	if a.divertsWrites && len(inState(sent, Ignored)) == len(sent) {
+	// A sandbox may take some kinds of record, and leave the others to production.
+	isPartlyMissed := func(kind []*Change) bool {
+		return len(inState(kind, Ignored, Altered)) > 0 && len(inState(kind, Ignored)) < len(kind)
+	}
+	if a.divertsWrites && !slices.ContainsFunc(groupBy(sent, func(c *Change) string { return c.Ref.Kind.Name }), isPartlyMissed) {
 		a.sandbox = inSandbox
 		setState(sent, nil)
 		return nil
