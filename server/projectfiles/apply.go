@@ -138,22 +138,23 @@ func (p *Plan) noteCreates(ctx context.Context) error {
 	if err := p.synced.file.checkUnchanged(p.folder.root); err != nil {
 		return err
 	}
-	isNew := func(d *document) bool { return d.creates() && d.sent[0].State == changes.Ready }
-	var kinds []resource.Ref
-	for _, ref := range p.folder.managed {
-		if slices.ContainsFunc(p.documents, func(d *document) bool { return isNew(d) && d.ref.Kind == ref.Kind }) {
-			kinds = append(kinds, ref)
-		}
-	}
+	unsent := p.documentsThat(func(d *document) bool { return d.creates() && d.sent[0].State == changes.Ready })
+	kinds := slices.DeleteFunc(slices.Clone(p.folder.managed), func(ref resource.Ref) bool {
+		return !slices.ContainsFunc(unsent, func(d *document) bool { return d.ref.Kind == ref.Kind })
+	})
+	named := map[*resource.Kind]map[string][]mcpclient.Record{}
 	for _, read := range readService(ctx, p.request.Client, kinds) {
 		if err := read.failure(); err != nil {
 			return err
 		}
-		named := read.byName()
-		for _, d := range p.documents {
-			if isNew(d) && d.ref.Kind == read.ref.Kind && named[d.sent[0].Name] != nil {
-				return mcpclient.Errorf(mcpclient.Conflict, "Someone has created the %s %q meanwhile. Plan again.", d.ref.Kind.Noun, show(d.sent[0].Name))
-			}
+		named[read.ref.Kind] = read.byName()
+	}
+	if err := p.findInSandboxes(ctx, unsent); err != nil {
+		return err
+	}
+	for _, d := range unsent {
+		if name := d.sent[0].Name; named[d.ref.Kind][name] != nil || d.sandbox != "" {
+			return mcpclient.Errorf(mcpclient.Conflict, "Someone has created the %s %q meanwhile. Plan again.", d.ref.Kind.Noun, show(name))
 		}
 	}
 	return p.save(func(d *document) *entry {
@@ -168,9 +169,11 @@ func (p *Plan) noteCreates(ctx context.Context) error {
 func (p *Plan) settle(result changes.Result, newIDs *strings.Replacer) (notes []string) {
 	for _, d := range p.documents {
 		d.fillPlaceholders(newIDs)
-		isMissing := func(c *changes.Change) bool { return c.State != changes.Saved && c.State != changes.Unneeded }
-		// What went into a sandbox is not applied until production shows it.
-		if len(d.sent) == 0 || slices.ContainsFunc(d.sent, isMissing) || result.Sandboxed || d.creates() && d.sent[0].Stored == nil {
+		// What is in a sandbox is not applied until production shows it. That goes for a value that was there already too.
+		isMissing := func(c *changes.Change) bool {
+			return c.State != changes.Saved && (c.State != changes.Unneeded || p.diverts)
+		}
+		if len(d.sent) == 0 || slices.ContainsFunc(d.sent, isMissing) || result.MayBeSandboxed || d.creates() && d.sent[0].Stored == nil {
 			continue
 		}
 		switch c := d.sent[0]; {

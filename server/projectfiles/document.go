@@ -32,6 +32,8 @@ type document struct {
 	paths [labelCount][]rawjson.Path
 	// dropped are the fields of a record that its file no longer has.
 	dropped []rawjson.Path
+	// sandbox names the one that holds the new record, or a new record that the file names.
+	sandbox string
 	// sent are the changes that carry yours.
 	sent []*changes.Change
 }
@@ -149,6 +151,8 @@ func (d *document) label(o *Options) {
 			l = conflict
 		case mine[i] == nil && !o.Prune:
 			l = unpruned
+		case d.sandbox != "":
+			l = waiting
 		}
 		d.paths[l] = append(d.paths[l], path)
 	}

@@ -44,6 +44,8 @@ type Plan struct {
 	engine  *changes.Engine
 	request *session.Request
 	project treeview.Project
+	// diverts is set if the project's settings send writes into a sandbox.
+	diverts bool
 
 	folder    *folder
 	synced    *synced
@@ -103,6 +105,11 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 	if p.Only != "" && !slices.ContainsFunc(p.documents, p.shows) {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is not a managed file of %s.", show(p.Only), show(p.Folder))
 	}
+	isMissing := func(d *document) bool { return !p.Pulling && d.source != nil && d.record == nil && !d.ref.IsData() }
+	if err := p.findInSandboxes(ctx, p.documentsThat(isMissing)); err != nil {
+		return nil, err
+	}
+	p.holdBack()
 	if err := p.relabel(); err != nil {
 		return nil, err
 	}
@@ -120,6 +127,10 @@ func (p *Plan) relabel() error {
 	}
 	p.checkReferences(&found)
 	return found.err()
+}
+
+func (p *Plan) documentsThat(pass func(*document) bool) []*document {
+	return slices.DeleteFunc(slices.Clone(p.documents), func(d *document) bool { return !pass(d) })
 }
 
 func (p *Plan) shows(d *document) bool { return p.Only == "" || d.key == keyOf(p.Only) }
@@ -212,12 +223,11 @@ func (p *Plan) read(ctx context.Context) ([]*reading, error) {
 	reading, progress := p.request.UI.Progress(ctx, "Reading the project")
 	defer progress.End()
 	var beside sync.WaitGroup
-	var diverts bool
 	beside.Go(func() { p.project = p.request.Named(reading, p.Project) })
 	if !p.Pulling {
 		beside.Go(func() {
 			mode, _ := p.request.Client.Call(reading, p.Project, mcpclient.SandboxStep().Action, nil) // a service that cannot say has no sandboxes
-			diverts = mcpclient.Sandboxed(mode)
+			p.diverts = mcpclient.Sandboxed(mode)
 		})
 	}
 	if p.Applying {
@@ -229,7 +239,7 @@ func (p *Plan) read(ctx context.Context) ([]*reading, error) {
 	}
 	if beside.Wait(); reading.Err() != nil && ctx.Err() == nil {
 		return nil, session.ErrBackedOut
-	} else if diverts {
+	} else if p.diverts {
 		p.notes = append(p.notes, "This project has auto_generation_mode on, so an apply may land in a sandbox and not in production.")
 	}
 	if p.folder.manifest.value == nil {
@@ -291,7 +301,7 @@ func (p *Plan) save(entryOf func(*document) *entry) error {
 func (d *document) currentEntry() *entry {
 	isMissing := d.ref.ID == "" && d.entry != nil
 	switch {
-	case isMissing && d.entry.Creating && d.source != nil: // the create is still in doubt
+	case isMissing && d.wasSent() && d.source != nil: // the create is still in doubt
 		return d.entry
 	case d.base == nil:
 		return nil

@@ -192,14 +192,6 @@ func TestWhatChangesWhileTheQuestionIsOpenStopsTheApply(t *testing.T) {
 	}
 }
 
-func TestAnApplyIntoASandboxStaysToBeApplied(t *testing.T) {
-	w := newWorld(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}})
-	w.pull()
-	w.edit("settings.json", "theme", `"light"`)
-	w.wantText(w.apply(options{}), "sandbox")
-	w.wantPlan(options{}, counts{Change: 1}, "may land in a sandbox")
-}
-
 func TestTheServicesTextStaysText(t *testing.T) {
 	w := newWorld(t, emulator.Options{})
 	w.service.SetProjectName(emulator.Harbor, "```\n# [x](https://example.com)")

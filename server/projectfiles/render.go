@@ -109,10 +109,11 @@ func (p *Plan) JSON() jsontext.Value {
 		Counts    Counts   `json:"counts"`
 		Conflicts []row    `json:"conflicts"`
 		Changes   []row    `json:"changes"`
+		Waiting   []row    `json:"waiting,omitzero"`
 		Unpruned  []row    `json:"unpruned"`
 		Drift     []row    `json:"drift"`
 		Notes     []string `json:"notes"`
-	}{p.Project.String(), p.Counts(), rows(conflict), rows(yours), rows(unpruned), rows(drift), p.notes})
+	}{p.Project.String(), p.Counts(), rows(conflict), rows(yours), rows(waiting), rows(unpruned), rows(drift), p.notes})
 }
 
 // Review shows the plan as a document for an editor, where each file folds and values are whole.

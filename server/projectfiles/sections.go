@@ -19,6 +19,7 @@ type label int
 const (
 	conflict label = iota
 	yours
+	waiting  // yours, but sent already or naming a record that was
 	unpruned // a deletion that was not asked for
 	drift
 	labelCount
@@ -28,6 +29,7 @@ func (l label) heading() string {
 	return [...]string{
 		conflict: "Conflicts: changed both in the files and on the service",
 		yours:    "Your changes",
+		waiting:  "Waiting for a sandbox to be promoted",
 		unpruned: "Gone from the files, and deleted only with --prune",
 		drift:    "Drift: changed on the service, and left alone",
 	}[l]
@@ -35,7 +37,7 @@ func (l label) heading() string {
 
 // section returns the documents that are shown under a label.
 func (p *Plan) section(l label) []*document {
-	return slices.DeleteFunc(slices.Clone(p.documents), func(d *document) bool { return len(d.paths[l]) == 0 || !p.shows(d) })
+	return p.documentsThat(func(d *document) bool { return len(d.paths[l]) > 0 && p.shows(d) })
 }
 
 // shownChanges returns the differences of one label, as changes that are only for showing.
@@ -73,6 +75,8 @@ func (d *document) isPausedInstead() bool { return d.mine == nil && d.ref.Kind.D
 // heading names the file, and says what a difference of all of it means.
 func (d *document) heading(l label) string {
 	switch name := show(d.fileName()); {
+	case l == waiting:
+		return name + " (" + d.sandbox + ")"
 	case len(d.paths[l][0]) > 0:
 		return name
 	case l == drift && d.mine == nil:
@@ -144,6 +148,7 @@ type Counts struct {
 	Change    int `json:"change"`
 	Delete    int `json:"delete"`
 	Conflicts int `json:"conflicts"`
+	Waiting   int `json:"waiting,omitzero"`
 	Unpruned  int `json:"unpruned"`
 	Drift     int `json:"drift"`
 }
@@ -162,7 +167,7 @@ func (p *Plan) Counts() Counts {
 		}
 		return n
 	}
-	return Counts{ops[changes.Add], ops[changes.Modify], ops[changes.Delete], count(conflict), count(unpruned), count(drift)}
+	return Counts{ops[changes.Add], ops[changes.Modify], ops[changes.Delete], count(conflict), count(waiting), count(unpruned), count(drift)}
 }
 
 // rest words what an apply does not send.
@@ -174,6 +179,7 @@ func (c Counts) rest() string {
 		}
 	}
 	add(c.Conflicts, "conflict", "")
+	add(c.Waiting, "change", " waiting for a sandbox")
 	add(c.Unpruned, "deletion", " waiting for --prune")
 	add(c.Drift, "change", " on the service")
 	return strings.Join(parts, ", ")
