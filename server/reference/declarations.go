@@ -25,7 +25,7 @@ import (
 type declared struct {
 	ProtocolVersion    int
 	ToDaemon, ToEditor []wire.Method
-	Interfaces         []typeScriptInterface
+	Interfaces         []*typeScriptInterface
 	Commands           []commands.Command
 	CommonParams       []wire.ParamInfo
 	Settings           []session.Setting
@@ -37,19 +37,13 @@ type declared struct {
 	unions map[reflect.Type][]string
 }
 
-func declarations() (*declared, error) {
+func declarations() *declared {
 	d := &declared{
 		ProtocolVersion: wire.ProtocolVersion, ToDaemon: wire.ToDaemon(), ToEditor: wire.ToEditor(),
 		Commands: commands.All(), CommonParams: commands.CommonParams(),
 		Settings: session.SettingTable, Sections: resource.Kinds(), Tools: agent.Tools(),
+		Kinds: constants(reflect.TypeFor[treeview.Kind]()), Icons: constants(reflect.TypeFor[treeview.Icon]()),
 		unions: map[reflect.Type][]string{},
-	}
-	var err error
-	if d.Kinds, err = constants(reflect.TypeFor[treeview.Kind]()); err != nil {
-		return nil, err
-	}
-	if d.Icons, err = constants(reflect.TypeFor[treeview.Icon]()); err != nil {
-		return nil, err
 	}
 	for _, kind := range append([]*resource.Kind{resource.Projects}, d.Sections...) {
 		d.Icons = append(d.Icons, kind.Icon, cmp.Or(kind.RowIcon, kind.Icon))
@@ -60,28 +54,18 @@ func declarations() (*declared, error) {
 	d.Icons = slices.Compact(slices.Sorted(slices.Values(d.Icons)))
 	// A node's kind and icon stay open, so that a new section needs no change in a plugin.
 	for _, closed := range []any{treeview.Leaf, wire.Ready, wire.SubjectDocument, wire.ChoiceCancel, mcpclient.Conflict} {
-		if d.unions[reflect.TypeOf(closed)], err = constants(reflect.TypeOf(closed)); err != nil {
-			return nil, err
-		}
+		d.unions[reflect.TypeOf(closed)] = constants(reflect.TypeOf(closed))
 	}
 	d.Interfaces = d.interfaces()
-	return d, nil
+	return d
 }
 
 // constants returns the values declared for a string type. Reflection cannot list
 // them, so they are read from its package's source.
-func constants(of reflect.Type) ([]string, error) {
+func constants(of reflect.Type) (values []string) {
 	_, folder, _ := strings.Cut(of.PkgPath(), "/")
-	sources, err := filepath.Glob(filepath.Join(root, folder, "*.go"))
-	if err != nil {
-		return nil, err
-	}
-	var values []string
-	for _, source := range sources {
-		file, err := parser.ParseFile(token.NewFileSet(), source, nil, parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
-		}
+	for _, source := range must(filepath.Glob(filepath.Join(root, folder, "*.go"))) {
+		file := must(parser.ParseFile(token.NewFileSet(), source, nil, parser.SkipObjectResolution))
 		for node := range ast.Preorder(file) {
 			spec, isSpec := node.(*ast.ValueSpec)
 			if !isSpec || len(spec.Values) != 1 {
@@ -93,7 +77,7 @@ func constants(of reflect.Type) ([]string, error) {
 			}
 		}
 	}
-	return values, nil
+	return values
 }
 
 func (d *declared) functions() template.FuncMap {

@@ -30,39 +30,32 @@ var templated = []string{
 }
 
 func main() {
-	files, err := generate()
-	if err != nil {
-		log.Fatal(err)
-	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(root, name), content, 0o644); err != nil { //nolint:gosec // source files are public
-			log.Fatal(err)
-		}
+	for name, content := range generate() {
+		check(os.WriteFile(filepath.Join(root, name), content, 0o644)) //nolint:gosec // source files are public
 	}
 }
 
 // generate returns the content of each file, by its path in the repository.
-func generate() (map[string][]byte, error) {
-	declared, err := declarations()
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := template.New("").Funcs(declared.functions()).ParseFS(templates, "templates/*")
-	if err != nil {
-		return nil, err
-	}
-	files := map[string][]byte{}
+func generate() map[string][]byte {
+	declared := declarations()
+	parsed := must(template.New("").Funcs(declared.functions()).ParseFS(templates, "templates/*"))
+	files := map[string][]byte{manifestPath: declared.updateManifest(must(os.ReadFile(filepath.Join(root, manifestPath))))}
 	for _, name := range templated {
 		var content bytes.Buffer
-		if err := parsed.ExecuteTemplate(&content, filepath.Base(name)+".tmpl", declared); err != nil {
-			return nil, err
-		}
+		check(parsed.ExecuteTemplate(&content, filepath.Base(name)+".tmpl", declared))
 		files[name] = content.Bytes()
 	}
-	manifest, err := os.ReadFile(filepath.Join(root, manifestPath))
+	return files
+}
+
+// check stops at an error, which can only be a mistake in the repository.
+func check(err error) {
 	if err != nil {
-		return nil, err
+		log.Panic(err)
 	}
-	files[manifestPath], err = declared.updateManifest(manifest)
-	return files, err
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
 }

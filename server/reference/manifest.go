@@ -43,7 +43,7 @@ type patch struct {
 
 // updateManifest replaces the parts of the extension's package.json that describe
 // the daemon. The extension's own commands, views and settings stay as written.
-func (d *declared) updateManifest(manifest []byte) ([]byte, error) {
+func (d *declared) updateManifest(manifest []byte) []byte {
 	lists := commandLists(d.Commands)
 	var patches []patch
 	for _, path := range []string{"commands", "menus.commandPalette", "menus.view/item/context", "menus.editor/title"} {
@@ -62,20 +62,11 @@ func (d *declared) updateManifest(manifest []byte) ([]byte, error) {
 		patch{"add", "/contributes/configurationDefaults/files.associations", associations()},
 	)
 
-	encoded, err := json.Marshal(patches, json.Deterministic(true))
-	if err != nil {
-		return nil, err
-	}
-	tree, err := hujson.Parse(manifest)
-	if err != nil {
-		return nil, err
-	}
-	if err := tree.Patch(encoded); err != nil {
-		return nil, err
-	}
+	tree := must(hujson.Parse(manifest))
+	check(tree.Patch(must(json.Marshal(patches, json.Deterministic(true)))))
 	updated := jsontext.Value(tree.Pack())
-	err = updated.Indent(jsontext.WithIndent("  "))
-	return append(updated, '\n'), err
+	check(updated.Indent(jsontext.WithIndent("  ")))
+	return append(updated, '\n')
 }
 
 func commandLists(all []commands.Command) map[string][]any {

@@ -25,11 +25,7 @@ func read(t *testing.T, name string) string {
 }
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
-	files, err := generate()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range files {
+	for name, want := range generate() {
 		if diff := cmp.Diff(read(t, name), strings.ReplaceAll(string(want), "\r\n", "\n")); diff != "" {
 			t.Errorf("%s is stale; run go generate ./server/reference (-have +want):\n%s", name, diff)
 		}

@@ -21,18 +21,22 @@ type typeScriptField struct {
 }
 
 // interfaces describes every struct that the protocol carries, each before those it holds.
-func (d *declared) interfaces() []typeScriptInterface {
-	var found []reflect.Type
+func (d *declared) interfaces() (found []*typeScriptInterface) {
+	seen := map[reflect.Type]bool{}
 	var visit func(reflect.Type)
 	visit = func(t reflect.Type) {
 		switch {
-		case t == nil || slices.Contains(found, t):
+		case t == nil || seen[t]:
 		case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice:
 			visit(t.Elem())
 		case t.Kind() == reflect.Struct:
-			found = append(found, t)
+			described := &typeScriptInterface{Name: t.Name()}
+			seen[t], found = true, append(found, described)
 			for field := range t.Fields() {
-				if field.IsExported() && field.Tag.Get("json") != "-" {
+				if name, options, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() && name != "-" {
+					described.Fields = append(described.Fields, typeScriptField{
+						Name: name, Type: d.typeScript(field.Type), Doc: field.Tag.Get("doc"), Optional: strings.Contains(options, "omit"),
+					})
 					visit(field.Type)
 				}
 			}
@@ -45,21 +49,7 @@ func (d *declared) interfaces() []typeScriptInterface {
 	}
 	visit(reflect.TypeFor[wire.CommandResult]())
 	visit(reflect.TypeFor[wire.ErrorData]())
-
-	interfaces := make([]typeScriptInterface, len(found))
-	for i, t := range found {
-		interfaces[i].Name = t.Name()
-		for field := range t.Fields() {
-			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if name == "-" || !field.IsExported() {
-				continue
-			}
-			interfaces[i].Fields = append(interfaces[i].Fields, typeScriptField{
-				Name: name, Type: d.typeScript(field.Type), Doc: field.Tag.Get("doc"), Optional: strings.Contains(options, "omit"),
-			})
-		}
-	}
-	return interfaces
+	return found
 }
 
 // typeOf names the type of a method's params or result.
