@@ -56,10 +56,14 @@ func (d *Document) InPair(path []string, values ...jsontext.Value) bool {
 	return slices.ContainsFunc(slices.Concat(d.root, path), isValue) && (isHidden(jsontext.Value(`"x"`)) || slices.ContainsFunc(values, isHidden))
 }
 
-// looksLikePassword reports whether text is one word of letters and digits, and no address.
-func looksLikePassword(text string) bool {
-	return len(text) >= shortestSecret && !strings.ContainsAny(text, " \n") && !strings.Contains(text, "://") &&
-		strings.ContainsFunc(text, unicode.IsLetter) && (strings.ContainsFunc(text, unicode.IsDigit) || looksRandom(text))
+// mayBeSecret judges a text under a name of [IsPairText] whose neighbours are unknown. Any
+// content but prose may be one. Under the other names it must also look like a password.
+func mayBeSecret(name, text string) bool {
+	if isProse(text) || strings.Contains(text, "://") {
+		return false
+	}
+	hasBoth := strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, unicode.IsDigit)
+	return strings.EqualFold(name, "content") && len(text) >= shortestPIN || len(text) >= shortestSecret && (hasBoth || looksRandom(text))
 }
 
 func (d *Document) hidesWhole(path []string, value jsontext.Value) bool {
@@ -79,7 +83,7 @@ func (d *Document) hidesWhole(path []string, value jsontext.Value) bool {
 		case !IsPairValue(name) && (here.kind != '"' || !IsPairText(name)), here.kind == 'n' || here.kind == 't' || here.kind == 'f':
 		case i < len(d.root):
 			// The pair's name lies outside the document.
-			if i > 0 && (here.kind != '0' && isPlainPairValue(name) || IsPairText(name) && looksLikePassword(here.text)) {
+			if i > 0 && (here.kind != '0' && isPlainPairValue(name) || IsPairText(name) && mayBeSecret(name, here.text)) {
 				return true
 			}
 		case d.secrets()[strings.Join(path[:i+1-len(d.root)], "\x00")]:

@@ -131,10 +131,13 @@ func TestAChangeInsideAPair(t *testing.T) {
 		t.Error("the pair's name did not decide")
 	}
 	// With no document around it, only the value can tell.
-	for value, want := range map[string]bool{`"hunter22"`: true, `"Season 2 is here"`: false, `"Welcome"`: false, `"https://a.example/2"`: false} {
+	for value, want := range map[string]bool{`"hunter22"`: true, `"Season 2 is here"`: false, `"opensesame"`: true, `"https://a.example/2"`: false} {
 		if redact.NewDocument([]string{"db", "content"}).InPair(nil, jsontext.Value(value)) != want {
 			t.Errorf("%s is hidden: %t", value, !want)
 		}
+	}
+	if redact.NewDocument([]string{"button", "text"}).InPair(nil, jsontext.Value(`"Welcome"`)) {
+		t.Error("a word was hidden")
 	}
 }
 
