@@ -2,6 +2,7 @@ package mcpclient_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -147,6 +148,35 @@ func TestAShortListOfRulesEndsThoughOffsetIsIgnored(t *testing.T) {
 		})
 		if rules, err := client.Records(t.Context(), *resource.Rules.List, harbor); (err == nil) != c.isWhole || c.isWhole && len(rules) != c.rules {
 			t.Errorf("%s: got %d rules: %v", name, len(rules), err)
+		}
+	}
+}
+
+func TestARowThatIsDeletedMeanwhileHidesNoOther(t *testing.T) {
+	const rows = 250
+	for _, deleted := range [][2]int{{0, 1}, {5, 8}, {99, 101}, {150, 151}, {249, 250}, {0, 120}, {110, 240}} {
+		for _, members := range []string{`"total":TOTAL`, `"count":TOTAL`, `"total":TOTAL,"has_more":MORE`} {
+			ids := make([]int, rows)
+			for i := range ids {
+				ids[i] = i
+			}
+			left := slices.Delete(slices.Clone(ids), deleted[0], deleted[1])
+			client := scripted(t, func(_ string, body gjson.Result) (int, string) {
+				defer func() { ids = left }() // after the first request
+				return 200, eachStep(body, func(step gjson.Result) string {
+					rest := ids[min(int(step.Get("params.offset").Int()), len(ids)):]
+					length := min(len(rest), int(step.Get("params.limit").Int()))
+					facts := strings.NewReplacer("TOTAL", strconv.Itoa(len(ids)), "MORE", fmt.Sprint(length < len(rest))).Replace(members)
+					return joined(`"result":{`+facts+`,"assets":[`, "]}", length, func(i int) string { return fmt.Sprintf(`{"id":%d}`, rest[i]) })
+				})
+			})
+			got, err := client.All(t.Context(), *resource.Assets.List, harbor)
+			missing := slices.DeleteFunc(slices.Clone(left), func(id int) bool {
+				return slices.ContainsFunc(got, func(row mcpclient.Record) bool { return row.ID == strconv.Itoa(id) })
+			})
+			if err != nil || len(missing) > 0 {
+				t.Errorf("%s, without %v: %v are missing: %v", members, deleted, missing, err)
+			}
 		}
 	}
 }

@@ -26,6 +26,7 @@ type Pager struct {
 	seen          map[string]int // the number of the page on which each row first came, from 1
 	offset, limit int
 	stride        int // the length of the longest page
+	deleted       int // by how much the total has fallen since the first page
 
 	strict      bool // a short page is not taken for the last
 	fullRows    bool // ask for records, not summaries
@@ -93,41 +94,44 @@ func (p *Pager) Add(payload jsontext.Value) error {
 	if !rows.IsArray() {
 		return badReply("to %s holds no list", p.list.Action)
 	}
+	length, total := int(rows.Get("#").Int()), int(page.first("total", "total_count", "total_members", "total_projects").Int())
+	// count is the page's or the list's, so it tells something only when it is not the page's.
+	if count := int(page["count"].Int()); total == 0 && count > length {
+		total = count
+	}
+	if fall := p.Total - total; p.strict && p.offset > 0 && fall > 0 && total > length {
+		// Rows that were deleted may have moved others back to a page that has been read.
+		p.offset, p.Total, p.deleted = max(p.offset-fall, 0), total, p.deleted+fall
+		return nil
+	}
 	before := len(p.Rows)
-	length := p.take(rows)
-	if len(p.Rows) > MaxRows {
+	if p.take(rows); len(p.Rows) > MaxRows {
 		return tooManyRows()
 	}
 	p.offset += length
 	p.stride = max(p.stride, length)
-
-	hasMore, total := page.first("has_more"), page.first("total", "total_count", "total_members", "total_projects")
-	// count is the page's or the list's, so it tells something only when it is not the page's.
-	if count := page["count"]; total.Int() == 0 && int(count.Int()) > length {
-		total = count
-	}
-	if p.Total = max(int(total.Int()), 0); p.totalIsPage {
+	if p.Total = max(total, 0); p.totalIsPage {
 		p.Total = 0
 	}
+	hasMore := page.first("has_more")
 	switch p.hasMore = hasMore.Bool(); {
 	case len(p.Rows) == before:
 		p.repeated(length)
 	case hasMore.Exists():
 		p.Done = !p.hasMore
 	case p.Total >= length:
-		p.Done = len(p.Rows) >= p.Total
+		p.Done = len(p.Rows) >= p.Total+p.deleted
 	default:
 		p.Done = !p.strict && length < 20 && !isRound(length)
 	}
 	return nil
 }
 
-// take adds the rows that are new, and returns the length of the page.
-func (p *Pager) take(rows gjson.Result) (length int) {
+// take adds the rows that are new.
+func (p *Pager) take(rows gjson.Result) {
 	p.pages = append(p.pages, p.Next())
 	onPage := map[string]string{}
-	for _, row := range rows.ForEach {
-		length++
+	for index, row := range rows.ForEach {
 		record := p.list.Shape.record(row.Raw)
 		if first, taken := onPage[record.ID]; !taken {
 			onPage[record.ID] = row.Raw
@@ -137,14 +141,13 @@ func (p *Pager) take(rows gjson.Result) (length int) {
 		identity := record.ID
 		if identity == "" {
 			// Equal rows without ids are distinct, unless a whole page comes again.
-			identity = fmt.Sprint(length, row.Raw)
+			identity = fmt.Sprint(index.Int(), row.Raw)
 		}
 		if p.seen[identity] == 0 {
 			p.seen[identity] = len(p.pages)
 			p.Rows = append(p.Rows, record)
 		}
 	}
-	return length
 }
 
 // repeated decides how to go on after a page that brought nothing new.
