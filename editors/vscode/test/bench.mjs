@@ -88,7 +88,7 @@ async function measureLists(editor, { users }) {
   const last = `player${9011 + users}@`;
   await editor.command("AgentStack: Find…");
   await editor.pick("Users");
-  await time(page, `Find the last of ${users} users`, ".view-lines", last, await typed(editor, "Find a user", last));
+  await time(page, `Find the last of ${users} users`, ".view-lines", last, await typed(editor, "Find the user", last));
   await tidy(editor);
 }
 

@@ -105,7 +105,7 @@ const steps = {
   async "a user is found far down, and gets a buff from their tab"() {
     await editor.command("AgentStack: Find…");
     await editor.pick("Users");
-    await editor.type("Find a user", "player9250");
+    await editor.type("Find the user", "player9250");
     await editor.tab.getByText("player9250@example.com").waitFor();
     await shot("reveal", editor.row(/player9250/).and(page.locator(".selected")));
     await editor.command("AgentStack: Grant Buff");
