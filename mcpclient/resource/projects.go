@@ -21,6 +21,12 @@ type Project struct {
 	Name string
 }
 
+// ProjectOf reads a row of [Projects]. Its ID is 0 if the row has no valid one.
+func ProjectOf(row mcpclient.Record) Project {
+	id, _ := mcpclient.ParseProjectID(row.ID)
+	return Project{id, row.Name()}
+}
+
 // String names the project as every question and title does: "Harbor (4107)".
 func (p Project) String() string {
 	if p.Name == "" {

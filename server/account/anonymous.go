@@ -4,35 +4,33 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/redact"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 const actionCreateAnonymous = "projects.create_project_anonymous"
 
 // CreateAnonymousProject creates a project that has no account, keeps its key and
-// selects it. The service shows that key once, so a lasting place is found first.
-func CreateAnonymousProject(ctx context.Context, r *session.Request, name string) (treeview.Project, StoreResult, error) {
+// selects it. It returns a message that says so. The service shows that key once, so a lasting place is found first.
+func CreateAnonymousProject(ctx context.Context, r *session.Request, name string) (message string, _ error) {
 	kind, err := update(ctx, r, auth.Unchanged, true)
 	if err != nil {
-		return treeview.Project{}, StoreResult{}, err
+		return "", err
 	}
 	approved, err := r.Approve(ctx, session.Change{
 		Ask: kind == auth.Memory && !r.Demo, Summary: "Create a project whose only key is kept in memory", Verb: "Create",
 		Detail: "Unless you copy the key, the project is lost when this editor or command ends.",
 	})
 	if err != nil {
-		return treeview.Project{}, StoreResult{}, err
+		return "", err
 	}
 
 	project, key, err := createAndStore(approved, r, name)
 	if err != nil {
-		return treeview.Project{}, StoreResult{}, err
+		return "", err
 	}
 	stored, _ := r.Credentials.Vault.Current()
 	if kind = stored.Store; stored.Unsaved || kind == auth.Memory {
@@ -45,16 +43,16 @@ func CreateAnonymousProject(ctx context.Context, r *session.Request, name string
 	if !r.Demo && (err != nil || kind == auth.Memory && r.IsCLI) {
 		handOver(ctx, r, project, key)
 	}
-	result := StoreResult{Store: cmp.Or(kind, auth.Memory), Overruled: r.Credentials.KeyName}
-	if !r.IsCLI {
-		result.Trouble, err = err, nil // an editor goes on with the key in memory
+	if err != nil && r.IsCLI { // an editor goes on with the key in memory
+		return "", err
 	}
-	return project, result, err
+	result := StoreResult{Store: cmp.Or(kind, auth.Memory), Trouble: err, Overruled: r.Credentials.KeyName}
+	return "Created " + project.String() + ". Its key is the only way in, and Copy API Key makes a spare. " + result.String(), nil
 }
 
 // createAndStore cannot be cancelled, since that would lose the key. If the store
 // fails, the vault holds the key.
-func createAndStore(ctx context.Context, r *session.Request, name string) (project treeview.Project, key auth.Credential, err error) {
+func createAndStore(ctx context.Context, r *session.Request, name string) (project resource.Project, key auth.Credential, err error) {
 	ctx, vault := context.WithoutCancel(ctx), r.Credentials.Vault
 	vault.Receive(func() {
 		if project, key, err = requestProject(ctx, r, name); err != nil {
@@ -67,10 +65,15 @@ func createAndStore(ctx context.Context, r *session.Request, name string) (proje
 	return project, key, err
 }
 
-func requestProject(ctx context.Context, r *session.Request, name string) (treeview.Project, auth.Credential, error) {
-	payload, err := callAnonymously(ctx, r, mcpclient.Params{"name": name})
+func requestProject(ctx context.Context, r *session.Request, name string) (resource.Project, auth.Credential, error) {
+	client, params := clientWith(r, ""), mcpclient.Params{"name": name}
+	defer client.Close()
+	payload, err := client.CallTool(ctx, actionCreateAnonymous, params)
+	if mcpclient.KindOf(err) == mcpclient.NotFound { // no such route, so nothing ran
+		payload, err = client.Call(ctx, 0, actionCreateAnonymous, params)
+	}
 	if err != nil {
-		return treeview.Project{}, auth.Credential{}, err
+		return resource.Project{}, auth.Credential{}, err
 	}
 	field := func(paths ...string) string {
 		reply := mcpclient.Record{JSON: string(payload)}
@@ -80,31 +83,18 @@ func requestProject(ctx context.Context, r *session.Request, name string) (treev
 	redact.Remember(field("session_token"))
 	key, err := auth.ParseKey(field("user_api_key", "project_api_key", "api_key"))
 	if err != nil {
-		return treeview.Project{}, key, mcpclient.Errorf(mcpclient.OutcomeUnknown, "The project may have been created, but the service's reply holds no key to it.")
+		return resource.Project{}, key, mcpclient.Errorf(mcpclient.OutcomeUnknown, "The project may have been created, but the service's reply holds no key to it.")
 	}
 	id, err := mcpclient.ParseProjectID(field("project_id", "project.id"))
 	if err != nil {
 		id = CheckKey(ctx, r, 0, key).soleProject().ID // failing that, the key is kept as the account's
 	}
 	key.Anonymous, key.ProjectName = true, mcpclient.Line(name, 200)
-	return treeview.Project{ID: id, Name: key.ProjectName}, key, nil
-}
-
-func callAnonymously(ctx context.Context, r *session.Request, params mcpclient.Params) (jsontext.Value, error) {
-	client, err := clientWith(r, "")
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	payload, err := client.CallTool(ctx, actionCreateAnonymous, params)
-	if mcpclient.KindOf(err) == mcpclient.NotFound { // no such route, so nothing ran
-		return client.Call(ctx, 0, actionCreateAnonymous, params)
-	}
-	return payload, err
+	return resource.Project{ID: id, Name: key.ProjectName}, key, nil
 }
 
 // handOver gives the user a key that no store has.
-func handOver(ctx context.Context, r *session.Request, project treeview.Project, key auth.Credential) {
+func handOver(ctx context.Context, r *session.Request, project resource.Project, key auth.Credential) {
 	warning := "The only key to " + project.String() + " is not stored anywhere."
 	if r.IsCLI {
 		r.UI.Tell(warning + " Keep it safe: " + key.Secret) // the process is about to end, and take the key with it

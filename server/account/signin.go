@@ -54,9 +54,8 @@ func awaitApproval(ctx context.Context, r *session.Request) (auth.Credential, er
 	instruction := "Enter the code " + code.UserCode + " at " + mcpclient.Line(code.URL, 500)
 	waiting, progress := r.UI.Progress(ctx, "Signing in to AgentStack")
 	defer progress.End()
-	waiting, stop := context.WithCancelCause(waiting)
-	defer stop(nil)
-	defer r.ShowSignIn(&session.PendingSignIn{Instruction: instruction, URL: code.URL, Stop: stop})()
+	waiting, end := r.ShowSignIn(waiting, instruction, code.URL)
+	defer end()
 	if waiting.Err() == nil {
 		// A message cannot be taken down once the code is spent, but many editors draw no progress.
 		if ui, ok := r.UI.(interface{ ShowsProgressMessages() bool }); !ok || !ui.ShowsProgressMessages() {

@@ -10,8 +10,8 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 // DeleteKey forgets a project's key, or with project 0 the account's credential.
@@ -73,11 +73,11 @@ func remove(ctx context.Context, r *session.Request, change auth.Change) error {
 	// After a failure the user may well be signed in still, in a store that cannot be seen from here.
 	if selected := r.Selected().ID; err == nil && r.Credentials.UsesStore() && selected != 0 && r.ConfiguredProject() == 0 &&
 		left.Account.Secret == "" && left.Get(selected).Secret == "" {
-		r.Select(treeview.Project{})
+		r.Select(resource.Project{})
 	}
 	r.Session.Reconnect()
 	if err == nil && left.Empty() {
-		r.AnnounceSignOut()
+		r.Session.SignedOut(r.Connection)
 		return r.Catalog.Forget()
 	}
 	return err

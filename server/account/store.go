@@ -7,9 +7,9 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 const (
@@ -168,7 +168,7 @@ func confirmDiscard(ctx context.Context, r *session.Request, refused *auth.Disca
 	}
 	var names []string
 	for _, id := range refused.Lost.ProjectIDs() {
-		names = append(names, treeview.Project{ID: id, Name: refused.Lost.Get(id).ProjectName}.String())
+		names = append(names, resource.Project{ID: id, Name: refused.Lost.Get(id).ProjectName}.String())
 	}
 	if len(names) == 0 {
 		names = []string{"an anonymous project"}

@@ -10,6 +10,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/account"
 	"agentstack-sidecar/server/doctor"
 	"agentstack-sidecar/server/session"
@@ -93,7 +94,7 @@ func setAPIKey(ctx context.Context, c *Call) (Result, error) {
 		return Result{}, err
 	}
 
-	listed := slices.IndexFunc(check.Projects, func(p treeview.Project) bool { return p.ID == c.project })
+	listed := slices.IndexFunc(check.Projects, func(p resource.Project) bool { return p.ID == c.project })
 	if listed >= 0 {
 		key.ProjectName = mcpclient.Line(check.Projects[listed].Name, 200)
 	} else if c.project != 0 && len(check.Projects) > 0 && account.IsForbidden(ctx, c.Request, c.project, key) {
@@ -109,7 +110,7 @@ func setAPIKey(ctx context.Context, c *Call) (Result, error) {
 	case check.Err != nil:
 		return Result{Message: "The key is set. " + stored.String() + " It could not be checked: " + check.Err.Error()}, nil
 	case c.project != 0:
-		verdict = "The key is set for " + treeview.Project{ID: c.project, Name: key.ProjectName}.String() + "."
+		verdict = "The key is set for " + resource.Project{ID: c.project, Name: key.ProjectName}.String() + "."
 	case check.Account != "":
 		verdict = "Signed in as " + check.Account + ", with a key."
 	}
@@ -121,11 +122,8 @@ func createProject(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	project, stored, err := account.CreateAnonymousProject(ctx, c.Request, name)
-	if err != nil {
-		return Result{}, err
-	}
-	return Result{Message: "Created " + project.String() + ". Its key is the only way in, and Copy API Key makes a spare. " + stored.String()}, nil
+	message, err := account.CreateAnonymousProject(ctx, c.Request, name)
+	return Result{Message: message}, err
 }
 
 func showKeyInfo(ctx context.Context, c *Call) (Result, error) {

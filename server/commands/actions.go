@@ -116,7 +116,7 @@ func (c *Call) action(ctx context.Context) (string, error) {
 func (c *Call) chooseAction(ctx context.Context, title string, items []wire.PickItem, hint, prompt string) (string, error) {
 	const another = "another action" // no action's id has a space in it
 	items = append(items, wire.PickItem{ID: another, Label: "Another action…", Description: hint})
-	if picked, err := c.Choose(ctx, "action", wire.PickParams{Title: title, Items: items}); err != nil || picked != another {
+	if picked, err := c.Choose(ctx, "action", title, items); err != nil || picked != another {
 		return picked, err
 	}
 	return c.text(ctx, "action", prompt)

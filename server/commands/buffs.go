@@ -72,9 +72,9 @@ func (c *Call) findHolder(ctx context.Context, name string, orProject bool) (hol
 	case onProject || orProject:
 		isProject = true
 	case c.at.Kind != resource.Users:
-		choice, err := c.Choose(ctx, name, wire.PickParams{Title: c.Command.Title + ": for whom?", Items: []wire.PickItem{
+		choice, err := c.Choose(ctx, name, c.Command.Title+": for whom?", []wire.PickItem{
 			{ID: "user", Label: "One user…"}, {ID: wholeProject, Label: "The whole project"},
-		}})
+		})
 		if err != nil {
 			return "", err
 		}

@@ -88,13 +88,13 @@ func (c *Call) exportTarget(ctx context.Context, stem string) (format tables.For
 	formatName, file := c.arg("format"), c.arg("file")
 	isAsked := formatName == "" && file == ""
 	if isAsked {
-		formatName, err = c.Choose(ctx, "format", wire.PickParams{Title: "Export as", Items: []wire.PickItem{
+		formatName, err = c.Choose(ctx, "format", "Export as", []wire.PickItem{
 			{ID: string(tables.CSV), Label: "CSV"},
 			{ID: string(tables.Excel), Label: "CSV for Excel", Description: "with a byte order mark"},
 			{ID: string(tables.TSV), Label: "TSV"},
 			{ID: string(tables.JSONLines), Label: "JSON Lines", Description: "keeps every type"},
 			{ID: string(tables.JSON), Label: "JSON"},
-		}})
+		})
 		if err != nil && !isMissing(err) {
 			return "", "", err
 		}

@@ -94,7 +94,7 @@ func applyProject(ctx context.Context, c *Call) (Result, error) {
 
 // offer calls accept if the user takes the second choice. A question that cannot be shown means the first.
 func (c *Call) offer(ctx context.Context, question, safe, bold string, accept func() error) error {
-	answer, err := c.Choose(ctx, "", wire.PickParams{Title: question, Items: []wire.PickItem{{ID: safe, Label: safe}, {ID: bold, Label: bold}}})
+	answer, err := c.Choose(ctx, "", question, []wire.PickItem{{ID: safe, Label: safe}, {ID: bold, Label: bold}})
 	if isMissing(err) {
 		return nil
 	} else if err == nil && answer == bold {
@@ -128,11 +128,11 @@ func (c *Call) chooseFolder(ctx context.Context) (string, error) {
 	case 1:
 		return found[0], nil
 	default:
-		question := wire.PickParams{Title: "Folder of the project's files"}
+		var items []wire.PickItem
 		for _, folder := range found {
 			name, _ := filepath.Rel(c.Session.Workspace, folder) // it was found there
-			question.Items = append(question.Items, wire.PickItem{ID: folder, Label: mcpclient.Line(name, 200)})
+			items = append(items, wire.PickItem{ID: folder, Label: mcpclient.Line(name, 200)})
 		}
-		return c.Choose(ctx, "folder", question)
+		return c.Choose(ctx, "folder", "Folder of the project's files", items)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 // More matches than this are no choice, and open as a document.
@@ -55,8 +54,8 @@ func find(ctx context.Context, c *Call) (Result, error) {
 	if len(matches) == 1 {
 		match := matches[0]
 		message := "Found " + quote(section.Describe(match).Label) + "." + found.caveat
-		if id, err := mcpclient.ParseProjectID(match.ID); err == nil && section == resource.Projects && !c.IsCLI {
-			return c.selectAndSay(treeview.Project{ID: id, Name: match.Name()}), nil
+		if project := resource.ProjectOf(match); project.ID != 0 && section == resource.Projects && !c.IsCLI {
+			return c.selectAndSay(project), nil
 		}
 		if at := section.Row(c.project, match.ID); section != resource.Projects && match.ID != "" {
 			c.Client.Bookmark(found.pager, matches)
@@ -83,7 +82,7 @@ func (c *Call) findList(ctx context.Context, title string) (_ *resource.Kind, er
 		}
 	}
 	if name == "" {
-		if name, err = c.Choose(ctx, "section", wire.PickParams{Title: title, Items: items}); err != nil {
+		if name, err = c.Choose(ctx, "section", title, items); err != nil {
 			return nil, err
 		}
 	}

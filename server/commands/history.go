@@ -143,7 +143,7 @@ func (c *Call) afterFailedUndo(ctx context.Context, failure error, entry, earlie
 	} else if c.Confirmed {
 		return false, failure // an answer given beforehand is no choice between these
 	}
-	choice, err := c.Choose(ctx, "overwrite", wire.PickParams{Title: mcpclient.Line(failure.Error(), 400), Items: items})
+	choice, err := c.Choose(ctx, "overwrite", mcpclient.Line(failure.Error(), 400), items)
 	if isMissing(err) {
 		return false, failure
 	}

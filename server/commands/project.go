@@ -78,7 +78,7 @@ func switchProject(ctx context.Context, c *Call) (Result, error) {
 }
 
 // selectAndSay says nothing in an editor, where the tree and the status show it.
-func (c *Call) selectAndSay(project treeview.Project) Result {
+func (c *Call) selectAndSay(project resource.Project) Result {
 	c.Select(project)
 	if c.IsCLI {
 		return Result{Message: "Selected " + project.String() + "."}
@@ -87,7 +87,7 @@ func (c *Call) selectAndSay(project treeview.Project) Result {
 }
 
 func unselectProject(_ context.Context, c *Call) (Result, error) {
-	c.Select(treeview.Project{})
+	c.Select(resource.Project{})
 	return Result{}, nil
 }
 
@@ -116,7 +116,7 @@ func renameProject(ctx context.Context, c *Call) (Result, error) {
 	if _, err := c.send(ctx, rename); err != nil {
 		return Result{}, err
 	}
-	c.RememberName(ctx, treeview.Project{ID: c.project, Name: name})
+	c.RememberName(ctx, resource.Project{ID: c.project, Name: name})
 	return Result{Message: "Project " + c.project.String() + " is now called " + quote(name) + "."}, nil
 }
 

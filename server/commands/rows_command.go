@@ -44,9 +44,9 @@ func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File) 
 
 // wantsRowsAgain is a choice and no confirmation, so that confirm: true cannot repeat a run.
 func (c *Call) wantsRowsAgain(ctx context.Context) (bool, error) {
-	choice, err := c.Choose(ctx, "again", wire.PickParams{Title: "Every row of this file has run before", Items: []wire.PickItem{
+	choice, err := c.Choose(ctx, "again", "Every row of this file has run before", []wire.PickItem{
 		{ID: "leave", Label: "Leave them"}, {ID: "again", Label: "Run them all again"},
-	}})
+	})
 	if isMissing(err) {
 		return false, nil
 	}
@@ -67,7 +67,7 @@ func (c *Call) rowsFile(ctx context.Context, runbook string) (string, error) {
 		return path, nil
 	})
 	if isMissing(err) && len(items) > 0 {
-		return c.Choose(ctx, "rows", wire.PickParams{Title: q.prompt, Items: items})
+		return c.Choose(ctx, "rows", q.prompt, items)
 	}
 	return path, err
 }

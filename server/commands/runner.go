@@ -31,20 +31,22 @@ type Runner struct {
 
 // NewRunner returns a runner with a new session.
 func NewRunner(o session.Options) *Runner {
-	o.NodeActions = nodeActions
-	engine := changes.NewEngine()
+	r := &Runner{Changes: changes.NewEngine()}
+	o.NodeActions, o.SignedOut = nodeActions, r.forget
 	o.History = func(conn *session.Connection, project mcpclient.ProjectID) (treeview.History, error) {
-		return engine.History(conn, project).Rows()
+		return r.Changes.History(conn, project).Rows()
 	}
-	r := &Runner{Session: session.New(o), Changes: engine, Documents: documents.NewStore(engine)}
+	r.Session, r.Documents = session.New(o), documents.NewStore(r.Changes)
 	r.Buffers = documents.NewBuffers(r.Documents, r.Session)
-	r.Session.Listen(session.Listener{SignedOut: func(conn *session.Connection) {
-		r.Documents.Forget()
-		if err := engine.Forget(conn); err != nil {
-			r.Session.Log.Warn("The history cannot be cleared: " + err.Error())
-		}
-	}})
 	return r
+}
+
+// forget drops what was kept of an account's data, at its sign-out.
+func (r *Runner) forget(conn *session.Connection) {
+	r.Documents.Forget()
+	if err := r.Changes.Forget(conn); err != nil {
+		r.Session.Log.Warn("The history cannot be cleared: " + err.Error())
+	}
 }
 
 // A Call is one run of a command.

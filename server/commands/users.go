@@ -137,7 +137,7 @@ func (c *Call) role(ctx context.Context, title, current string) (string, error) 
 			items = append(items, wire.PickItem{ID: name, Label: mcpclient.Line(name, 80)})
 		}
 	}
-	return c.Choose(ctx, "role", wire.PickParams{Title: title, Items: items})
+	return c.Choose(ctx, "role", title, items)
 }
 
 func parseEmail(email string) (string, error) {

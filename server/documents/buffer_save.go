@@ -166,9 +166,9 @@ func (b *Buffer) settle(mine jsontext.Value, keepMine bool) {
 func (b *Buffer) askToTakeBack(ctx context.Context, r *session.Request, reversals string) (bool, error) {
 	question := fmt.Sprintf("This save would take back changes that were made elsewhere.\nIt would do this in %s:\n%s",
 		r.Named(ctx, b.Ref.Project), reversals)
-	answer, err := r.Choose(ctx, "answer", wire.PickParams{Title: question, Items: []wire.PickItem{
+	answer, err := r.Choose(ctx, "answer", question, []wire.PickItem{
 		{ID: "keep", Label: "Keep Theirs"}, {ID: "reverse", Label: "Take Them Back"},
-	}})
+	})
 	if _, cannotAsk := errors.AsType[*session.MissingArgumentError](err); cannotAsk {
 		err = mcpclient.Errorf(mcpclient.ConfirmationRequired, "Nothing was saved, since this could not be asked: %s", question)
 	}

@@ -77,9 +77,8 @@ func (s *Buffers) Save(ctx context.Context, r *session.Request, edit Edit) (Save
 
 // askAtConflict returns "" if the question cannot be shown, and the editor then shows the error.
 func askAtConflict(ctx context.Context, r *session.Request, question string) wire.Choice {
-	answer, err := r.Choose(ctx, "answer", wire.PickParams{
-		Title: question,
-		Items: []wire.PickItem{{ID: string(wire.ChoiceCompare), Label: "Compare"}, {ID: string(wire.ChoiceReload), Label: "Reload"}, {ID: string(keepMine), Label: "Keep Mine"}},
+	answer, err := r.Choose(ctx, "answer", question, []wire.PickItem{
+		{ID: string(wire.ChoiceCompare), Label: "Compare"}, {ID: string(wire.ChoiceReload), Label: "Reload"}, {ID: string(keepMine), Label: "Keep Mine"},
 	})
 	if errors.Is(err, session.ErrBackedOut) {
 		return wire.ChoiceCancel

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -37,7 +38,7 @@ type Connection struct {
 	calls     int   // under way
 	trouble   error // why the last call failed, if that says something about the status
 	tried     bool  // a call has ended
-	signIn    *PendingSignIn
+	signIn    *pendingSignIn
 	// shownStoreError is the one that the tree last showed.
 	shownStoreError string
 }
@@ -47,7 +48,7 @@ func (s *Session) connect(previous *Connection) *Connection {
 	settings := s.settings
 	c := &Connection{session: s, settings: settings, Demo: settings.Demo, Problem: settings.Problem}
 	options := mcpclient.Options{
-		BaseURL: settings.BaseURL, Timeout: settings.Timeout, UserAgent: s.userAgent(),
+		BaseURL: settings.BaseURL, Timeout: settings.Timeout, UserAgent: "agentstack-sidecar/" + cmp.Or(s.Version, "dev"),
 		Proxy: settings.Proxy, CAFile: settings.CAFile, AllowInsecureHTTP: settings.AllowInsecureHTTP,
 		BeforeWrite: c.beforeWrite, Observe: c.observe,
 		// The credentials depend on the client's origin, so they are made after it.

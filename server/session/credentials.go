@@ -1,12 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/treeview"
 )
 
@@ -18,7 +19,7 @@ type vaultKey struct {
 // newCredentials decides where the connection's credentials come from. It reads no store. s.mu is held.
 func (c *Connection) newCredentials(previous *Connection) (*auth.Provider, error) {
 	o := auth.ProviderOptions{
-		SignedOut: fmt.Sprintf("You are not signed in to %s.", c.Service()),
+		SignedOut: "You are not signed in to " + c.Service() + ".",
 		OAuth:     c.OAuth, Reloaded: c.followStore, RenewalFailed: c.renewalFailed,
 		Selected: func() mcpclient.ProjectID { return c.selected().ID },
 	}
@@ -34,7 +35,7 @@ func (c *Connection) newCredentials(previous *Connection) (*auth.Provider, error
 		o.Vault = c.vault()
 	case !c.keyIsForOrigin():
 		o.Vault = c.vault()
-		o.SignedOut += fmt.Sprintf(" The key in %s is for another origin, so it is not sent.", c.settings.keyName())
+		o.SignedOut += " The key in " + c.settings.keyName() + " is for another origin, so it is not sent."
 	default:
 		o.Vault, o.KeyName = c.vault(), c.settings.keyName()
 		if o.Key, err = auth.ParseKey(c.settings.APIKey); err != nil {
@@ -58,11 +59,7 @@ func (c *Connection) vault() *auth.Vault {
 // keyIsForOrigin reports whether the key in the settings may be sent here. An editor's goes to any origin,
 // the file's to the file's base URL, and otherwise a key goes to the one that the process started with.
 func (c *Connection) keyIsForOrigin() bool {
-	home := c.session.startURL
-	if c.settings.keyBaseURL != "" {
-		home = c.settings.keyBaseURL
-	}
-	parsed, err := mcpclient.ParseBaseURL(home, true)
+	parsed, err := mcpclient.ParseBaseURL(cmp.Or(c.settings.keyBaseURL, c.session.startURL), true)
 	return c.settings.Sources["apiKey"] == FromSetting || err == nil && mcpclient.Origin(parsed) == c.Origin()
 }
 
@@ -148,26 +145,14 @@ func (c *Connection) followStore() {
 // SignedIn reports whether there is a credential to send.
 func (c *Connection) SignedIn() bool { return c.Credentials.SignedIn() }
 
-// AnnounceSignOut tells the listeners that the connection's last credential has been removed.
-func (c *Connection) AnnounceSignOut() {
-	for _, l := range c.session.audience() {
-		if l.SignedOut != nil {
-			l.SignedOut(c)
-		}
-	}
-}
-
 func (c *Connection) account() treeview.Account {
 	record, _ := c.Credentials.Record()
 	account := treeview.Account{
 		SignedIn: !record.Empty(), KeysOnly: !record.Empty() && record.Account.Secret == "",
-		Problem: c.Problem, Demo: c.Demo, Selected: c.selected().Project,
-	}
-	if account.Problem == nil {
-		account.Problem = c.Credentials.StoreError()
+		Problem: cmp.Or(c.Problem, c.Credentials.StoreError()), Demo: c.Demo, Selected: c.selected().Project,
 	}
 	for _, id := range record.ProjectIDs() {
-		account.KeyedProjects = append(account.KeyedProjects, treeview.Project{ID: id, Name: c.Credentials.Stored().Get(id).ProjectName})
+		account.KeyedProjects = append(account.KeyedProjects, resource.Project{ID: id, Name: c.Credentials.Stored().Get(id).ProjectName})
 	}
 	return account
 }

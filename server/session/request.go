@@ -10,7 +10,6 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 // A Caller is whoever starts a request.
@@ -91,15 +90,15 @@ func (r *Request) Ask(ctx context.Context, name string, question wire.InputParam
 }
 
 // Choose gets the argument name by offering items, and returns the chosen one's id.
-func (r *Request) Choose(ctx context.Context, name string, question wire.PickParams) (string, error) {
-	id, err := r.UI.Pick(ctx, question)
+func (r *Request) Choose(ctx context.Context, name, title string, items []wire.PickItem) (string, error) {
+	id, err := r.UI.Pick(ctx, wire.PickParams{Title: title, Items: items})
 	switch {
 	case errors.Is(err, ErrCannotAsk):
-		return "", missing(name, question.Title)
+		return "", missing(name, title)
 	case err != nil:
 		return "", err
-	case !slices.ContainsFunc(question.Items, func(item wire.PickItem) bool { return item.ID == id }):
-		return "", mcpclient.Errorf(mcpclient.Invalid, "The editor chose %q, which was not on offer.", mcpclient.Line(id, 60))
+	case !slices.ContainsFunc(items, func(item wire.PickItem) bool { return item.ID == id }):
+		return "", invalid("The editor chose %q, which was not on offer.", mcpclient.Line(id, 60))
 	}
 	return id, r.checkUnchanged()
 }
@@ -150,9 +149,9 @@ func (r *Request) Project(ctx context.Context, explicit mcpclient.ProjectID, acc
 	if err != nil {
 		return 0, err
 	}
-	var project treeview.Project
+	var project resource.Project
 	if len(projects) == 1 {
-		project = asProject(projects[0])
+		project = resource.ProjectOf(projects[0])
 	} else if project, err = r.PickProject(ctx, projects); err != nil {
 		return 0, err
 	}
@@ -173,9 +172,9 @@ func (r *Request) ConfiguredProject() mcpclient.ProjectID {
 }
 
 // PickProject asks which of projects is meant.
-func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) (treeview.Project, error) {
+func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) (resource.Project, error) {
 	if len(projects) == 0 {
-		return treeview.Project{}, mcpclient.Errorf(mcpclient.NotFound, "This credential reaches no project.")
+		return resource.Project{}, mcpclient.Errorf(mcpclient.NotFound, "This credential reaches no project.")
 	}
 	chosen, err := r.ChooseRow(ctx, "projectId", "Select a project", resource.Projects, projects)
 	if absent, ok := errors.AsType[*MissingArgumentError](err); ok {
@@ -183,14 +182,14 @@ func (r *Request) PickProject(ctx context.Context, projects []mcpclient.Record) 
 		if r.IsCLI {
 			how = "Give --project"
 		}
-		absent.reason = mcpclient.Errorf(mcpclient.Invalid, "No project was named. %s: %s.", how, listProjects(projects))
+		absent.reason = invalid("No project was named. %s: %s.", how, listProjects(projects))
 	}
-	return asProject(chosen), err
+	return resource.ProjectOf(chosen), err
 }
 
 // ChooseRow is [Request.Choose] among rows of a kind.
 func (r *Request) ChooseRow(ctx context.Context, name, title string, kind *resource.Kind, rows []mcpclient.Record) (mcpclient.Record, error) {
-	id, err := r.Choose(ctx, name, wire.PickParams{Title: title, Items: PickItems(kind, rows)})
+	id, err := r.Choose(ctx, name, title, PickItems(kind, rows))
 	if err != nil {
 		return mcpclient.Record{}, err
 	}
@@ -199,7 +198,7 @@ func (r *Request) ChooseRow(ctx context.Context, name, title string, kind *resou
 
 // PickItems describes rows as the tree does. Rows without an id are left out.
 func PickItems(section *resource.Kind, rows []mcpclient.Record) []wire.PickItem {
-	items := make([]wire.PickItem, 0, len(rows))
+	items := []wire.PickItem{}
 	for _, record := range rows {
 		if row := section.Describe(record); record.ID != "" {
 			items = append(items, wire.PickItem{ID: record.ID, Label: mcpclient.Line(row.Label, 120), Description: mcpclient.Line(row.Description, 120)})
@@ -208,14 +207,9 @@ func PickItems(section *resource.Kind, rows []mcpclient.Record) []wire.PickItem 
 	return items
 }
 
-func asProject(listed mcpclient.Record) treeview.Project {
-	id, _ := mcpclient.ParseProjectID(listed.ID) // the tree lists only valid ids
-	return treeview.Project{ID: id, Name: listed.Name()}
-}
-
 // Named returns a project with its name, reading the list of projects if the name
 // is not known yet. If that fails the project has its id alone.
-func (c *Connection) Named(ctx context.Context, id mcpclient.ProjectID) treeview.Project {
+func (c *Connection) Named(ctx context.Context, id mcpclient.ProjectID) resource.Project {
 	if project := c.Tree.KnownProject(id); project.Name != "" || c.Client == nil {
 		return project
 	}

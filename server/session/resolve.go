@@ -47,7 +47,7 @@ func ParseLayer(settings jsontext.Value) Layer {
 // eachSetting visits the members that have a value, in order. Those of an inner object get its name
 // and a dot as a prefix. The prefix that names have in VS Code is dropped.
 func eachSetting(object gjson.Result, prefix string, visit func(name, text string, offset int)) {
-	object.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range object.ForEach {
 		switch name := strings.TrimPrefix(prefix+key.Str, wire.SettingsSection+"."); {
 		case value.IsObject() && settingNamed(name) == nil:
 			eachSetting(value, mcpclient.Line(name, 100)+".", visit)
@@ -56,8 +56,7 @@ func eachSetting(object gjson.Result, prefix string, visit func(name, text strin
 		case value.Type != gjson.Null && value.Raw != "[]" && value.Raw != "{}":
 			visit(name, value.Raw, key.Index)
 		}
-		return true
-	})
+	}
 }
 
 // An input is what one source says.

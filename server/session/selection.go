@@ -10,11 +10,10 @@ import (
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/treeview"
 )
 
 type selection struct {
-	treeview.Project
+	resource.Project
 	// configured is set if a flag, a setting or the environment named it.
 	configured bool
 }
@@ -30,14 +29,12 @@ func (c *Connection) firstSelection(previous *Connection) selection {
 		configured = 0
 	}
 	switch {
-	case configured != 0 && configured == remembered.ID:
-		return selection{remembered, true}
-	case configured != 0:
-		return selection{treeview.Project{ID: configured}, true}
-	case c.Demo:
-		return selection{Project: treeview.Project{ID: emulator.Harbor}}
+	case configured != 0 && configured != remembered.ID:
+		return selection{resource.Project{ID: configured}, true}
+	case configured == 0 && c.Demo:
+		return selection{Project: resource.Project{ID: emulator.Harbor}}
 	}
-	return selection{Project: remembered}
+	return selection{remembered, configured != 0}
 }
 
 func (c *Connection) selected() selection {
@@ -47,16 +44,16 @@ func (c *Connection) selected() selection {
 }
 
 // Selected returns the selected project. Its ID is 0 if there is none.
-func (c *Connection) Selected() treeview.Project {
+func (c *Connection) Selected() resource.Project {
 	if id := c.selected().ID; id != 0 {
 		return c.Tree.KnownProject(id)
 	}
-	return treeview.Project{}
+	return resource.Project{}
 }
 
 // Select selects a project, or with the zero Project none, and remembers that for
 // this workspace, origin and profile.
-func (c *Connection) Select(project treeview.Project) {
+func (c *Connection) Select(project resource.Project) {
 	c.setSelection(selection{Project: project})
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -77,7 +74,7 @@ func (c *Connection) accountChanged() {
 }
 
 // RememberName corrects the name that is stored with a project's key or with the selection.
-func (c *Connection) RememberName(ctx context.Context, project treeview.Project) {
+func (c *Connection) RememberName(ctx context.Context, project resource.Project) {
 	name := mcpclient.Line(project.Name, maxNameLength)
 	if name == "" || !c.isCurrent() {
 		return
@@ -100,27 +97,27 @@ func (c *Connection) RememberName(ctx context.Context, project treeview.Project)
 }
 
 // ProjectNamed returns the one project that has a name, in any letter case.
-func (c *Connection) ProjectNamed(ctx context.Context, name string) (treeview.Project, error) {
+func (c *Connection) ProjectNamed(ctx context.Context, name string) (resource.Project, error) {
 	projects, err := c.Tree.Projects(ctx)
 	if err != nil {
-		return treeview.Project{}, mcpclient.Errorf(mcpclient.KindOf(err), "The project %q cannot be looked up, so give its id. %w", mcpclient.Line(name, 60), err)
+		return resource.Project{}, mcpclient.Errorf(mcpclient.KindOf(err), "The project %q cannot be looked up, so give its id. %w", mcpclient.Line(name, 60), err)
 	}
 	matches := slices.DeleteFunc(slices.Clone(projects), func(p mcpclient.Record) bool {
 		return !strings.EqualFold(strings.TrimSpace(p.Name()), strings.TrimSpace(name))
 	})
 	switch len(matches) {
 	case 0:
-		return treeview.Project{}, invalid("No project is named %q. Yours are: %s.", mcpclient.Line(name, 60), cmp.Or(listProjects(projects), "none"))
+		return resource.Project{}, invalid("No project is named %q. Yours are: %s.", mcpclient.Line(name, 60), cmp.Or(listProjects(projects), "none"))
 	case 1:
-		return asProject(matches[0]), nil
+		return resource.ProjectOf(matches[0]), nil
 	}
-	return treeview.Project{}, invalid("Several projects are named %q, so give the id: %s.", mcpclient.Line(name, 60), listProjects(matches))
+	return resource.Project{}, invalid("Several projects are named %q, so give the id: %s.", mcpclient.Line(name, 60), listProjects(matches))
 }
 
 func listProjects(projects []mcpclient.Record) string {
 	var names []string
 	for _, project := range projects {
-		names = append(names, asProject(project).String())
+		names = append(names, resource.ProjectOf(project).String())
 	}
 	return mcpclient.Line(strings.Join(names, ", "), 300)
 }

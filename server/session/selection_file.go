@@ -13,7 +13,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/privatefile"
-	"agentstack-sidecar/treeview"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 const (
@@ -64,16 +64,16 @@ func (c *Connection) selectionFiles() (files []selectionFile) {
 }
 
 // recall returns the project that was last selected here, or the zero Project.
-func (c *Connection) recall() treeview.Project {
+func (c *Connection) recall() resource.Project {
 	files := c.selectionFiles()
 	if len(files) == 0 {
-		return treeview.Project{}
+		return resource.Project{}
 	}
 	last := slices.MaxFunc(files, func(a, b selectionFile) int { return a.written.Compare(b.written) })
-	return treeview.Project{ID: last.Project, Name: last.Name}
+	return resource.Project{ID: last.Project, Name: last.Name}
 }
 
-func (c *Connection) remember(project treeview.Project) {
+func (c *Connection) remember(project resource.Project) {
 	if c.selectionDir() == "" {
 		return
 	}
@@ -82,7 +82,7 @@ func (c *Connection) remember(project treeview.Project) {
 	}
 }
 
-func (c *Connection) writeSelection(project treeview.Project) error {
+func (c *Connection) writeSelection(project resource.Project) error {
 	sum := sha256.Sum256([]byte(c.Service() + "\n" + c.session.Workspace))
 	path := filepath.Join(c.selectionDir(), fmt.Sprintf("%x.json", sum[:12]))
 	if old, _ := privatefile.Read(path); gjson.GetBytes(old, "version").Int() > selectionFormat {

@@ -4,7 +4,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -39,14 +38,14 @@ type Options struct {
 	NodeActions func(treeview.Node) []treeview.Command
 	// History returns the rows of a project's history branch.
 	History func(*Connection, mcpclient.ProjectID) (treeview.History, error)
+	// SignedOut is called when the last credential of a connection has been removed.
+	SignedOut func(*Connection)
 }
 
-// A Listener hears of changes. Its functions may be nil, and must not block.
+// A Listener hears of changes. Its functions must not block.
 type Listener struct {
 	TreeChanged   func(ids []string)
 	StatusChanged func(wire.Status)
-	// SignedOut is told when the last credential of a connection has been removed.
-	SignedOut func(*Connection)
 }
 
 // A Session is one editor's or one command's view of AgentStack. It is safe for
@@ -70,7 +69,9 @@ type Session struct {
 	listeners []Listener
 	closed    bool
 
-	published publishedStatus
+	// publishing keeps the notifications of the status in order. published is the last, so that none is sent twice.
+	publishing sync.Mutex
+	published  wire.Status
 }
 
 // New returns a session. It reads only the settings file, and sends nothing until it is used.
@@ -134,9 +135,7 @@ func (s *Session) audience() []Listener {
 
 func (s *Session) announceTree(ids []string) {
 	for _, l := range s.audience() {
-		if l.TreeChanged != nil {
-			l.TreeChanged(ids)
-		}
+		l.TreeChanged(ids)
 	}
 	s.publishStatus() // a name that it shows may have arrived
 }
@@ -223,5 +222,3 @@ func (s *Session) replace(stale *Connection) {
 	s.mu.Unlock()
 	s.announceTree(old.Tree.Served())
 }
-
-func (s *Session) userAgent() string { return "agentstack-sidecar/" + cmp.Or(s.Version, "dev") }

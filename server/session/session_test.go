@@ -19,7 +19,7 @@ import (
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/emulator/emulatortest"
 	"agentstack-sidecar/mcpclient/privatefile"
-	"agentstack-sidecar/treeview"
+	"agentstack-sidecar/mcpclient/resource"
 )
 
 // A setup is what a session starts from. No test here has a keyring, or sends anything to an address in it.
@@ -151,7 +151,7 @@ func TestOneFolderHasOneSelection(t *testing.T) {
 	if got := selected(); got != [3]mcpclient.ProjectID{1, 1, 0} {
 		t.Errorf("at first: %v", got)
 	}
-	open(real).Select(treeview.Project{ID: 7})
+	open(real).Select(resource.Project{ID: 7})
 	if got := selected(); got != [3]mcpclient.ProjectID{7, 7, 0} {
 		t.Errorf("after selecting: %v", got)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -51,15 +50,12 @@ func (c *Connection) noteOutcome(err error) {
 }
 
 func stateAfter(err error) wire.State {
-	e, failed := errors.AsType[*mcpclient.Error](err)
-	switch {
-	case !failed:
-		return wire.Ready
-	case e.Kind == mcpclient.Unauthorized:
+	switch kind := mcpclient.KindOf(err); {
+	case kind == mcpclient.Unauthorized:
 		return wire.Unauthorized
-	case e.Kind == mcpclient.StoreUnavailable:
+	case kind == mcpclient.StoreUnavailable:
 		return wire.StoreUnavailable
-	case outage(e) != "":
+	case outage(err) != "":
 		return wire.Offline
 	}
 	return wire.Ready
@@ -67,8 +63,7 @@ func stateAfter(err error) wire.State {
 
 // outage says in a word or two why the service does no work, or returns "" for any other failure.
 func outage(err error) string {
-	switch e, failed := errors.AsType[*mcpclient.Error](err); {
-	case !failed:
+	switch e := mcpclient.ErrorOf(err); {
 	case e.Unreachable():
 		return "offline"
 	case e.Status >= http.StatusInternalServerError:
@@ -108,8 +103,8 @@ func (s *Session) Status() wire.Status {
 		}
 		status.Command = treeview.NewCommand("copyDiagnosticsBundle", "Copy Diagnostics")
 	case signIn != nil:
-		status.State, status.Text = wire.SigningIn, signIn.Instruction
-		status.Command = treeview.NewCommand("openLink", "Open the Sign-In Page", "url", signIn.URL)
+		status.State, status.Text = wire.SigningIn, signIn.instruction
+		status.Command = treeview.NewCommand("openLink", "Open the Sign-In Page", "url", signIn.url)
 	case status.State == wire.StoreUnavailable:
 		status.Text, status.Command = "Cannot use "+c.Credentials.Stored().Store.Place(), treeview.NewCommand("signIn", "Unlock or Choose a Store")
 	case !c.SignedIn():
@@ -162,18 +157,20 @@ func remedy(i auth.Info, project mcpclient.ProjectID) (string, *wire.Command) {
 	return "Key not accepted", treeview.NewCommand("setApiKey", "Set API Key")
 }
 
-// A PendingSignIn waits for approval in the browser.
-type PendingSignIn struct {
-	Instruction, URL string
-	Stop             context.CancelCauseFunc
+// A pendingSignIn waits for approval in the browser.
+type pendingSignIn struct {
+	instruction, url string
+	stop             context.CancelCauseFunc
 }
 
-// ShowSignIn puts a sign-in in the status until end is called. It is stopped if another
-// one takes its place, or the connection is replaced.
-func (c *Connection) ShowSignIn(pending *PendingSignIn) (end func()) {
+// ShowSignIn puts a sign-in in the status until end is called. Its context is cancelled
+// if another one takes its place, or the connection is replaced.
+func (c *Connection) ShowSignIn(ctx context.Context, instruction, url string) (_ context.Context, end func()) {
+	ctx, stop := context.WithCancelCause(ctx)
+	pending := &pendingSignIn{instruction, url, stop}
 	c.mu.Lock()
 	if c.signIn != nil {
-		c.signIn.Stop(ErrBackedOut)
+		c.signIn.stop(ErrBackedOut)
 	}
 	c.signIn = pending
 	c.mu.Unlock()
@@ -181,7 +178,8 @@ func (c *Connection) ShowSignIn(pending *PendingSignIn) (end func()) {
 		c.stopSignIn()
 	}
 	c.session.publishStatus()
-	return func() {
+	return ctx, func() {
+		stop(nil)
 		c.mu.Lock()
 		if c.signIn == pending {
 			c.signIn = nil
@@ -195,14 +193,8 @@ func (c *Connection) stopSignIn() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.signIn != nil {
-		c.signIn.Stop(mcpclient.Errorf(mcpclient.Conflict, "The sign-in was stopped: the server or the credential changed meanwhile."))
+		c.signIn.stop(mcpclient.Errorf(mcpclient.Conflict, "The sign-in was stopped: the server or the credential changed meanwhile."))
 	}
-}
-
-// publishedStatus keeps notifications in order, and sends none twice.
-type publishedStatus struct {
-	sync.Mutex
-	last wire.Status
 }
 
 func (s *Session) publishStatus() {
@@ -211,15 +203,11 @@ func (s *Session) publishStatus() {
 	if len(listeners) == 0 || !s.Connection().isLoaded() {
 		return
 	}
-	s.published.Lock()
-	defer s.published.Unlock()
-	status := s.Status()
-	if reflect.DeepEqual(status, s.published.last) {
-		return
-	}
-	s.published.last = status
-	for _, l := range listeners {
-		if l.StatusChanged != nil {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	if status := s.Status(); !reflect.DeepEqual(status, s.published) {
+		s.published = status
+		for _, l := range listeners {
 			l.StatusChanged(status)
 		}
 	}

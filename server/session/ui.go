@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -41,12 +40,12 @@ var (
 // A MissingArgumentError is an argument that was neither given nor could be asked for.
 type MissingArgumentError struct {
 	Name   string
-	reason *mcpclient.Error
+	reason error
 }
 
 func (e *MissingArgumentError) Error() string { return e.reason.Error() }
 func (e *MissingArgumentError) Unwrap() error { return e.reason }
 
 func missing(name, question string) error {
-	return &MissingArgumentError{name, mcpclient.Errorf(mcpclient.Invalid, "%s is missing, and cannot be asked for here (%s).", name, question)}
+	return &MissingArgumentError{name, invalid("%s is missing, and cannot be asked for here (%s).", name, question)}
 }
