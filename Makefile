@@ -16,8 +16,9 @@ CONDA_TOOLS := $(if $(call have,micromamba),$(addprefix $(TOOLS)/,editors nvim-0
 
 .PHONY: build tools test test-go test-neovim test-vscode test-windows lint lint-go lint-lua lint-typescript generate bench bench-editors vsix release
 
+# The client speaks only HTTP/1.1, and without HTTP/2 the program is half a megabyte smaller.
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/agentstack-sidecar
+	CGO_ENABLED=0 go build -trimpath -tags nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/agentstack-sidecar
 
 # Without micromamba the tests use the editors on PATH.
 tools: $(CONDA_TOOLS) $(NODE_MODULES)

@@ -3,11 +3,13 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -135,9 +137,20 @@ func handle[P, R any](handler func(context.Context, P) (R, error)) rpc.Route {
 // caller is the editor's user, as the start of a request.
 func (s *server) caller() session.Caller { return session.Caller{UI: s.editor} }
 
-func (s *server) children(ctx context.Context, params wire.ChildrenParams) (wire.ChildrenResult, error) {
+func (s *server) children(ctx context.Context, params wire.ChildrenParams) (childrenReply, error) {
 	nodes := s.session.Connect(ctx).Tree.Children(ctx, string(params.ID))
-	return wire.ChildrenResult{Nodes: nodes}, ctx.Err()
+	return childrenReply{Nodes: nodes}, ctx.Err()
+}
+
+// childrenReply encodes its nodes in one allocation. A page of rows is otherwise most of what browsing allocates.
+type childrenReply wire.ChildrenResult
+
+func (c childrenReply) AppendJSON(response []byte) []byte {
+	const roomForNode = 2048
+	encoded := bytes.NewBuffer(make([]byte, 0, roomForNode*(len(c.Nodes)+1)))
+	encoded.Write(response)
+	_ = json.MarshalWrite(encoded, c, jsontext.AllowInvalidUTF8(true)) // strings always encode
+	return encoded.Bytes()
 }
 
 func (s *server) status(ctx context.Context, _ none) (wire.Status, error) {

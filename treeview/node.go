@@ -46,8 +46,8 @@ func NewCommand(name, title string, arguments ...string) *Command {
 	c := &Command{Command: CommandPrefix + name, Title: title}
 	if len(arguments) > 0 {
 		named := map[string]string{}
-		for pair := range slices.Chunk(arguments, 2) {
-			named[pair[0]] = pair[1]
+		for i := 0; i+1 < len(arguments); i += 2 {
+			named[arguments[i]] = arguments[i+1]
 		}
 		c.Arguments = []map[string]string{named}
 	}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/atotto/clipboard"
 	"github.com/pkg/browser"
 	"golang.org/x/term"
 
@@ -98,7 +97,7 @@ func (terminal) OpenLink(_ context.Context, url string) error {
 }
 
 func (terminal) Copy(_ context.Context, text string) error {
-	if !isTerminal(os.Stdin) || clipboard.WriteAll(text) != nil {
+	if !isTerminal(os.Stdin) || !copyToClipboard(text) {
 		return session.ErrCannotAsk
 	}
 	return nil
