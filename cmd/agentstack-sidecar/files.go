@@ -24,7 +24,7 @@ func (a *app) pullCommand() *cobra.Command {
 		Use: "pull DIR", Short: "Write or update the project's files in a folder", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Long:    "Write or update the project's settings, rules, assets and tasks as files in a folder.\nEdits that have not been applied are kept.",
 		Example: "  agentstack-sidecar pull --demo --project 4107 agentstack",
-		RunE: a.onFolder(&projectfiles.Options{Pulling: true}, func(_ context.Context, plan *projectfiles.Plan) error {
+		RunE: a.onFolder(&projectfiles.Options{Pulling: true}, session.Reading, func(_ context.Context, plan *projectfiles.Plan) error {
 			pulled, err := plan.Pull()
 			if err != nil {
 				return err
@@ -57,7 +57,7 @@ func (a *app) planCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.onFolder(&o, func(_ context.Context, plan *projectfiles.Plan) (err error) {
+		RunE: a.onFolder(&o, session.Reading, func(_ context.Context, plan *projectfiles.Plan) (err error) {
 			switch {
 			case a.json || format == "json":
 				err = printJSON(plan.JSON())
@@ -80,12 +80,12 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	o := projectfiles.Options{Applying: true}
+	var o projectfiles.Options
 	command := &cobra.Command{
 		Use: "apply DIR", Short: "Show the plan, ask, and make the project as its files say", Args: cobra.ExactArgs(1), ValidArgsFunction: completeFolder,
 		Example: "  agentstack-sidecar apply --project Harbor agentstack",
 		PreRunE: func(*cobra.Command, []string) error { return a.runner().Session.CheckWritable() },
-		RunE:    a.onFolder(&o, a.applyPlan),
+		RunE:    a.onFolder(&o, session.Writing, a.applyPlan),
 	}
 	addPlanFlags(command, &o)
 	return command
@@ -110,9 +110,9 @@ func (a *app) applyPlan(ctx context.Context, plan *projectfiles.Plan) error {
 }
 
 // onFolder makes the body of a subcommand that starts by comparing a folder with the project.
-func (a *app) onFolder(o *projectfiles.Options, run func(context.Context, *projectfiles.Plan) error) runFunc {
+func (a *app) onFolder(o *projectfiles.Options, access session.Access, run func(context.Context, *projectfiles.Plan) error) runFunc {
 	compare := a.connected(func(ctx context.Context, request *session.Request, _ []string) (err error) {
-		if o.Project, err = request.Project(ctx, 0, session.Access(o.Applying)); err != nil {
+		if o.Project, err = request.Project(ctx, 0, access); err != nil {
 			return err
 		}
 		plan, err := projectfiles.Compare(ctx, a.runner().Changes, request, *o)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -28,6 +29,25 @@ func (s *Source) WithSchemas(ctx context.Context, names ...string) *Catalog {
 		await(ctx, u.done)
 	}
 	return s.Current()
+}
+
+// Prefetch is [Source.ForWrites] in one round trip. With no catalog at hand, it asks for the schemas beside it.
+func (s *Source) Prefetch(ctx context.Context, ids ...string) {
+	if !s.recall(ctx) && !s.start(retryAfter).finished() {
+		project, found := s.options.Project(), make([]*Schema, len(ids))
+		var group sync.WaitGroup
+		for i, id := range ids {
+			group.Go(func() {
+				if response, err := s.options.Client.Get(ctx, project, "/tools/"+id, nil); err == nil { // the rest is asked for below
+					found[i] = findSchema(response.Body)
+				}
+			})
+		}
+		group.Wait()
+		_, _ = s.Available(ctx) // without a catalog the service has the last word
+		s.addSchemas(s.have(), ids, found)
+	}
+	s.WithSchemas(ctx, ids...)
 }
 
 func (s *Source) startSchemas(names []string) (awaited []*update) {
@@ -68,6 +88,12 @@ func (s *Source) fetchSchemas(have held, project mcpclient.ProjectID, ids []stri
 		})
 	}
 	err := group.Wait()
+	s.addSchemas(have, ids, found)
+	return err
+}
+
+// addSchemas keeps those that were found, unless another catalog has arrived meanwhile.
+func (s *Source) addSchemas(have held, ids []string, found []*Schema) {
 	s.mu.Lock()
 	wanted := s.held.file == have.file && s.held.etag == have.etag && s.held.catalog != nil && cmp.Or(found...) != nil
 	if wanted {
@@ -77,7 +103,6 @@ func (s *Source) fetchSchemas(have held, project mcpclient.ProjectID, ids []stri
 	if wanted {
 		s.save()
 	}
-	return err
 }
 
 // fetchSchema returns nil and no error if the service has no schema for the action.
@@ -94,12 +119,16 @@ func (s *Source) fetchSchema(project mcpclient.ProjectID, id string) (*Schema, e
 	if err != nil && mcpclient.KindOf(err) != mcpclient.NotFound {
 		return nil, err
 	}
+	return findSchema(body), nil
+}
+
+func findSchema(body string) *Schema {
 	if isJSON(body) {
 		for _, path := range []string{"inputSchema", "input_schema", "*.inputSchema"} {
 			if schema := parseSchema(gjson.Get(body, path)); schema != nil {
-				return schema, nil
+				return schema
 			}
 		}
 	}
-	return nil, nil
+	return nil
 }

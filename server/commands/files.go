@@ -66,7 +66,7 @@ func planProject(ctx context.Context, c *Call) (Result, error) {
 }
 
 func applyProject(ctx context.Context, c *Call) (Result, error) {
-	plan, err := c.compareFiles(ctx, projectfiles.Options{Prune: c.flag("prune"), Overwrite: c.flag("overwrite"), Applying: true})
+	plan, err := c.compareFiles(ctx, projectfiles.Options{Prune: c.flag("prune"), Overwrite: c.flag("overwrite")})
 	if err != nil {
 		return Result{}, err
 	}

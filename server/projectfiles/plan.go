@@ -34,8 +34,6 @@ type Options struct {
 	Only string
 	// Pulling is set for [Plan.Pull]. The folder may then be new, and no variable is read.
 	Pulling bool
-	// Applying is set for [Plan.Apply].
-	Applying bool
 }
 
 // A Plan is how a folder and a project differ. Close it after use.
@@ -229,9 +227,7 @@ func (p *Plan) read(ctx context.Context) ([]*reading, error) {
 			mode, _ := p.request.Client.Call(reading, p.Project, mcpclient.SandboxStep().Action, nil) // a service that cannot say has no sandboxes
 			p.diverts = mcpclient.Sandboxed(mode)
 		})
-	}
-	if p.Applying {
-		p.request.Catalog.Load() // for the check of each write
+		beside.Go(func() { p.prefetchSchemas(reading) })
 	}
 	readings := readService(reading, p.request.Client, p.folder.managed)
 	for _, read := range readings {

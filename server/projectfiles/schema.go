@@ -11,6 +11,24 @@ import (
 	"agentstack-sidecar/server/documents"
 )
 
+// prefetchSchemas fetches those of the kinds whose files differ from their bases, which spares the checks a round trip.
+func (p *Plan) prefetchSchemas(ctx context.Context) {
+	var actions []string
+	for _, s := range p.folder.sources {
+		if e := p.entries[s.key]; !s.ref.IsData() && (e == nil || !rawjson.Equal(e.Base, s.mine.view())) {
+			actions = append(actions, s.ref.Kind.Create, s.ref.Kind.Update)
+		}
+	}
+	for key := range p.entries {
+		if ref, isManaged := refOf(p.folder.managed, key); isManaged && p.Prune && p.folder.byKey[key] == nil && ref.Kind.Delete != "" {
+			actions = append(actions, ref.Kind.Delete)
+		}
+	}
+	if slices.Sort(actions); len(actions) > 0 {
+		p.request.Catalog.Prefetch(ctx, slices.Compact(actions)...)
+	}
+}
+
 // checkSchemas fails a plan that the service's schemas would stop, and notes each new field that they do not know.
 // The engine checks too, but only in an apply, and it knows no file's name.
 func (p *Plan) checkSchemas(ctx context.Context) (notes []string, _ error) {

@@ -1,6 +1,12 @@
 package projectfiles_test
 
-import "testing"
+import (
+	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/server/projectfiles"
+	"context"
+	"strings"
+	"testing"
+)
 
 func TestAPlanFailsWhereTheSchemaWouldStopTheApply(t *testing.T) {
 	w := pulled(t)
@@ -24,4 +30,29 @@ func TestAPlanNamesAFieldThatTheServiceDoesNotList(t *testing.T) {
 	w.edit("rules/restock.json", "enabeld", "false")
 	w.write("scheduler/new.json", `{"name": "New", "schedule": "0 3 * * *", "action": "storage.cleanup_temp"}`)
 	w.wantPlan(options{}, counts{Add: 2}, `no field "enabeld"`, `no field "action"`)
+}
+
+func TestTheSchemasAreFetchedBesideTheFirstRead(t *testing.T) {
+	w := pulled(t)
+	w.service.ResetLog()
+	w.plan(options{})
+	for _, r := range w.service.Requests() {
+		if r.Method == "GET" {
+			t.Errorf("a plan with no edit asked for %s", r.Path)
+		}
+	}
+
+	// The catalog never comes, and the plan is given up once the schema has been asked for.
+	w.edit("rules/restock.json", "priority", "1")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	w.service.SetFaults(func(r emulator.Request) *emulator.Fault {
+		if strings.HasSuffix(r.Path, "/tools/logic.update") {
+			cancel()
+		}
+		return &emulator.Fault{Kind: emulator.FaultStall}
+	})
+	if _, err := projectfiles.Compare(ctx, w.runner.Changes, w.request(), options{Folder: w.folder, Project: w.project}); ctx.Err() == nil {
+		t.Errorf("the schema was not asked for: %v", err)
+	}
 }
