@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +21,7 @@ import (
 // A folder is the files of a project, read and checked. A file's key is its name without ".json".
 type folder struct {
 	root      *os.Root
+	made      []string // the directories that were made for it, innermost first
 	manifest  *file
 	managed   []resource.Ref
 	sources   []*source
@@ -45,22 +47,61 @@ type source struct {
 	overrideKey string
 }
 
-// readFolder reads what a project is to hold. A folder with no manifest manages the defaults.
-func readFolder(root *os.Root, project mcpclient.ProjectID) (*folder, error) {
-	f := &folder{root: root, managed: defaultManaged(), byKey: map[string]*source{}}
+// openFolder reads what a project is to hold. A new folder has no manifest yet, and manages the defaults.
+func openFolder(directory string, project mcpclient.ProjectID, mayBeNew bool) (_ *folder, err error) {
+	f := &folder{managed: defaultManaged(), byKey: map[string]*source{}}
+	if mayBeNew {
+		for dir := directory; isMissing(dir) && !slices.Contains(f.made, dir); dir = filepath.Dir(dir) {
+			f.made = append(f.made, dir)
+		}
+		err = os.MkdirAll(directory, 0o777)
+	}
+	if err == nil {
+		f.root, err = os.OpenRoot(directory)
+	}
+	switch {
+	case !mayBeNew && isMissing(filepath.Join(directory, ManifestName)):
+		err = mcpclient.Errorf(mcpclient.Invalid, "%s has no %s, so it is not a project's folder. Pull makes one.", show(directory), ManifestName)
+	case err != nil:
+		err = mcpclient.Errorf(mcpclient.Invalid, "Cannot open the folder: %w.", err)
+	default:
+		err = f.read(project)
+	}
+	if err != nil {
+		f.close()
+	}
+	return f, err
+}
+
+func isMissing(name string) bool {
+	_, err := os.Lstat(name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// close leaves no empty directory behind a first pull that failed.
+func (f *folder) close() {
+	if f.root != nil {
+		_ = f.root.Close() // it was only a handle
+	}
+	for _, dir := range f.made {
+		_ = os.Remove(dir) // which fails once there is a file in it
+	}
+}
+
+func (f *folder) read(project mcpclient.ProjectID) error {
 	var found problems
 	var err error
-	if f.manifest, err = readFile(root, ManifestName); err == nil && f.manifest.value != nil {
+	if f.manifest, err = readFile(f.root, ManifestName); err == nil && f.manifest.value != nil {
 		f.managed, err = parseManifest(f.manifest)
 	}
 	if err != nil {
-		return nil, problems{err}.err()
+		return problems{err}.err()
 	}
 	for i := range f.managed {
 		f.managed[i].Project = project
 		names := []string{f.managed[i].Name() + extension}
 		if !f.managed[i].IsData() {
-			names = listFiles(root, f.managed[i].Name(), &found)
+			names = listFiles(f.root, f.managed[i].Name(), &found)
 		}
 		for _, name := range names {
 			found.add(f.readSource(name, f.managed[i]))
@@ -78,7 +119,7 @@ func readFolder(root *os.Root, project mcpclient.ProjectID) (*folder, error) {
 		f.checkNames(&found)
 	}
 	f.noteUnmanaged()
-	return f, found.err()
+	return found.err()
 }
 
 // keyOf spells a name in one way, since macOS may hand it back with its accents apart.

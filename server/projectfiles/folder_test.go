@@ -156,3 +156,15 @@ func TestAFolderOfVersion1Opens(t *testing.T) {
 	w.env["MAIL_PASSWORD"] = canary
 	w.wantPlan(options{}, counts{Add: 3, Change: 2, Drift: 3}, `~ banner: "Welcome aboard" → "Live"`, `~ name: "Restock" → "Refill"`, "~ starting_gold: 200 → 250", "rules/unanswered.json (new rule)")
 }
+
+func TestAFirstPullThatFailsLeavesNoFolder(t *testing.T) {
+	w := newWorld(t, emulator.Options{})
+	top := t.TempDir()
+	w.folder, w.project = filepath.Join(top, "ops", "files"), 999
+	if _, err := w.tryPull(); err == nil {
+		t.Fatal("a project that does not exist was pulled")
+	}
+	if left, err := os.ReadDir(top); len(left) > 0 || err != nil {
+		t.Errorf("it left %v, %v", left, err)
+	}
+}

@@ -3,10 +3,7 @@ package projectfiles
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"sync"
@@ -134,33 +131,7 @@ func (p *Plan) documentsThat(pass func(*document) bool) []*document {
 func (p *Plan) shows(d *document) bool { return p.Only == "" || d.key == keyOf(p.Only) }
 
 // Close lets go of the folder.
-func (p *Plan) Close() { _ = p.folder.root.Close() } // it was only a handle
-
-func openFolder(directory string, project mcpclient.ProjectID, mayBeNew bool) (*folder, error) {
-	var err error
-	if mayBeNew {
-		err = os.MkdirAll(directory, 0o777)
-	}
-	var root *os.Root
-	if err == nil {
-		root, err = os.OpenRoot(directory)
-	}
-	if err == nil && !mayBeNew {
-		if _, err = root.Lstat(ManifestName); err != nil {
-			_ = root.Close()
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s has no %s, so it is not a project's folder. Pull makes one.", show(directory), ManifestName)
-	} else if err != nil {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot open the folder: %w.", err)
-	}
-	f, err := readFolder(root, project)
-	if err != nil {
-		_ = root.Close()
-	}
-	return f, err
-}
+func (p *Plan) Close() { p.folder.close() }
 
 // readBase takes the bases from .synced, or from an earlier revision. The ids are those of .synced either way.
 func (p *Plan) readBase() error {
@@ -171,7 +142,7 @@ func (p *Plan) readBase() error {
 	if err != nil {
 		return mcpclient.Errorf(mcpclient.Invalid, "The base %s cannot be used. %w", show(p.Base), err)
 	}
-	defer earlier.root.Close()
+	defer earlier.close()
 	_, others, _ := readSynced(earlier.root, p.request.Origin(), p.Project) // they only add ids that are gone since
 	p.others, p.earlier, p.entries = append(p.others, others...), earlier.sources, map[string]*entry{}
 	for _, s := range p.earlier {
