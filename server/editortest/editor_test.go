@@ -27,6 +27,7 @@ func relay(ctx context.Context, in io.Reader, out io.Writer) error {
 	conn := rpc.NewConn(in, out, zap.NewNop())
 	return conn.Serve(ctx, map[string]rpc.Route{
 		"initialize": rpc.Request(func(_ context.Context, p jsontext.Value) (jsontext.Value, error) { return p, nil }),
+		"shutdown":   rpc.Request(func(context.Context, jsontext.Value) (any, error) { return nil, nil }),
 		"relay": rpc.Request(func(ctx context.Context, p relayed) (answer jsontext.Value, err error) {
 			err = conn.Call(ctx, p.Method, p.Params, &answer)
 			return answer, err
