@@ -112,6 +112,9 @@ type probe struct {
 }
 
 func (p *probe) try(ctx context.Context, a assumption) Check {
+	if ctx.Err() != nil {
+		return skipped("Interrupted.")
+	}
 	for _, lack := range slices.Sorted(maps.Keys(p.lacks)) {
 		if a.needs&lack != 0 {
 			return skipped(p.lacks[lack])

@@ -12,7 +12,7 @@ const tryLater = "Try again later. If it lasts, check the network, the proxy and
 // isOutage reports whether a call failed in a way that says nothing about what it asked.
 func isOutage(err error) bool {
 	passing, _ := mcpclient.ErrorOf(err).Retryable()
-	return passing || isKind(err, mcpclient.Timeout, mcpclient.RateLimited)
+	return passing || isKind(err, mcpclient.Network, mcpclient.Timeout, mcpclient.RateLimited)
 }
 
 func isKind(err error, kinds ...mcpclient.Kind) bool {

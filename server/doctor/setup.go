@@ -207,7 +207,8 @@ func checkAccess(ctx context.Context, r *session.Request) Check {
 	if !info.OwnKey {
 		project = 0
 	}
-	switch err := account.CheckAccess(ctx, r.Client, project).Err; {
+	err := account.CheckAccess(ctx, r.Client, project).Err
+	switch status := mcpclient.ErrorOf(err).Status; {
 	case err == nil:
 		return ok("The service accepts the credential.")
 	case mcpclient.KindOf(err) == mcpclient.Unauthorized && info.KeyName != "":
@@ -216,11 +217,11 @@ func checkAccess(ctx context.Context, r *session.Request) Check {
 		return failed(err, signInAgain(r))
 	case mcpclient.KindOf(err) == mcpclient.Forbidden:
 		return warning("The credential may read neither its profile nor its projects.", "Give --project, or use a key with more capabilities.")
-	case mcpclient.ErrorOf(err).Status == http.StatusProxyAuthRequired:
+	case status == http.StatusProxyAuthRequired:
 		return failed(err, "Put the proxy's user and password in the proxy setting or HTTPS_PROXY.")
-	case isKind(err, mcpclient.RateLimited):
+	case mcpclient.KindOf(err) == mcpclient.RateLimited:
 		return failed(err, "Check the plan's limits and their use, in the service's dashboard.")
-	case isOutage(err), mcpclient.ErrorOf(err).Status >= http.StatusInternalServerError:
+	case isOutage(err) && status/100 != 3, status >= http.StatusInternalServerError:
 		return failed(err, tryLater)
 	default:
 		return failed(err, "Check that the base URL is the MCP endpoint, which usually ends in /mcp.")
