@@ -92,11 +92,11 @@ func (c *Client) Run(ctx context.Context, b Batch) ([]Result, error) {
 		send = c.write
 	}
 	results, err := send(ctx, b, credential)
-	blameToken(err, credential)
+	rewordForToken(err, credential)
 	for _, result := range results {
-		blameToken(result.Err, credential)
+		rewordForToken(result.Err, credential)
 	}
-	done(verdict(results, err))
+	done(overallError(results, err))
 	return results, err
 }
 
@@ -118,8 +118,8 @@ func (c *Client) beforeWrite(ctx context.Context, project ProjectID) error {
 	return c.options.BeforeWrite(ctx, project)
 }
 
-// verdict is the error of a call in which no step succeeded.
-func verdict(results []Result, err error) error {
+// overallError is the error of a call in which no step succeeded, and otherwise nil.
+func overallError(results []Result, err error) error {
 	if err != nil || len(results) == 0 || slices.ContainsFunc(results, func(r Result) bool { return r.Err == nil }) {
 		return err
 	}
@@ -146,7 +146,7 @@ func restateWrites(results []Result, steps []Step) {
 // readOrRenew reads once more if the credential is rejected and can be renewed.
 func (c *Client) readOrRenew(ctx context.Context, b Batch, credential string) ([]Result, error) {
 	results, err := c.read(ctx, b, credential)
-	if KindOf(verdict(results, err)) == Unauthorized && c.options.Renew != nil {
+	if KindOf(overallError(results, err)) == Unauthorized && c.options.Renew != nil {
 		if renewed := c.options.Renew(ctx, b.Project, credential); renewed != "" {
 			return c.read(ctx, b, renewed)
 		}
@@ -169,7 +169,7 @@ func (c *Client) read(ctx context.Context, b Batch, credential string) (results 
 		if independent {
 			c.readAlone(ctx, b, credential, results, func(s Step, e *Error) bool {
 				// The account's reads only ride along, and must outlast a project that is closed or gone.
-				return e.unanswered || (b.Project != 0 && IsAccountAction(s.Action) && e.isVerdict())
+				return e.unanswered || (b.Project != 0 && IsAccountAction(s.Action) && e.isRefusal())
 			})
 		}
 		for _, result := range results {
@@ -188,7 +188,7 @@ func (c *Client) read(ctx context.Context, b Batch, credential string) (results 
 // mayBeOneStep reports whether a single step can have failed a whole batch in
 // this way, by being refused, crashing the service or overfilling the reply.
 func (e *Error) mayBeOneStep() bool {
-	return !e.Unreachable() && (e.isVerdict() || (e.Kind == Service && !e.transient))
+	return !e.Unreachable() && (e.isRefusal() || (e.Kind == Service && !e.transient))
 }
 
 // readAlone replaces each result whose error is picked with that of its step sent by itself.
@@ -236,6 +236,6 @@ func (c *Client) Get(ctx context.Context, project ProjectID, path string, header
 		response, err = c.exchange(ctx, request{path: path, header: header, credential: credential})
 		return err
 	})
-	blameToken(err, credential)
+	rewordForToken(err, credential)
 	return response, err
 }

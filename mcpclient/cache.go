@@ -24,9 +24,9 @@ const (
 	// faultFreshFor the same for a failure that may clear by itself.
 	freshFor      = 30 * time.Second
 	faultFreshFor = 2 * time.Second
-	// patience is how long a read waits for a shared batch, which one slow step
-	// can hold up, before it is also sent by itself.
-	patience = time.Second
+	// sharedBatchTimeout is how long a read waits for a shared batch, which one slow
+	// step can hold up, before it is also sent by itself.
+	sharedBatchTimeout = time.Second
 )
 
 // A Query is a read that can be cached.
@@ -66,7 +66,7 @@ type entry struct {
 }
 
 // isFault reports whether the last read failed for a reason that may clear by itself.
-func (e *entry) isFault() bool { return e.Err != nil && !ErrorOf(e.Err).isVerdict() }
+func (e *entry) isFault() bool { return e.Err != nil && !ErrorOf(e.Err).isRefusal() }
 
 func (e *entry) isFresh() bool {
 	if e.isFault() {
@@ -177,15 +177,15 @@ func (c *Cache) Get(ctx context.Context, q Query) Answer {
 
 // await returns nil if the flight was dropped, or ctx ended.
 func (c *Cache) await(ctx context.Context, f *flight) *Answer {
-	impatient := time.NewTimer(patience)
-	defer impatient.Stop()
+	overdue := time.NewTimer(sharedBatchTimeout)
+	defer overdue.Stop()
 	for {
 		select {
 		case <-f.landed:
 			return f.answer
 		case <-ctx.Done():
 			return nil
-		case <-impatient.C:
+		case <-overdue.C:
 			c.mu.Lock()
 			if f.shared && c.flights[f.query] == f {
 				f.shared = false

@@ -86,8 +86,8 @@ func (e *Error) Unreachable() bool {
 	return e.Kind == Network || e.Kind == Timeout || e.Status >= http.StatusBadGateway || e.noRoute || e.notJSON
 }
 
-// isVerdict reports whether the service turned down what was asked, so that asking again is of no use.
-func (e *Error) isVerdict() bool {
+// isRefusal reports whether the service turned down what was asked, so that asking again is of no use.
+func (e *Error) isRefusal() bool {
 	return e.Kind == Forbidden || e.Kind == NotFound || e.Kind == Invalid
 }
 
@@ -105,8 +105,8 @@ func KindOf(err error) Kind { return ErrorOf(err).Kind }
 // IsUnknownAction reports whether the service said that it has no such action.
 func IsUnknownAction(err error) bool { return ErrorOf(err).unknownAction }
 
-// blameToken rewords the rejection of a credential that is a sign-in's token.
-func blameToken(err error, credential string) {
+// rewordForToken rewords the rejection of a credential that is a sign-in's token.
+func rewordForToken(err error, credential string) {
 	if e := ErrorOf(err); e.Kind == Unauthorized && strings.HasPrefix(credential, "Bearer ") {
 		e.Message, e.NeedsSignIn = strings.Replace(e.Message, MessageUnauthorized, MessageSignInEnded, 1), true
 	}

@@ -32,8 +32,8 @@ type Pager struct {
 	fullRows    bool // ask for records, not summaries
 	hasMore     bool // the last page said so
 	totalIsPage bool // what the service calls a total has turned out to count the page
-	// stuck is set if the service sends the same rows at every offset, and neither a total nor a marker.
-	stuck bool
+	// ignoresOffset is set if the service sends the same rows at every offset, and neither a total nor a marker.
+	ignoresOffset bool
 }
 
 // Pager returns a pager for browsing, which takes a very short page for the last.
@@ -158,8 +158,8 @@ func (p *Pager) repeated(length int) {
 		return
 	}
 	claimsMore := p.hasMore || p.Total > len(p.Rows)
-	p.stuck = length > 0 && p.Total == 0 && !p.hasMore && !p.list.Unpaged
-	p.Done, p.CutShort = true, claimsMore || (p.stuck && isRound(length) && (p.strict || length <= PageSize))
+	p.ignoresOffset = length > 0 && p.Total == 0 && !p.hasMore && !p.list.Unpaged
+	p.Done, p.CutShort = true, claimsMore || (p.ignoresOffset && isRound(length) && (p.strict || length <= PageSize))
 }
 
 // isRound reports whether n is a length at which a service may cap its pages.
@@ -239,7 +239,7 @@ func (p *Pager) Shortfall() string {
 	switch {
 	case p.Total > len(p.Rows):
 		return fmt.Sprintf("The service reports %d rows but sends only %d.", p.Total, len(p.Rows))
-	case p.stuck:
+	case p.ignoresOffset:
 		return fmt.Sprintf("The service sends the same %d rows for every page, and there may be more.", len(p.Rows))
 	}
 	return fmt.Sprintf("The service reports more rows but sends only %d.", len(p.Rows))

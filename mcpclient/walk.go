@@ -36,11 +36,11 @@ func (c *Client) walk(ctx context.Context, p *Pager, wantsAll bool, visit func(*
 			p.Done = true // the action takes no offset, so it has sent all
 		case trip == 1:
 			p.AddOverlap(probed[0].Value)
-		case len(probed) > 0 && p.list.holdOtherRows(probed[0], probed[1]):
+		case len(probed) > 0 && p.list.haveDifferentRows(probed[0], probed[1]):
 			return nil, tooManyRows()
 		}
-		if p.stuck {
-			c.judgeStuck(ctx, p)
+		if p.ignoresOffset {
+			c.checkRepeatedPage(ctx, p)
 		}
 		if wantsAll && p.Total > MaxRows {
 			return nil, tooManyRows()
@@ -67,16 +67,16 @@ func (p *Pager) addPages(pages []Query, results []Result) error {
 	return nil
 }
 
-// holdOtherRows reports whether both pages have rows, and not the same: their offsets exist, and were obeyed.
-func (l List) holdOtherRows(a, b Result) bool {
+// haveDifferentRows reports whether both pages have rows, and not the same: their offsets exist, and were obeyed.
+func (l List) haveDifferentRows(a, b Result) bool {
 	first, second := l.rowsIn(a.Value), l.rowsIn(b.Value)
 	return len(first) > 0 && len(second) > 0 && first[0].ID != "" && second[0].ID != "" && first[0].ID != second[0].ID
 }
 
-// judgeStuck decides whether a list that ignores offset has sent all its rows. The project's figures
-// may say. Otherwise no reply can tell a short list from a short cap, so a list is believed in two cases:
-// its action ignores limit too, and so has no pages, or its cap is documented to be far higher.
-func (c *Client) judgeStuck(ctx context.Context, p *Pager) {
+// checkRepeatedPage decides whether a list that ignores offset has sent all its rows. The project's
+// figures may say. Otherwise no reply can tell a short list from a low cap, so a list is believed in two
+// cases: its action ignores limit too, and so has no pages, or its cap is documented to be far higher.
+func (c *Client) checkRepeatedPage(ctx context.Context, p *Pager) {
 	if p.list.Counted != nil {
 		payload, _ := c.Call(ctx, p.project, ActionGetStats, nil) // a failure gives no figure
 		stats, _ := Shape{Wrappers: []string{"stats"}}.Parse(payload)

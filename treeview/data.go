@@ -167,7 +167,7 @@ func (r *renderer) readData(at resource.Ref, q mcpclient.Query, isFirst bool) (m
 	data, err := mcpclient.ParseData(answer.Value)
 	if data.Doubtful && isFirst {
 		doubt := r.get(mcpclient.DoubtQuery(at.Project, at.Path))
-		if kind := mcpclient.KindOf(doubt.Err); doubt.Value == nil && kind != mcpclient.NotFound && kind != mcpclient.Invalid {
+		if doubt.Value == nil && !mcpclient.IsMissing(doubt.Err) {
 			return mcpclient.Data{}, doubt.Err
 		}
 		data = data.Settle(doubt.Value)

@@ -144,7 +144,7 @@ var builtin = sync.OnceValue(func() *Catalog {
 		entry("generation.gates", "mcp_read", "Runs the checks that a sandbox must pass to be promoted.", project, env),
 		entry("generation.promote", "project_admin", "Promotes a sandbox to production.", project, env,
 			optional("strategy", "string", "immediate, canary or blue_green."), optional("require_gates_passed", "boolean", "Refuse unless the gates pass.")),
-	}, false)
+	})
 })
 
 // wellKnownAliases are accepted by the service even when its catalog does not say so. Several hide a write.

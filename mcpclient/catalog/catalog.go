@@ -31,14 +31,13 @@ type Catalog struct {
 	rows     []*Action // by id, with those that are unavailable
 	runnable []*Action // by id
 	aliases  map[string]string
-	complete bool
 	words    *wordIndex
 	budget   mcpclient.Budget
 }
 
-func newCatalog(rows []*Action, complete bool) *Catalog {
+func newCatalog(rows []*Action) *Catalog {
 	slices.SortStableFunc(rows, func(a, b *Action) int { return strings.Compare(a.ID, b.ID) })
-	c := &Catalog{aliases: map[string]string{}, complete: complete, words: &wordIndex{}}
+	c := &Catalog{aliases: map[string]string{}, words: &wordIndex{}}
 	c.setRows(slices.CompactFunc(rows, func(a, b *Action) bool { return a.ID == b.ID }))
 	for _, row := range c.rows {
 		for _, alias := range row.Aliases {
@@ -59,7 +58,7 @@ func (c *Catalog) setRows(rows []*Action) {
 
 // Complete reports whether the service supplied the catalog. If not, it holds
 // only the built-in actions, and an id that it lacks may well exist.
-func (c *Catalog) Complete() bool { return c.complete }
+func (c *Catalog) Complete() bool { return c != Builtin() }
 
 // Actions returns what a tenant can run, in order of id. Do not change it.
 func (c *Catalog) Actions() []*Action { return c.runnable }

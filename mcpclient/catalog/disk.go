@@ -45,7 +45,7 @@ func readCopy(folder, name string) held {
 	if err != nil || json.Unmarshal(content, &saved) != nil || len(saved.Actions) == 0 || slices.Contains(saved.Actions, nil) {
 		return held{file: name}
 	}
-	c := newCatalog(saved.Actions, true)
+	c := newCatalog(saved.Actions)
 	c.budget = saved.Budget
 	return held{catalog: c, etag: saved.ETag, file: name}
 }

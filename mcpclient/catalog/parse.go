@@ -36,7 +36,7 @@ func Parse(body string) (*Catalog, error) {
 	if len(rows) == 0 {
 		return nil, errors.New("the catalog lists no actions")
 	}
-	c := newCatalog(rows, true)
+	c := newCatalog(rows)
 	c.budget = mcpclient.ParseBudget(root.Get("execute_budget"))
 	return c, nil
 }

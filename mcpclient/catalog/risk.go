@@ -14,11 +14,9 @@ type Effect string
 
 // The effects, from harmless to worst. The empty one is unknown.
 const (
-	Reads Effect = "read"
-	// Evaluates is the service's word for a dry run or a preview.
-	Evaluates Effect = "evaluate"
-	Writes    Effect = "write"
-	Destroys  Effect = "destructive"
+	Reads    Effect = "read"
+	Writes   Effect = "write"
+	Destroys Effect = "destructive"
 )
 
 // parseEffect believes the worst of the row's several claims.
@@ -31,9 +29,7 @@ func parseEffect(raw gjson.Result) Effect {
 		return Writes
 	case kind == "read" || kind == "" && hint.Type == gjson.True:
 		return Reads
-	case kind == "evaluate":
-		return Evaluates
-	case kind != "":
+	case kind != "" && kind != "evaluate": // a dry run or a preview, which proves neither
 		return Writes
 	}
 	return ""

@@ -74,10 +74,10 @@ func newUpdate() *update {
 	return u
 }
 
-// awaitYoung waits only while the fetch is younger than patience, so that a slow
+// awaitBriefly counts timeout from the start of the fetch, so that a slow
 // one holds up the first keystroke and not every one.
-func (u *update) awaitYoung(ctx context.Context, patience time.Duration) {
-	ctx, cancel := context.WithDeadline(ctx, u.started.Add(patience))
+func (u *update) awaitBriefly(ctx context.Context, timeout time.Duration) {
+	ctx, cancel := context.WithDeadline(ctx, u.started.Add(timeout))
 	defer cancel()
 	await(ctx, u.usable)
 }
@@ -104,15 +104,17 @@ func (u *update) finished() bool {
 	}
 }
 
-// due reports whether it is time for another try. patience is how long a failure stands.
-func (u *update) due(patience time.Duration) bool {
-	if u == nil || !u.finished() {
-		return u == nil
+// due reports whether it is time for another fetch. After a failure, that is once retryDelay has passed.
+func (u *update) due(retryDelay time.Duration) bool {
+	switch {
+	case u == nil:
+		return true
+	case !u.finished():
+		return false
+	case u.err != nil:
+		return time.Since(u.ended) >= retryDelay
 	}
-	if u.err == nil {
-		patience = freshFor
-	}
-	return time.Since(u.ended) >= patience
+	return time.Since(u.ended) >= freshFor
 }
 
 // NewSource returns a source that holds the built-in actions.
@@ -154,9 +156,9 @@ func (s *Source) Forget() error {
 // Load starts fetching or revalidating the catalog, if that is due.
 func (s *Source) Load() { s.start(retryAfter) }
 
-// Await is Load, and waits for some catalog until the fetch is as old as patience.
-func (s *Source) Await(ctx context.Context, patience time.Duration) {
-	s.start(retryAfter).awaitYoung(ctx, patience)
+// Await is Load, and waits for some catalog until timeout after the start of the fetch.
+func (s *Source) Await(ctx context.Context, timeout time.Duration) {
+	s.start(retryAfter).awaitBriefly(ctx, timeout)
 }
 
 // Available waits only until there is some catalog, such as the copy on disk,
@@ -165,7 +167,7 @@ func (s *Source) Await(ctx context.Context, patience time.Duration) {
 func (s *Source) Available(ctx context.Context) (*Catalog, error) {
 	u := s.start(retryAfter)
 	await(ctx, u.usable)
-	if c := s.Current(); !c.complete && u.finished() {
+	if c := s.Current(); !c.Complete() && u.finished() {
 		return c, u.err
 	}
 	return s.Current(), nil
@@ -178,11 +180,11 @@ func (s *Source) Fresh(ctx context.Context) *Catalog {
 	return s.Current()
 }
 
-func (s *Source) start(patience time.Duration) *update {
+func (s *Source) start(retryDelay time.Duration) *update {
 	project := s.options.Project()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.update.due(patience) || project != s.project && s.update.finished() {
+	if s.update.due(retryDelay) || project != s.project && s.update.finished() {
 		u := newUpdate()
 		s.update, s.project = u, project
 		if err := s.ctx.Err(); err != nil {

@@ -30,14 +30,14 @@ func (s *Source) CheckWrite(ctx context.Context, steps ...mcpclient.Step) error 
 
 // ForWrites returns the catalog with these actions' schemas, from memory or disk where it can.
 func (s *Source) ForWrites(ctx context.Context, names ...string) *Catalog {
-	if !s.recall(ctx) {
+	if !s.loadCopy(ctx) {
 		_, _ = s.Available(ctx) // without a catalog the service has the last word
 	}
 	return s.WithSchemas(ctx, names...)
 }
 
-// recall takes up the copy on disk if no catalog is held, and reports whether one is.
-func (s *Source) recall(ctx context.Context) bool {
+// loadCopy takes up the copy on disk if no catalog is held, and reports whether one is.
+func (s *Source) loadCopy(ctx context.Context) bool {
 	project := s.options.Project()
 	identity, err := s.options.Identity(ctx, project)
 	s.mu.Lock()

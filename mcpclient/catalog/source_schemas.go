@@ -15,10 +15,10 @@ import (
 
 const parallelSchemas = 6
 
-// AwaitSchemas is [Source.WithSchemas], but waits only until the fetch is as old as patience.
-func (s *Source) AwaitSchemas(ctx context.Context, patience time.Duration, names ...string) {
+// AwaitSchemas is [Source.WithSchemas], but waits only until timeout after the start of the fetch.
+func (s *Source) AwaitSchemas(ctx context.Context, timeout time.Duration, names ...string) {
 	for _, u := range s.startSchemas(names) {
-		u.awaitYoung(ctx, patience)
+		u.awaitBriefly(ctx, timeout)
 	}
 }
 
@@ -33,7 +33,7 @@ func (s *Source) WithSchemas(ctx context.Context, names ...string) *Catalog {
 
 // Prefetch is [Source.ForWrites] in one round trip. With no catalog at hand, it asks for the schemas beside it.
 func (s *Source) Prefetch(ctx context.Context, ids ...string) {
-	if !s.recall(ctx) && !s.start(retryAfter).finished() {
+	if !s.loadCopy(ctx) && !s.start(retryAfter).finished() {
 		project, found := s.options.Project(), make([]*Schema, len(ids))
 		var group sync.WaitGroup
 		for i, id := range ids {

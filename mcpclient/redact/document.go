@@ -43,11 +43,6 @@ func (d *Document) Hide(path []string, value jsontext.Value) jsontext.Value {
 	return JSON(value)
 }
 
-// HasSecret reports whether [Document.Hide] would hide all or some of value.
-func (d *Document) HasSecret(path []string, value jsontext.Value) bool {
-	return string(d.Hide(path, value)) != string(value)
-}
-
 // InPair reports whether path is the value of a pair that names a secret, so that whatever stands there must
 // be hidden. Where the pair's name lies outside the document, values, which have stood there, may tell.
 func (d *Document) InPair(path []string, values ...jsontext.Value) bool {
@@ -63,7 +58,7 @@ func mayBeSecret(name, text string) bool {
 		return false
 	}
 	hasBoth := strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, unicode.IsDigit)
-	return strings.EqualFold(name, "content") && len(text) >= shortestPIN || len(text) >= shortestSecret && (hasBoth || looksRandom(text))
+	return strings.EqualFold(name, "content") && len(text) >= minPINLength || len(text) >= minSecretLength && (hasBoth || looksRandom(text))
 }
 
 func (d *Document) hidesWhole(path []string, value jsontext.Value) bool {

@@ -63,7 +63,7 @@ func hidesItem(name string, value leaf, at arrayPlace) bool {
 	case !at.isPair && !isOption && name != strings.ToUpper(name), !namesValue(name, value):
 		return false
 	case value.kind == '0':
-		return len(value.text) >= shortestPIN // a smaller number counts something, as in ["cookie", 3]
+		return len(value.text) >= minPINLength // a smaller number counts something, as in ["cookie", 3]
 	case value.kind != '"':
 		return at.isEntry
 	case isOption:

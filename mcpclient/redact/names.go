@@ -112,7 +112,7 @@ var pinAsWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // board seldom has four digits, and a pincode of six is India's postal code.
 func isPIN(name, text string) bool {
 	owner, ok := pinOwner(name)
-	if !ok || text != "" && (len(text) < shortestPIN || len(text) > 12 || strings.Trim(text, "0123456789") != "") {
+	if !ok || text != "" && (len(text) < minPINLength || len(text) > 12 || strings.Trim(text, "0123456789") != "") {
 		return false
 	}
 	isPostal := strings.HasSuffix(squash(name), "pincode") && len(text) == 6
@@ -165,9 +165,9 @@ func findNamed(text string) (found [][2]int) {
 		if bare {
 			start, end = wordAfter(text[at+1:], startsLine(text[:at], name))
 		} else if _, isPIN := pinOwner(name); isPIN {
-			start, end = valueAfter(text[at+1:], sign, shortestPIN)
+			start, end = valueAfter(text[at+1:], sign, minPINLength)
 		} else {
-			start, end = valueAfter(text[at+1:], sign, shortestSecret)
+			start, end = valueAfter(text[at+1:], sign, minSecretLength)
 		}
 		if start < end {
 			found = append(found, [2]int{at + 1 + start, at + 1 + end})
@@ -203,7 +203,7 @@ func wordAfter(text string, startsLine bool) (start, end int) {
 	word, after := rest[:length], strings.TrimLeft(rest[length:], `"'`)
 	endsLine := after == "" || after[0] == '\n' || after[0] == '\r'
 	isPlain := !strings.ContainsAny(word, "0123456789") || !strings.ContainsFunc(word, unicode.IsLetter)
-	if length < shortestSecret || text[0] != ' ' && isPlain || strings.ContainsAny(word, "({[<") || word[0] == '$' || word[0] == '/' || isPlain && (!startsLine || !endsLine) {
+	if length < minSecretLength || text[0] != ' ' && isPlain || strings.ContainsAny(word, "({[<") || word[0] == '$' || word[0] == '/' || isPlain && (!startsLine || !endsLine) {
 		return start + length, start + length
 	}
 	return start, start + length

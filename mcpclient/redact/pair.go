@@ -11,17 +11,17 @@ import (
 // A pair is an object such as {"name": "DB_PASSWORD", "value": …} or
 // {"path": "db.password", "old": …, "new": …}, in which one member names the others.
 
-const longestPairMember = len("parameter_value")
+const maxPairMemberLength = len("parameter_value")
 
 // IsPairValue reports whether a member of this name would hold the value of a pair.
 func IsPairValue(name string) bool {
-	return len(name) <= longestPairMember && (isPlainPairValue(name) || slices.Contains(
+	return len(name) <= maxPairMemberLength && (isPlainPairValue(name) || slices.Contains(
 		[]string{"val", "values", "default", "defaultvalue", "old", "new", "oldvalue", "newvalue", "before", "after"}, squash(name)))
 }
 
 // IsPairText is [IsPairValue] for the names that mostly hold ordinary things. Only a text under one can be a secret.
 func IsPairText(name string) bool {
-	return len(name) <= longestPairMember && slices.Contains([]string{"content", "contents", "text", "plaintext", "string", "data", "body"}, strings.ToLower(name))
+	return len(name) <= maxPairMemberLength && slices.Contains([]string{"content", "contents", "text", "plaintext", "string", "data", "body"}, strings.ToLower(name))
 }
 
 // isPlainPairValue is [IsPairValue] for the names that seldom stand outside a pair.
@@ -33,7 +33,7 @@ func isPlainPairValue(name string) bool {
 
 // IsPairName reports whether a member of this name would say what the value of a pair is.
 func IsPairName(name string) bool {
-	if len(name) > longestPairMember {
+	if len(name) > maxPairMemberLength {
 		return false
 	}
 	name = squash(name)
@@ -95,8 +95,8 @@ func isProse(text string) bool { return strings.Contains(text, " ") && text != s
 // a variable is, or end in the secret's word: secret_door and cookie.png name something else.
 // A value that only repeats it is its label.
 func namesValue(text string, value leaf) bool {
-	const longestName = 80
-	if len(text) > longestName || strings.ContainsFunc(text, isNotInName) || !hides(text, value) || squash(text) == squash(value.text) {
+	const maxNameLength = 80
+	if len(text) > maxNameLength || strings.ContainsFunc(text, isNotInName) || !hides(text, value) || squash(text) == squash(value.text) {
 		return false
 	}
 	before, last := lastWord(text)

@@ -14,10 +14,10 @@ const Mask = "[redacted]"
 
 const (
 	// A shorter secret would match ordinary words.
-	shortestSecret = 6
-	shortestPIN    = 4
+	minSecretLength = 6
+	minPINLength    = 4
 	// As ask_ and six more characters.
-	shortestShape = 9
+	minShapeLength = 9
 	// Rotating tokens must not grow the list for ever.
 	maxRemembered = 256
 )
@@ -31,7 +31,7 @@ var remembered struct {
 // its shape.
 func Remember(secret string) {
 	secret = strings.TrimSpace(strings.TrimPrefix(secret, "Bearer "))
-	if len(secret) < shortestSecret {
+	if len(secret) < minSecretLength {
 		return
 	}
 	remembered.Lock()
@@ -43,11 +43,11 @@ func Remember(secret string) {
 // Find returns the byte ranges of text that hold a remembered secret, look like a
 // key or follow a secret's name, in order and without overlaps.
 func Find(text string) [][2]int {
-	if len(text) < shortestSecret {
+	if len(text) < minSecretLength {
 		return nil
 	}
 	found := findNamed(text)
-	if len(text) >= shortestShape {
+	if len(text) >= minShapeLength {
 		found = append(found, findShaped(text)...)
 	}
 	remembered.RLock()

@@ -163,7 +163,7 @@ func TestAValueIsJudgedByItsPlace(t *testing.T) {
 	const text = `{"db":{"name":"DB_PASSWORD","value":{"main":"p"}},"motd":{"name":"MOTD","value":"hi"},"list":[1,{"token":"t"}],"ask_4f9a1c2b7d":{"pw":"p"}}`
 	document := redact.NewDocument([]string{"env"}, jsontext.Value(text))
 	for path, hidden := range map[string]bool{"db.value": true, "db.value.main": true, "db.name": false, "motd.value": false, "new.db_pass": true, "secrets.a": true} {
-		if got := document.HasSecret(strings.Split(path, "."), jsontext.Value(`"new"`)); got != hidden {
+		if got := string(document.Hide(strings.Split(path, "."), jsontext.Value(`"new"`))) != `"new"`; got != hidden {
 			t.Errorf("%s is hidden: %t", path, got)
 		}
 	}

@@ -25,9 +25,9 @@ const tokenPrefixes = `
 
 const (
 	// After a prefix.
-	shortestToken = 10
+	minTokenLength = 10
 	// A longer run of token characters is encoded data, in which any few letters turn up.
-	longestToken = 1500
+	maxTokenLength = 1500
 
 	basicScheme = "Basic "
 )
@@ -48,8 +48,8 @@ func findPrefixed(text string) (found [][2]int) {
 			end++
 		}
 		run := strings.TrimRight(text[start:end], ".")
-		for at := 0; len(run)-at > shortestToken; at++ {
-			if (at == 0 || !isAlnum(run[at-1])) && startsToken(run[at:], len(run) > longestToken) {
+		for at := 0; len(run)-at > minTokenLength; at++ {
+			if (at == 0 || !isAlnum(run[at-1])) && startsToken(run[at:], len(run) > maxTokenLength) {
 				found = append(found, [2]int{start + at, start + len(run)})
 				break
 			}
@@ -67,7 +67,7 @@ func startsToken(text string, inData bool) bool {
 			return len(rest) >= 36 && strings.Count(rest, "-") <= 5 && (len(rest) > 160 || rest == strings.ToUpper(rest))
 		case prefix == "s.": // Vault's older tokens, but also a member in source code
 			return len(rest) == 24 && !strings.ContainsAny(rest, "_-+/=.~") && strings.ContainsAny(rest, "0123456789") && looksRandom(rest)
-		case len(rest) >= shortestToken && looksRandom(rest):
+		case len(rest) >= minTokenLength && looksRandom(rest):
 			return true
 		}
 	}
@@ -84,7 +84,7 @@ func looksRandom(text string) bool {
 				changes++
 			}
 		}
-		if len(piece) >= 16 || len(piece) >= 10 && isDigit(piece[0]) || changes >= 3 || changes > 0 && len(piece) >= shortestToken {
+		if len(piece) >= 16 || len(piece) >= 10 && isDigit(piece[0]) || changes >= 3 || changes > 0 && len(piece) >= minTokenLength {
 			return true
 		}
 	}

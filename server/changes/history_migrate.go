@@ -67,7 +67,7 @@ func (h History) migrate(conn *session.Connection) {
 				old.Changes[i].Kind = resource.Data.Name
 			}
 			// Format 1 did not note which values belong to a pair that names a secret.
-			old.Changes[i].Secret = slices.ContainsFunc(c.Path, redact.IsPairValue) && redact.NewDocument(c.Path).HasSecret(nil, rawjson.Quote("x"))
+			old.Changes[i].Secret = redact.NewDocument(c.Path).InPair(nil, c.Before, c.After)
 			changes = append(changes, &Change{Ref: ref, Path: c.Path, Base: c.Before, Mine: c.After})
 		}
 		entry.Summary = Summary(changes)

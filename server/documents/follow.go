@@ -68,16 +68,9 @@ func (b *Buffer) follow() {
 			started := time.Now()
 			_, _ = b.read(ctx, b.set.session.BeginOffline(ctx, session.Caller{})) // the status shows a failure
 			b.changed(b)
-			sleep(ctx, min(3*time.Since(started), time.Second)) // a long run of writes costs few reads
+			mcpclient.Sleep(ctx, min(3*time.Since(started), time.Second)) // a long run of writes costs few reads
 		}
 	})
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }
 
 // invalidated hears of each write and each Refresh, as the reads that it outdates.
@@ -196,7 +189,7 @@ func (s *Buffers) openFeed(client *mcpclient.Client, project mcpclient.ProjectID
 			}
 			last = time.Now()
 			s.hint(project)
-			sleep(ctx, pause)
+			mcpclient.Sleep(ctx, pause)
 		}
 	})
 	return f

@@ -69,10 +69,7 @@ func (r *reading) awaitCreates(ctx context.Context, client *mcpclient.Client, na
 			return
 		}
 		before = len(r.records)
-		select {
-		case <-time.After(settlingPause):
-		case <-ctx.Done():
-		}
+		mcpclient.Sleep(ctx, settlingPause)
 		r.read(ctx, client)
 	}
 }

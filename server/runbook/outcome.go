@@ -1,7 +1,6 @@
 package runbook
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -37,7 +36,7 @@ const (
 )
 
 func statusOf(result mcpclient.Result) string {
-	if e, ok := errors.AsType[*mcpclient.Error](result.Err); ok && e.Code == mcpclient.CodeNotRun {
+	if mcpclient.ErrorOf(result.Err).Code == mcpclient.CodeNotRun {
 		return skipped
 	} else if result.Err != nil {
 		return failed
