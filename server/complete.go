@@ -31,13 +31,11 @@ func (s *server) completeArgument(ctx context.Context, params wire.CompleteParam
 			values = append(values, action.ID)
 		}
 	case params.Argument == "section":
-		for _, kind := range resource.Branches() {
-			if kind.List != nil {
-				offer(kind.Name, kind.Label)
-			}
+		for _, kind := range resource.Lists() {
+			offer(kind.Name, kind.Label)
 		}
 	case params.Argument == "projectId" && conn.SignedIn() && conn.Client != nil:
-		projects, _ := conn.Tree.Projects(ctx) // after a failure, those at hand
+		projects, _ := conn.Projects(ctx) // after a failure, those at hand
 		for _, project := range projects {
 			offer(project.ID, project.Name())
 		}
@@ -54,8 +52,8 @@ func (s *server) completeArgument(ctx context.Context, params wire.CompleteParam
 // kindOfArgument returns the kind whose rows an argument such as ruleId, paymentId or user names, or nil.
 func kindOfArgument(name string) *resource.Kind {
 	noun := strings.TrimSuffix(name, "Id")
-	for _, kind := range resource.Branches() {
-		if kind.List != nil && (noun == kind.Noun || noun+"_id" == kind.IDParam) {
+	for _, kind := range resource.Lists() {
+		if noun == kind.Noun || noun+"_id" == kind.IDParam {
 			return kind
 		}
 	}

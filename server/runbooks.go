@@ -74,7 +74,7 @@ func (s *server) checkRunbook(b *buffer, failures runbook.Failures) []protocol.D
 func runbookEnv(conn *session.Connection) runbook.Env {
 	return runbook.Env{
 		Catalog: conn.Catalog.Current(), Project: conn.Selected().ID,
-		Label: func(id mcpclient.ProjectID) string { return conn.Tree.KnownProject(id).String() },
+		Label: func(id mcpclient.ProjectID) string { return conn.KnownProject(id).String() },
 	}
 }
 

@@ -10,8 +10,6 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 )
 
-var profileQuery = mcpclient.Query{Action: mcpclient.ActionGetProfile}
-
 // A loader fills the cache in few requests: what shows at once in one batch, the
 // first page of every section in a second beside it, and what those turn out to
 // need in a third.
@@ -25,11 +23,11 @@ type loader struct {
 	followUp []mcpclient.Query
 }
 
-func accountQueries(account Account) []mcpclient.Query {
+func accountQueries(account resource.Account) []mcpclient.Query {
 	if account.KeysOnly {
 		return nil
 	}
-	return []mcpclient.Query{profileQuery, resource.Projects.Query(0)}
+	return []mcpclient.Query{resource.ProfileQuery, resource.Projects.Query(0)}
 }
 
 func (l *loader) isCached(q mcpclient.Query) bool {
@@ -38,13 +36,13 @@ func (l *loader) isCached(q mcpclient.Query) bool {
 }
 
 // loadVisible starts the batch for the first paint.
-func (l *loader) loadVisible(account Account, project mcpclient.ProjectID) (wait func(context.Context)) {
+func (l *loader) loadVisible(account resource.Account, project mcpclient.ProjectID) (wait func(context.Context)) {
 	queries := accountQueries(account)
-	if project != 0 && !l.isCached(profileQuery) {
+	if project != 0 && !l.isCached(resource.ProfileQuery) {
 		queries = append(queries, resource.Summary.Query(project))
 	}
-	if slices.ContainsFunc(account.KeyedProjects, func(p Project) bool { return p.ID == project }) {
-		queries = append(queries, ownNameQuery(project))
+	if slices.ContainsFunc(account.KeyedProjects, func(p resource.Project) bool { return p.ID == project }) {
+		queries = append(queries, resource.Projects.Query(project)) // for its name, since no account may list it
 	}
 	return l.cache.Load(queries...)
 }
@@ -58,7 +56,7 @@ func sectionQueries(project mcpclient.ProjectID) (queries []mcpclient.Query) {
 	return queries
 }
 
-func (l *loader) prefetch(account Account, project mcpclient.ProjectID) {
+func (l *loader) prefetch(account resource.Account, project mcpclient.ProjectID) {
 	var sections []mcpclient.Query
 	if project != 0 {
 		sections = sectionQueries(project)
@@ -88,7 +86,7 @@ func (l *loader) prefetch(account Account, project mcpclient.ProjectID) {
 func (l *loader) finish(project mcpclient.ProjectID) {
 	needed := l.secondPage(resource.Projects, 0)
 	if project != 0 {
-		for _, kind := range resource.Branches() {
+		for _, kind := range resource.Lists() {
 			needed = append(needed, l.secondPage(kind, project)...)
 		}
 		if l.client.APIVersion() == mcpclient.Classic {
@@ -108,9 +106,6 @@ func (l *loader) finish(project mcpclient.ProjectID) {
 // secondPage returns the page after the cached first one, if only reading it can
 // tell whether the list goes on.
 func (l *loader) secondPage(section *resource.Kind, project mcpclient.ProjectID) []mcpclient.Query {
-	if section.List == nil {
-		return nil
-	}
 	pager := section.List.Pager(project)
 	if first, _ := l.cache.Peek(pager.Next()); first.Value == nil || pager.Add(first.Value) != nil || pager.Done {
 		return nil
@@ -126,13 +121,6 @@ func (l *loader) lookAhead(q mcpclient.Query) {
 		l.cache.Load(q)
 	} else if !slices.Contains(l.followUp, q) {
 		l.followUp = append(l.followUp, q)
-	}
-}
-
-// readAhead starts many pages at once, for a caller that wants them all.
-func (l *loader) readAhead(pager *mcpclient.Pager) {
-	if answer, known := l.cache.Peek(pager.Next()); !known || answer.Outdated {
-		l.cache.Load(pager.Ahead()...)
 	}
 }
 

@@ -41,13 +41,10 @@ func (r *renderer) withPinned(list resource.Ref, shown []mcpclient.Record) []mcp
 	r.load(pages...)
 	for _, p := range pins {
 		rows, _ := resource.PageRows(*list.Kind.List, r.get(p.page).Value)
-		if i := indexOf(rows, p.id); i >= 0 && indexOf(shown, p.id) < 0 {
-			shown = append(slices.Clip(shown), rows[i])
+		row, found := resource.RowWithID(rows, p.id)
+		if _, isShown := resource.RowWithID(shown, p.id); found && !isShown {
+			shown = append(slices.Clip(shown), row)
 		}
 	}
 	return shown
-}
-
-func indexOf(rows []mcpclient.Record, id string) int {
-	return slices.IndexFunc(rows, func(row mcpclient.Record) bool { return row.ID == id })
 }

@@ -13,7 +13,7 @@ type renderer struct {
 	*Tree
 	ctx     context.Context
 	id      string
-	account Account
+	account resource.Account
 	view    *view
 
 	mayWait    bool // false: use the cache alone

@@ -17,7 +17,7 @@ func (r *renderer) root() []Node {
 	r.prefetch(r.account.Selected.ID)
 	nodes := []Node{r.accountNode()}
 	projects := Node{ID: resource.Projects.Name, Kind: KindProjects, Label: resource.Projects.Label, Icon: IconFolder, State: Expanded}
-	if selected := r.knownProject(r.account.Selected.ID); selected.ID != 0 {
+	if selected := r.account.KnownProject(r.account.Selected.ID, r.peek); selected.ID != 0 {
 		nodes = append(nodes, Node{
 			ID: resource.Ref{Project: selected.ID}.NodeID(), Kind: KindSelectedProject, Icon: IconProject, State: Expanded,
 			Label: cmp.Or(label(selected.Name), "Project "+selected.ID.String()), Description: selected.ID.String(),
@@ -53,9 +53,9 @@ func (r *renderer) accountNode() Node {
 		n.Description = "project keys only"
 		return n
 	}
-	answer, _ := r.peek(profileQuery)
+	answer, _ := r.peek(resource.ProfileQuery)
 	if profile, err := mcpclient.ProfileShape.Parse(answer.Value); err == nil {
-		n.Label, n.Description, n.Tooltip = cmp.Or(ProfileName(profile), n.Label), label(profile.Text("role")), tooltip(profile)
+		n.Label, n.Description, n.Tooltip = cmp.Or(resource.ProfileName(profile), n.Label), label(profile.Text("role")), tooltip(profile)
 	}
 	switch mcpclient.KindOf(answer.Err) {
 	case mcpclient.Unauthorized:
@@ -73,23 +73,22 @@ func (r *renderer) accountNode() Node {
 	return n
 }
 
-// ProfileName returns what to call an account, or "".
-func ProfileName(profile mcpclient.Record) string {
-	name := cmp.Or(profile.Text("email"), profile.Name())
-	if name == "" && profile.ID != "" {
-		name = "User " + profile.ID // the service may give nothing but the id
+func (r *renderer) projects() []Node {
+	r.prefetch(r.account.Selected.ID)
+	list, l := resource.Projects.Of(0), listing{pager: &mcpclient.Pager{}}
+	if !r.account.KeysOnly {
+		l = r.list(list)
 	}
-	return label(name)
-}
-
-// AccountName returns the signed-in account's name if it has been read.
-func (t *Tree) AccountName() string {
-	if t.cache == nil {
-		return ""
+	l.rows = r.account.WithKeyed(l.rows, r.peek)
+	nodes := r.listNodes(list, l)
+	for i, project := range l.rows {
+		n := &nodes[i]
+		n.Open = NewCommand("selectProject", "Select Project", "projectId", project.ID)
+		if project.ID == r.account.Selected.ID.String() {
+			n.Icon, n.Description = IconChecked, resource.Join(n.Description, "selected")
+		}
 	}
-	answer, _ := t.cache.Peek(profileQuery)
-	profile, _ := mcpclient.ProfileShape.Parse(answer.Value)
-	return ProfileName(profile)
+	return nodes
 }
 
 // DocumentationURL is where the service's documentation starts.

@@ -25,7 +25,7 @@ func (r *renderer) list(list resource.Ref) listing {
 		// A page can bring nothing new, and still lead on to one that does.
 		for shown == len(pager.Rows) && !pager.Done {
 			if pages > allPages && r.mayWait {
-				r.loader.readAhead(pager)
+				resource.ReadAhead(r.cache, pager)
 			}
 			answer := r.get(pager.Next())
 			if stale = cmp.Or(stale, answer.Err); answer.Value == nil {
@@ -45,23 +45,6 @@ func (r *renderer) list(list resource.Ref) listing {
 		}
 	}
 	return listing{pager.Rows[:shown], shown < len(pager.Rows) || !pager.Done, pager, stale}
-}
-
-// cachedPages reads as much of a list as is in the cache.
-func (r *renderer) cachedPages(section *resource.Kind, project mcpclient.ProjectID) *mcpclient.Pager {
-	pager := section.List.Pager(project)
-	firstIsCurrent := false
-	for page := 0; !pager.Done; page++ {
-		answer, _ := r.peek(pager.Next())
-		if page == 0 {
-			firstIsCurrent = !answer.Outdated
-		}
-		// Pages from before and after a change do not add up to a list.
-		if answer.Value == nil || (firstIsCurrent && answer.Outdated) || pager.Add(answer.Value) != nil {
-			break
-		}
-	}
-	return pager
 }
 
 func (r *renderer) rows(list resource.Ref) []Node {
@@ -140,9 +123,5 @@ func NoRowsNode(list resource.Ref) Node { return emptyNode(list.NodeID(), "No "+
 // KnownRow returns a row of a list, if it is in the cache.
 func (t *Tree) KnownRow(section *resource.Kind, project mcpclient.ProjectID, id string) (mcpclient.Record, bool) {
 	r := t.reader(context.Background())
-	rows := r.withPinned(section.Of(project), r.cachedPages(section, project).Rows)
-	if i := indexOf(rows, id); i >= 0 {
-		return rows[i], true
-	}
-	return mcpclient.Record{}, false
+	return resource.RowWithID(r.withPinned(section.Of(project), section.CachedPages(project, r.peek).Rows), id)
 }

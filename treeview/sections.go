@@ -11,7 +11,7 @@ func (r *renderer) sections(project mcpclient.ProjectID) []Node {
 	r.prefetch(project)
 	var nodes []Node
 	for _, kind := range resource.Branches() {
-		if !kind.Optional || len(r.cachedPages(kind, project).Rows) > 0 {
+		if !kind.Optional || len(kind.CachedPages(project, r.peek).Rows) > 0 {
 			nodes = append(nodes, r.sectionNode(kind.Of(project)))
 		}
 	}
@@ -57,7 +57,7 @@ func trouble(err error) string {
 
 // size is the length of a list, as far as its pages so far and the project's figures tell.
 func (r *renderer) size(kind *resource.Kind, project mcpclient.ProjectID) string {
-	pager := r.cachedPages(kind, project)
+	pager := kind.CachedPages(project, r.peek)
 	seen := len(pager.Rows)
 	switch {
 	case pager.Total > seen:

@@ -17,33 +17,17 @@ import (
 // The children of parents beyond this many are forgotten.
 const maxViews = 512
 
-// Project is [resource.Project].
-type Project = resource.Project
-
-// An Account is what the tree must know that is not on the service.
-type Account struct {
-	SignedIn bool
-	// Problem is why nothing can be read, if there is a reason besides being signed out.
-	Problem  error
-	Demo     bool
-	Selected Project
-	// KeyedProjects are reached through keys of their own.
-	KeyedProjects []Project
-	// KeysOnly is set if there are such keys and no credential for the account.
-	KeysOnly bool
-}
-
 // Options configure a [Tree].
 type Options struct {
 	// Client is nil if the settings allow none; Account then has a Problem.
 	Client *mcpclient.Client
 	// Account returns the present state at once. Call [Tree.Announce] when it changes.
-	Account func() Account
+	Account func() resource.Account
 	// Actions returns the commands that belong on a node.
 	Actions func(Node) []Command
 	// Changed is told of parents whose children have changed; "" is the root.
 	Changed func(ids []string)
-	// AccountChanged is told when [Tree.AccountName] or [Tree.KnownProject] may have changed.
+	// AccountChanged is told when the name of the account or of a project may have changed.
 	AccountChanged func()
 	// History serves a project's history branch.
 	History func(mcpclient.ProjectID) (History, error)
@@ -175,7 +159,7 @@ func (t *Tree) recheck(queries []mcpclient.Query) {
 	}
 	slices.Sort(changed)
 	t.notify(changed...)
-	if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { return q.Project == 0 || q == ownNameQuery(q.Project) }) {
+	if slices.ContainsFunc(queries, func(q mcpclient.Query) bool { return q.Project == 0 || q == resource.Projects.Query(q.Project) }) {
 		t.options.AccountChanged()
 	}
 }

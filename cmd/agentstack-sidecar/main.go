@@ -25,7 +25,6 @@ import (
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/server/wire"
 )
 
 // version is set by the linker in a release.
@@ -86,9 +85,7 @@ type failure struct {
 func failureOf(message string, err error) failure {
 	f := failure{Error: message, Kind: mcpclient.KindOf(err)}
 	if failed, ok := errors.AsType[*changes.Failure](err); ok {
-		var data wire.ErrorData
-		failed.Detail(&data)
-		f.Paths, f.Applied, f.Changes = data.Paths, data.Applied, changes.JSON(failed.Plan.Changes)
+		f.Paths, f.Applied, f.Changes = failed.Paths, failed.Applied, changes.JSON(failed.Plan.Changes)
 	}
 	return f
 }

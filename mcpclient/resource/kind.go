@@ -5,6 +5,7 @@ package resource
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -45,6 +46,9 @@ type Kind struct {
 
 	// Describe puts a record in words.
 	Describe func(mcpclient.Record) Row
+
+	// ReadDocument is set where a document is more than its record.
+	ReadDocument func(context.Context, *mcpclient.Client, Ref) (jsontext.Value, error)
 
 	// The actions on one record, each "" where the service has none. All but Create
 	// take the record's id as IDParam. A row with no Get is looked up in its list.
@@ -110,6 +114,11 @@ func Kinds() []*Kind { return kinds }
 // Branches returns the kinds that have a branch in the tree, in its order.
 func Branches() []*Kind {
 	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.Order > 0 }):]
+}
+
+// Lists returns the branches that hold rows, in the tree's order.
+func Lists() []*Kind {
+	return slices.DeleteFunc(slices.Clone(Branches()), func(k *Kind) bool { return k.List == nil })
 }
 
 // Named returns one of [Kinds], or nil.

@@ -47,10 +47,3 @@ func IDValue(id string) jsontext.Value {
 	}
 	return rawjson.Quote(id)
 }
-
-// PageRows returns the rows in one page of a list.
-func PageRows(list mcpclient.List, payload jsontext.Value) ([]mcpclient.Record, error) {
-	pager := list.Pager(0)
-	err := pager.Add(payload)
-	return pager.Rows, err
-}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"agentstack-sidecar/mcpclient"
 )
 
@@ -36,6 +38,15 @@ func (r Ref) Read(ctx context.Context, client *mcpclient.Client) (mcpclient.Reco
 	return client.Row(ctx, *r.Kind.List, r.Project, r.ID)
 }
 
+// Document returns the document of a row or a single record.
+func (r Ref) Document(ctx context.Context, client *mcpclient.Client) (jsontext.Value, error) {
+	if r.Kind.ReadDocument != nil {
+		return r.Kind.ReadDocument(ctx, client, r)
+	}
+	record, err := r.Read(ctx, client)
+	return jsontext.Value(record.JSON), err
+}
+
 // Glance looks for the row at r in the first pages of its list, with one request. If it is
 // not there, the record has only its ID, and mayBeFurther says whether the list goes on.
 func (r Ref) Glance(ctx context.Context, client *mcpclient.Client) (_ mcpclient.Record, mayBeFurther bool) {
@@ -46,8 +57,8 @@ func (r Ref) Glance(ctx context.Context, client *mcpclient.Client) (_ mcpclient.
 	var rows []mcpclient.Record
 	for _, page := range client.Read(ctx, pages...) {
 		rows, _ = PageRows(*r.Kind.List, page.Value) // a page that failed has none
-		if i := slices.IndexFunc(rows, func(row mcpclient.Record) bool { return row.ID == r.ID }); i >= 0 {
-			return rows[i], false
+		if row, found := RowWithID(rows, r.ID); found {
+			return row, false
 		}
 	}
 	return mcpclient.Record{ID: r.ID}, len(rows) > 0

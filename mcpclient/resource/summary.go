@@ -2,21 +2,38 @@ package resource
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 )
 
 // Summary is a project's figures.
 var Summary = register(Kind{
 	Name: "summary", Label: "Summary", Icon: "graph", Order: 10,
-	Get: mcpclient.ActionGetStats, Shape: mcpclient.Shape{Wrappers: []string{"stats"}}, Describe: describeFigures,
+	Get: mcpclient.ActionGetStats, Shape: mcpclient.Shape{Wrappers: []string{"stats"}}, Describe: describeFigures, ReadDocument: overview,
 })
+
+// overview is the project's record, less its data and secrets, with its figures.
+func overview(ctx context.Context, client *mcpclient.Client, at Ref) (jsontext.Value, error) {
+	results := client.Read(ctx, mcpclient.Query{Project: at.Project, Action: mcpclient.ActionGetProject}, at.Kind.Query(at.Project))
+	project, projectErr := mcpclient.ProjectShape.Of(results[0].Value, results[0].Err)
+	figures, figuresErr := at.Kind.Shape.Of(results[1].Value, results[1].Err)
+	if err := cmp.Or(projectErr, figuresErr); err != nil {
+		return nil, err
+	}
+	return redact.JSON(rawjson.Apply([]byte(project.JSON), []rawjson.Change{
+		{Path: rawjson.Path{"data"}}, {Path: Settings.Root}, {Path: rawjson.Path{"protected"}},
+		{Path: rawjson.Path{"stats"}, After: []byte(figures.JSON)},
+	})), nil
+}
 
 // describeFigures lists the first figures, since the service may add or rename any.
 func describeFigures(r mcpclient.Record) Row {

@@ -7,7 +7,6 @@ import (
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 // A KeyCheck is what the service made of a key.
@@ -40,7 +39,7 @@ func CheckAccess(ctx context.Context, client *mcpclient.Client, project mcpclien
 	answers := client.Read(ctx, mcpclient.Query{Project: project, Action: mcpclient.ActionGetProfile}, list)
 	profile, projects := answers[0], answers[1]
 	if account, err := mcpclient.ProfileShape.Parse(profile.Value); err == nil {
-		check.Account = treeview.ProfileName(account)
+		check.Account = resource.ProfileName(account)
 	}
 	rows, _ := resource.PageRows(mcpclient.Projects, projects.Value) // a failure leaves none
 	for _, row := range rows {

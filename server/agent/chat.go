@@ -130,7 +130,7 @@ func findProject(ctx context.Context, r *session.Request, asked intent) (mcpclie
 	var projects []mcpclient.Record
 	err := r.Problem
 	if err == nil {
-		projects, err = r.Tree.Projects(ctx)
+		projects, err = r.Projects(ctx)
 	}
 	projects = slices.DeleteFunc(projects, func(p mcpclient.Record) bool {
 		return p.ID != name && !slices.Contains([]string{asked.where, name}, normalize(p.Name()))
@@ -149,10 +149,10 @@ func findProject(ctx context.Context, r *session.Request, asked intent) (mcpclie
 	return 0, err // the heading will say which project was used
 }
 
-// freshProjects goes through the tree, which adds the projects that have a key of their own.
+// freshProjects includes the projects that have a key of their own.
 func freshProjects(ctx context.Context, r *session.Request) ([]mcpclient.Record, error) {
 	r.Client.Cache().Invalidate(func(q mcpclient.Query) bool { return q.Action == mcpclient.ActionListProjects })
-	return r.Tree.Projects(ctx)
+	return r.Projects(ctx)
 }
 
 // projectTable reads one topic of a project.

@@ -78,7 +78,7 @@ func (a *applier) outcome(err error) (Result, error) {
 	if a.DryRun {
 		verb = "Would save"
 	}
-	if project := a.request.Tree.KnownProject(a.project).String(); len(written) == 0 {
+	if project := a.request.KnownProject(a.project).String(); len(written) == 0 {
 		result.Message = resource.Sentences(fmt.Sprintf("Nothing to write: %s already has your changes to %s", project, pathList(a.plan.Changes)), result.Notes)
 	} else {
 		if records := byRecord(written); len(records) == 1 && !records[0].ref.IsData() && len(written[0].Path) > 0 {

@@ -75,7 +75,7 @@ func setAPIKey(ctx context.Context, c *Call) (Result, error) {
 	var check account.KeyCheck
 	prompt := "API key for " + c.Service()
 	if c.project != 0 {
-		prompt = "API key for " + c.Tree.KnownProject(c.project).String()
+		prompt = "API key for " + c.KnownProject(c.project).String()
 	}
 	key, err := ask(ctx, c, question{name: "value", prompt: prompt, secret: true}, func(typed string) (auth.Credential, error) {
 		key, err := auth.ParseKey(typed)
@@ -136,7 +136,7 @@ func showKeyInfo(ctx context.Context, c *Call) (Result, error) {
 	if project != 0 {
 		lines[0] = "Project: " + c.Named(ctx, project).String() + "."
 	}
-	if name := c.Tree.AccountName(); name != "" {
+	if name := c.AccountName(); name != "" {
 		lines = append(lines, "Account: "+name+".")
 	}
 	if info.Preview != "" {
@@ -165,7 +165,7 @@ func copyAPIKey(ctx context.Context, c *Call) (Result, error) {
 
 func signOut(ctx context.Context, c *Call) (Result, error) {
 	if c.project != 0 {
-		project := c.Tree.KnownProject(c.project)
+		project := c.KnownProject(c.project)
 		return Result{Message: "No key of its own is stored for " + project.String() + " now."}, account.DeleteKey(ctx, c.Request, c.project)
 	}
 	if c.Demo && !c.IsCLI {

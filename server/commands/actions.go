@@ -79,7 +79,7 @@ func (c *Call) showOutcome(outcome *runbook.Outcome, what, more string) Result {
 	what = mcpclient.Line(what, 80)
 	message := "Ran " + what
 	if outcome.Project != 0 {
-		message += " in " + c.Tree.KnownProject(outcome.Project).String()
+		message += " in " + c.KnownProject(outcome.Project).String()
 	}
 	return Result{Message: resource.Sentences(message+".", more), URI: c.resultDocument(outcome.Project, what, outcome.JSON())}
 }

@@ -13,7 +13,7 @@ import (
 func assetCommands() []Command {
 	return []Command{
 		{
-			Name: "createAsset", Title: "Create Asset", Writes: true, Icon: "add", Inline: true, On: on("assets"), about: aProject, run: createAsset,
+			Name: "createAsset", Title: "Create Asset", Writes: true, Icon: "add", Inline: true, On: onBranch(resource.Assets), about: aProject, run: createAsset,
 			Doc: "Creates an asset. A currency is an asset of type currency.",
 			params: []param{
 				{"name", "string", "The asset's name."},

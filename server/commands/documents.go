@@ -27,11 +27,11 @@ func documentCommands() []Command {
 			Doc: "Opens the project's data.",
 		},
 		{
-			Name: "editProjectDataInEditor", Title: "Edit Project Data", On: on("data"), Icon: "edit", Inline: true,
+			Name: "editProjectDataInEditor", Title: "Edit Project Data", On: onBranch(resource.Data), Icon: "edit", Inline: true,
 			Doc: "Opens the project's data, to be edited and saved like a file.", about: aProject, run: openSection(resource.Data),
 		},
 		{
-			Name: "openProjectSettingsInEditor", Title: "Edit Project Settings", On: on("settings"), Icon: "edit", Inline: true,
+			Name: "openProjectSettingsInEditor", Title: "Edit Project Settings", On: onBranch(resource.Settings), Icon: "edit", Inline: true,
 			Doc: "Opens the project's settings, which are the config key of its data.", about: aProject, run: openSection(resource.Settings),
 		},
 		{
@@ -107,7 +107,7 @@ func showChanges(ctx context.Context, c *Call) (result Result, err error) {
 // resultDocument keeps value as a read-only document and returns its URI.
 func (c *Call) resultDocument(project mcpclient.ProjectID, title string, value jsontext.Value) string {
 	if project != 0 {
-		title += " · " + c.Tree.KnownProject(project).String()
+		title += " · " + c.KnownProject(project).String()
 	}
 	return c.Runner.Documents.AddResult(title, value)
 }

@@ -58,7 +58,7 @@ func showHistoryEntry(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	title := fmt.Sprintf("Entry %s: %s · %s", entry.ID, entry.Title, c.Tree.KnownProject(c.project))
+	title := fmt.Sprintf("Entry %s: %s · %s", entry.ID, entry.Title, c.KnownProject(c.project))
 	return Result{URI: c.Runner.Documents.AddResultAbout(resource.History.Row(c.project, entry.ID), title, report)}, nil
 }
 

@@ -5,12 +5,11 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/treeview"
 )
 
 func listCommands() []Command {
 	currencies := listCommand("listCurrencies", "List Currencies", resource.Currencies)
-	currencies.On = on("assets")
+	currencies.On = onBranch(resource.Assets)
 	return []Command{
 		listCommand("listUsers", "List Users", resource.Users),
 		listCommand("listAssets", "List Assets", resource.Assets),
@@ -19,7 +18,7 @@ func listCommands() []Command {
 		listCommand("listRules", "List Rules", resource.Rules),
 		listCommand("listTransactions", "List Transactions", resource.Transactions),
 		{
-			Name: "showWalletBalance", Title: "Show Wallet Balance", On: on("wallet"), about: aProject, run: showWalletBalance,
+			Name: "showWalletBalance", Title: "Show Wallet Balance", On: onBranch(resource.Wallet), about: aProject, run: showWalletBalance,
 			Doc: "Shows the project's balance, and opens its record.",
 		},
 	}
@@ -27,7 +26,7 @@ func listCommands() []Command {
 
 func listCommand(name, title string, section *resource.Kind) Command {
 	return Command{
-		Name: name, Title: title, On: on(treeview.Kind(section.Name)), about: aProject,
+		Name: name, Title: title, On: onBranch(section), about: aProject,
 		Doc: "Opens every " + section.Noun + " as a read-only document.",
 		run: func(ctx context.Context, c *Call) (Result, error) {
 			// Editors report a document that fails to open badly, so a refusal is

@@ -48,16 +48,16 @@ func selectProject(ctx context.Context, c *Call) (Result, error) {
 	if c.project == 0 {
 		return switchProject(ctx, c)
 	}
-	project := c.Tree.KnownProject(c.project)
+	project := c.KnownProject(c.project)
 	if project.Name == "" {
-		projects, err := c.Tree.Projects(ctx)
+		projects, err := c.Projects(ctx)
 		// A key may reach a project that it cannot list, so the project itself has the last word.
 		if err == nil && !slices.ContainsFunc(projects, func(p mcpclient.Record) bool { return p.ID == c.project.String() }) {
 			if _, err := resource.Summary.Of(c.project).Read(ctx, c.Client); err != nil {
 				return Result{}, err
 			}
 		}
-		project = c.Tree.KnownProject(c.project)
+		project = c.KnownProject(c.project)
 	}
 	return c.selectAndSay(project), nil
 }
@@ -66,7 +66,7 @@ func switchProject(ctx context.Context, c *Call) (Result, error) {
 	if c.project != 0 && (c.node == "" || c.project != c.Selected().ID) {
 		return selectProject(ctx, c)
 	}
-	projects, err := c.Tree.Projects(ctx)
+	projects, err := c.Projects(ctx)
 	if err != nil && len(projects) == 0 {
 		return Result{}, err
 	}
@@ -96,7 +96,7 @@ func copyProjectID(ctx context.Context, c *Call) (Result, error) {
 }
 
 func renameProject(ctx context.Context, c *Call) (Result, error) {
-	known := c.Tree.KnownProject(c.project)
+	known := c.KnownProject(c.project)
 	name, err := ask(ctx, c, question{name: "name", prompt: "New name for " + known.String(), draft: mcpclient.Line(known.Name, 500)}, anyText)
 	if err != nil {
 		return Result{}, err

@@ -13,7 +13,7 @@ import (
 func ruleCommands() []Command {
 	return []Command{
 		{
-			Name: "createRule", Title: "Create Rule", Writes: true, Icon: "add", Inline: true, On: on("rules"), about: aProject, run: createRule,
+			Name: "createRule", Title: "Create Rule", Writes: true, Icon: "add", Inline: true, On: onBranch(resource.Rules), about: aProject, run: createRule,
 			Doc:    "Creates a disabled rule from a template, and opens it for editing.",
 			params: []param{{"name", "string", "The rule's name."}},
 		},

@@ -41,7 +41,7 @@ type RunOptions struct {
 func (o RunOptions) Env(ctx context.Context, r *session.Request, file *runbook.File) runbook.Env {
 	env := runbook.Env{
 		Catalog: r.Catalog.Current(), Project: o.Project, Unchecked: o.Unchecked,
-		Label: func(id mcpclient.ProjectID) string { return r.Tree.KnownProject(id).String() },
+		Label: func(id mcpclient.ProjectID) string { return r.KnownProject(id).String() },
 	}
 	if file.NeedsCatalog() {
 		env.Catalog = CatalogWithSchemas(ctx, r, file.Actions()...)

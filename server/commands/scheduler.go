@@ -26,7 +26,7 @@ func schedulerCommands() []Command {
 	return []Command{
 		listCommand("listSchedulerTasks", "List Scheduler Tasks", resource.Tasks),
 		{
-			Name: "createSchedulerTask", Title: "Create Scheduler Task", Writes: true, Icon: "add", Inline: true, On: on("scheduler"), about: aProject, run: createTask,
+			Name: "createSchedulerTask", Title: "Create Scheduler Task", Writes: true, Icon: "add", Inline: true, On: onBranch(resource.Tasks), about: aProject, run: createTask,
 			Doc: "Creates a task, and shows its next three runs or says that it will do nothing. It asks first if the task's action may write.",
 			params: []param{
 				{"name", "string", "The task's name."},

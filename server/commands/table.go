@@ -130,10 +130,7 @@ func nodeActions(n treeview.Node) []treeview.Command {
 }
 
 // lists are the sections that hold rows, and the account's projects.
-func lists() []*resource.Kind {
-	sections := slices.DeleteFunc(slices.Clone(resource.Branches()), func(section *resource.Kind) bool { return section.List == nil })
-	return append(sections, resource.Projects)
-}
+func lists() []*resource.Kind { return append(resource.Lists(), resource.Projects) }
 
 // onLists returns the kinds of the nodes of lists.
 func onLists() (kinds []treeview.Kind) {
@@ -142,5 +139,8 @@ func onLists() (kinds []treeview.Kind) {
 	}
 	return kinds
 }
+
+// onBranch returns the kind of the node of a branch.
+func onBranch(kind *resource.Kind) []treeview.Kind { return on(treeview.Kind(kind.Name)) }
 
 func on(kinds ...treeview.Kind) []treeview.Kind { return kinds }

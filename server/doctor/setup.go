@@ -233,7 +233,7 @@ func someProject(ctx context.Context, r *session.Request) (mcpclient.ProjectID, 
 	if selected := r.Selected().ID; selected != 0 {
 		return selected, nil
 	}
-	projects, err := r.Tree.Projects(ctx)
+	projects, err := r.Projects(ctx)
 	if len(projects) == 0 {
 		return 0, err
 	}
@@ -262,7 +262,7 @@ func checkProject(ctx context.Context, r *session.Request) Check {
 }
 
 func isListed(ctx context.Context, r *session.Request, project mcpclient.ProjectID) bool {
-	projects, _ := r.Tree.Projects(ctx) // a list that cannot be read contradicts nothing
+	projects, _ := r.Projects(ctx) // a list that cannot be read contradicts nothing
 	return slices.ContainsFunc(projects, func(listed mcpclient.Record) bool { return listed.ID == project.String() })
 }
 

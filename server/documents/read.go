@@ -17,7 +17,6 @@ import (
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/server/wire"
-	"agentstack-sidecar/treeview"
 )
 
 // A Document is the text at a URI.
@@ -48,7 +47,7 @@ func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Docu
 		return Document{}, r.Problem
 	}
 	// The title may need the list of projects, which must not cost a round trip of its own.
-	named, connection := make(chan treeview.Project, 1), r.Connection
+	named, connection := make(chan resource.Project, 1), r.Connection
 	go func() { named <- connection.Named(ctx, at.Project) }()
 
 	source := remote{at, r.Client}
@@ -73,7 +72,7 @@ func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Docu
 }
 
 // title names a document as the tree does, and says where it is unless that is the usual service.
-func title(conn *session.Connection, ref resource.Ref, value jsontext.Value, project treeview.Project) string {
+func title(conn *session.Connection, ref resource.Ref, value jsontext.Value, project resource.Project) string {
 	name := ref.Title()
 	if ref.ID != "" && ref.Kind.Describe != nil {
 		name = cmp.Or(mcpclient.Line(redact.Text(ref.Kind.Describe(mcpclient.Record{ID: ref.ID, JSON: string(value)}).Label), 120), name)
@@ -91,14 +90,11 @@ func (r remote) content(ctx context.Context) (value jsontext.Value, incomplete s
 	switch {
 	case r.Writable():
 		return r.editable(ctx)
-	case r.Kind == resource.Summary:
-		value, err = r.overview(ctx)
-		return value, "", err
-	case r.Kind.List != nil && r.ID == "":
+	case r.IsList():
 		return r.list(ctx)
 	}
-	record, err := r.Read(ctx, r.client)
-	return jsontext.Value(record.JSON), "", err
+	value, err = r.Document(ctx, r.client)
+	return value, "", err
 }
 
 func (r remote) editable(ctx context.Context) (value jsontext.Value, incomplete string, err error) {
@@ -149,24 +145,4 @@ func (r remote) list(ctx context.Context) (value jsontext.Value, incomplete stri
 		return rows, "", nil
 	}
 	return rawjson.Object(rawjson.Member{Key: "incomplete", Value: rawjson.Quote(pager.Shortfall())}, rawjson.Member{Key: "rows", Value: rows}), pager.Shortfall(), nil
-}
-
-// overview is the project's record, less its data and secrets, with its figures.
-func (r remote) overview(ctx context.Context) (jsontext.Value, error) {
-	results := r.client.Read(ctx, mcpclient.Query{Project: r.Project, Action: mcpclient.ActionGetProject}, mcpclient.Query{Project: r.Project, Action: r.Kind.Get})
-	var parts [2]jsontext.Value
-	for i, shape := range []mcpclient.Shape{mcpclient.ProjectShape, r.Kind.Shape} {
-		if results[i].Err != nil {
-			return nil, results[i].Err
-		}
-		record, err := shape.Parse(results[i].Value)
-		if err != nil {
-			return nil, err
-		}
-		parts[i] = jsontext.Value(record.JSON)
-	}
-	return redact.JSON(rawjson.Apply(parts[0], []rawjson.Change{
-		{Path: rawjson.Path{"data"}}, {Path: resource.Settings.Root}, {Path: rawjson.Path{"protected"}},
-		{Path: rawjson.Path{"stats"}, After: parts[1]},
-	})), nil
 }

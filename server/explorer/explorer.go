@@ -103,7 +103,7 @@ func New(runner *commands.Runner, editor Editor) *Explorer {
 func (x *Explorer) service() string { return x.session.Connection().Service() }
 
 func (x *Explorer) projectName(id mcpclient.ProjectID) string {
-	return x.session.Connection().Tree.KnownProject(id).String()
+	return x.session.Connection().KnownProject(id).String()
 }
 
 // Claims reports whether a file may be one of the explorer's.

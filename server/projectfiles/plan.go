@@ -14,7 +14,6 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
-	"agentstack-sidecar/treeview"
 )
 
 // Options say what is compared.
@@ -38,7 +37,7 @@ type Plan struct {
 	Options
 	engine  *changes.Engine
 	request *session.Request
-	project treeview.Project
+	project resource.Project
 	// diverts is set if the project's settings send writes into a sandbox.
 	diverts bool
 

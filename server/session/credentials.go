@@ -8,7 +8,6 @@ import (
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/resource"
-	"agentstack-sidecar/treeview"
 )
 
 type vaultKey struct {
@@ -145,9 +144,9 @@ func (c *Connection) followStore() {
 // SignedIn reports whether there is a credential to send.
 func (c *Connection) SignedIn() bool { return c.Credentials.SignedIn() }
 
-func (c *Connection) account() treeview.Account {
+func (c *Connection) account() resource.Account {
 	record, _ := c.Credentials.Record()
-	account := treeview.Account{
+	account := resource.Account{
 		SignedIn: !record.Empty(), KeysOnly: !record.Empty() && record.Account.Secret == "",
 		Problem: cmp.Or(c.Problem, c.Credentials.StoreError()), Demo: c.Demo, Selected: c.selected().Project,
 	}

@@ -145,7 +145,7 @@ func (r *Request) Project(ctx context.Context, explicit mcpclient.ProjectID, acc
 	if selected := r.startedWith; selected.ID != 0 && (selected.configured || !r.IsCLI || access == Reading) {
 		return selected.ID, nil
 	}
-	projects, err := r.Tree.Projects(ctx)
+	projects, err := r.Projects(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -207,12 +207,35 @@ func PickItems(section *resource.Kind, rows []mcpclient.Record) []wire.PickItem 
 	return items
 }
 
+// Projects returns every project that can be reached. After a failure it returns those that it has, and the error.
+func (c *Connection) Projects(ctx context.Context) ([]mcpclient.Record, error) {
+	return c.account().Projects(ctx, c.Client.Cache())
+}
+
+// KnownProject returns a project with its name, if that has been read.
+func (c *Connection) KnownProject(id mcpclient.ProjectID) resource.Project {
+	if c.Client == nil {
+		return resource.Project{ID: id}
+	}
+	return c.account().KnownProject(id, c.Client.Cache().Peek)
+}
+
+// AccountName returns the signed-in account's name, if it has been read.
+func (c *Connection) AccountName() string {
+	if c.Client == nil {
+		return ""
+	}
+	answer, _ := c.Client.Cache().Peek(resource.ProfileQuery)
+	profile, _ := mcpclient.ProfileShape.Parse(answer.Value)
+	return resource.ProfileName(profile)
+}
+
 // Named returns a project with its name, reading the list of projects if the name
 // is not known yet. If that fails the project has its id alone.
 func (c *Connection) Named(ctx context.Context, id mcpclient.ProjectID) resource.Project {
-	if project := c.Tree.KnownProject(id); project.Name != "" || c.Client == nil {
+	if project := c.KnownProject(id); project.Name != "" || c.Client == nil {
 		return project
 	}
-	_, _ = c.Tree.Projects(ctx)
-	return c.Tree.KnownProject(id)
+	_, _ = c.Projects(ctx)
+	return c.KnownProject(id)
 }

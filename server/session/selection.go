@@ -46,7 +46,7 @@ func (c *Connection) selected() selection {
 // Selected returns the selected project. Its ID is 0 if there is none.
 func (c *Connection) Selected() resource.Project {
 	if id := c.selected().ID; id != 0 {
-		return c.Tree.KnownProject(id)
+		return c.KnownProject(id)
 	}
 	return resource.Project{}
 }
@@ -98,7 +98,7 @@ func (c *Connection) RememberName(ctx context.Context, project resource.Project)
 
 // ProjectNamed returns the one project that has a name, in any letter case.
 func (c *Connection) ProjectNamed(ctx context.Context, name string) (resource.Project, error) {
-	projects, err := c.Tree.Projects(ctx)
+	projects, err := c.Projects(ctx)
 	if err != nil {
 		return resource.Project{}, mcpclient.Errorf(mcpclient.KindOf(err), "The project %q cannot be looked up, so give its id. %w", mcpclient.Line(name, 60), err)
 	}

@@ -186,7 +186,7 @@ func (s *Session) update(change func()) {
 	case now.Endpoint != old.Endpoint || now.Sources["apiKey"] != old.Sources["apiKey"] || fmt.Sprint(now.Problem) != fmt.Sprint(old.Problem):
 		s.Reconnect()
 	case now.Project != old.Project && now.Project != 0:
-		conn.setSelection(selection{Project: conn.Tree.KnownProject(now.Project), configured: true})
+		conn.setSelection(selection{Project: conn.KnownProject(now.Project), configured: true})
 	}
 	s.publishStatus()
 }

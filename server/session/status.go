@@ -119,7 +119,7 @@ func (s *Session) Status() wire.Status {
 }
 
 func (c *Connection) describeSignedIn(status *wire.Status, trouble error) {
-	status.Account, status.Text = c.Tree.AccountName(), "No project"
+	status.Account, status.Text = c.AccountName(), "No project"
 	status.Command = treeview.NewCommand("switchProject", "Switch Project")
 	project := c.Selected()
 	if project.ID != 0 {
