@@ -161,6 +161,30 @@ func TestMembershipIsUndone(t *testing.T) {
 	wantEqual(t, "writes", service.WriteCount(), 0)
 }
 
+func TestAColleaguesChangeOfRoleIsNotOverwritten(t *testing.T) {
+	for command, given := range map[string]args{"setUserRole": {"user": 9013, "role": "viewer"}, "removeUser": {"user": 9013}} {
+		service, url := emulatortest.Start(t, emulator.Options{})
+		e, colleague := editortest.Start(t, newMachine(t).daemon, signedIn(url)), editortest.Start(t, newMachine(t).daemon, signedIn(url))
+		onDialog(e, func() {
+			_, _ = colleague.Begin("setUserRole", args{"user": 9013, "role": "member", "confirm": true}).Wait()
+		})
+		wantFailure(t, e.RunErr(command, given), "conflict", `changed to "member" meanwhile`)
+		wantEqual(t, "writes", service.WriteCount(), 1)
+	}
+}
+
+func TestNobodyIsAddedWhileTheMembersCannotBeRead(t *testing.T) {
+	e, service := start(t, emulator.Options{})
+	service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 500}, 100, emulator.Calls("projects.get_users"))
+	wantFailure(t, e.RunErr("addUser", args{"email": "player9013@example.com", "confirm": true}), "service")
+	wantEqual(t, "writes", service.WriteCount(), 0)
+}
+
+func TestARefundThatTheServiceReportsAsFailedIsAFailure(t *testing.T) {
+	e, _, _ := openThrough(t, emulator.Options{}, "{}", unchanged, replacing(`"status":"refunded"`, `"status":"failed"`))
+	wantFailure(t, e.RunErr("refundPayment", args{"paymentId": "pay_1002", "confirm": true}), "service", "12.50 USD", "has failed")
+}
+
 func TestARefundIsNeverSentTwice(t *testing.T) {
 	e, service := start(t, emulator.Options{})
 	for _, amount := range []string{"0", "12.51", "1.005", "1,50"} {

@@ -86,7 +86,10 @@ func refundPayment(ctx context.Context, c *Call) (Result, error) {
 	if sent := reply.Text("refund_amount"); sent != "" {
 		what = mcpclient.Line(sent, 40) + currency + " of " + name
 	}
-	if status := reply.Text("status"); slices.Contains([]string{"pending", "processing", "failed"}, status) {
+	switch status := strings.ToLower(reply.Text("status")); status {
+	case "failed":
+		return Result{}, mcpclient.Errorf(mcpclient.Service, "The service reports that the refund of %s has failed%s", what, c.in(ctx))
+	case "pending", "processing":
 		return Result{Message: "Asked for a refund of " + what + c.in(ctx) + " The service reports it as " + status + "."}, nil
 	}
 	return Result{Message: "Refunded " + what + c.in(ctx)}, nil

@@ -46,39 +46,37 @@ func (c *Call) findUser(ctx context.Context, name string) error {
 	if given := c.arg(name); strings.Contains(given, "@") {
 		if err := c.findProject(ctx); err != nil {
 			return err
-		} else if err := c.findByEmail(ctx, given); err != nil {
-			return err
 		}
-		c.args[name] = c.row.ID // which the node must agree with
+		switch users, list, err := c.usersWithEmail(ctx, given); {
+		case err != nil:
+			return err
+		case len(users) > 1:
+			return invalid("Several users have the email %s, among them %s and %s. Give the id.", quote(given), quote(users[0].ID), quote(users[1].ID))
+		case len(users) == 1:
+			c.args[name], c.record = users[0].ID, users[0] // from here on the id names them
+		case list.CutShort:
+			return mcpclient.Errorf(mcpclient.Service, "The email %s cannot be looked up. %s", quote(given), list.Shortfall())
+		default:
+			return mcpclient.Errorf(mcpclient.NotFound, "No user of %s has the email %s.", c.projectName(ctx), quote(given))
+		}
 	} else if given != "" && (!isDigits(given) || given[0] == '0') {
 		return invalid("%s is neither an email nor a user id, which is a positive whole number.", quote(given))
 	}
 	return c.findRow(ctx, resource.Users, name)
 }
 
-// findByEmail makes a user the command's row. It reads the whole list, since only its end shows that no second user has the email.
-func (c *Call) findByEmail(ctx context.Context, email string) error {
-	pager, err := c.Client.Walk(ctx, *resource.Users.List, c.project, nil)
-	if err != nil {
-		return err
+// usersWithEmail reads the whole list, since only its end shows that no second user has the email.
+func (c *Call) usersWithEmail(ctx context.Context, email string) (users []mcpclient.Record, list *mcpclient.Pager, err error) {
+	if list, err = c.Client.Walk(ctx, *resource.Users.List, c.project, nil); err != nil {
+		return nil, nil, err
 	}
-	var matches []mcpclient.Record
-	for _, user := range pager.Rows {
+	for _, user := range list.Rows {
 		if user.ID != "" && strings.EqualFold(strings.TrimSpace(user.Text("email")), email) {
-			matches = append(matches, user)
+			users = append(users, user)
 		}
 	}
-	switch {
-	case len(matches) > 1:
-		return invalid("Several users have the email %s, among them %s and %s. Give the id.", quote(email), quote(matches[0].ID), quote(matches[1].ID))
-	case len(matches) == 1:
-		c.Client.Bookmark(pager, matches)
-		c.row, c.record = resource.Users.Row(c.project, matches[0].ID), matches[0]
-		return nil
-	case pager.CutShort:
-		return mcpclient.Errorf(mcpclient.Service, "The email %s cannot be looked up. %s", quote(email), pager.Shortfall())
-	}
-	return mcpclient.Errorf(mcpclient.NotFound, "No user of %s has the email %s.", c.projectName(ctx), quote(email))
+	c.Client.Bookmark(list, users)
+	return users, list, nil
 }
 
 // userName names the user in a sentence: by email where that is at hand, and always by id.
@@ -153,10 +151,14 @@ func addUser(ctx context.Context, c *Call) (Result, error) {
 		return Result{}, err
 	}
 	// Adding a member again might change their role, and undoing that would remove them.
-	lookup := c.findByEmail(ctx, email)
-	if lookup == nil {
+	members, list, err := c.usersWithEmail(ctx, email)
+	if len(members) > 0 {
+		c.row, c.record = resource.Users.Row(c.project, members[0].ID), members[0]
 		return Result{}, invalid("Nothing was sent: %s is a member already%s", c.userName(), c.in(ctx))
+	} else if err != nil && mcpclient.KindOf(err) != mcpclient.Forbidden { // a key may add members that it cannot list
+		return Result{}, err
 	}
+	isNew := err == nil && !list.CutShort
 	role, shown := "member", mcpclient.Line(email, 80)
 	if c.arg("role") != "" || c.arg("email") == "" {
 		if role, err = c.role(ctx, "Role of "+shown, ""); err != nil {
@@ -168,7 +170,7 @@ func addUser(ctx context.Context, c *Call) (Result, error) {
 		summary: "Add " + what, ask: true, action: resource.ActionAddUser, params: mcpclient.Params{"email": email, "role": role},
 		whyFinal: "the service did not show that the user was new. Remove User removes them",
 		undo: func(reply mcpclient.Record) []mcpclient.Step {
-			if id := reply.Text("user.user_id", "user.id", "user_id"); id != "" && mcpclient.KindOf(lookup) == mcpclient.NotFound {
+			if id := reply.Text("user.user_id", "user.id", "user_id"); id != "" && isNew {
 				return []mcpclient.Step{{Action: resource.ActionRemoveUser, Params: mcpclient.Params{"user_id": resource.IDValue(id)}}}
 			}
 			return nil
@@ -178,23 +180,33 @@ func addUser(ctx context.Context, c *Call) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Message: "Added " + what + c.in(ctx)}
-	if c.findByEmail(ctx, email) == nil {
-		c.Tree.Pin(c.row)
-		result.Reveal = c.row.NodeID()
+	if added, _, _ := c.usersWithEmail(ctx, email); len(added) == 1 {
+		at := resource.Users.Row(c.project, added[0].ID)
+		c.Tree.Pin(at)
+		result.Reveal = at.NodeID()
 	}
 	return result, nil
 }
 
 // changeMember asks, and sends a write about the user. undoAction gives them back the role in their record.
 func (c *Call) changeMember(ctx context.Context, w write, undoAction string) error {
-	id := resource.IDValue(c.row.ID)
+	id, role := resource.IDValue(c.row.ID), c.record.Text("role")
 	w.ask, w.params["user_id"], w.whyFinal = true, id, "the role that they had is not known"
-	if role := c.record.Text("role"); role != "" {
+	if role != "" {
 		w.undo = func(mcpclient.Record) []mcpclient.Step {
 			return []mcpclient.Step{{Action: undoAction, Params: mcpclient.Params{"user_id": id, "role": role}}}
 		}
 	}
-	_, err := c.perform(ctx, w)
+	ctx, err := c.approve(ctx, w)
+	if err == nil && !c.Confirmed { // a colleague may have changed the role while the question was open
+		err = c.readRow(ctx)
+	}
+	if err != nil {
+		return err
+	} else if now := c.record.Text("role"); now != role {
+		return mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the role of %s has changed to %s meanwhile.", c.userName(), quote(now))
+	}
+	_, err = c.send(ctx, w)
 	return err
 }
 
