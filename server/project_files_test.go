@@ -53,8 +53,8 @@ func TestProjectFilesFromAnEditor(t *testing.T) {
 	e.SaveBuffer(rule)
 	service.SetData(emulator.Harbor, "config.theme", `"theirs"`)
 	plan := e.ReadDocument(e.Click(e.CodeAction(rule, `"priority"`, "Plan this file for Harbor (4107)")).URI)
-	wantEqual(t, "the file's plan", gjson.Get(plan.Text, "@ugly").Raw,
-		`{"Summary":"0 to add, 1 to change, 0 to delete.","Your changes":{"rules/restock.json":{"~ priority":{"from":20,"to":21}}}}`)
+	wantEqual(t, "the file's plan", plan.Text,
+		"Plan of rules/restock.json for Harbor (4107)\n\nYour changes\n  rules/restock.json\n    ~ priority: 20 → 21\n\n0 to add, 1 to change, 0 to delete.\n")
 	wantText(t, e.ReadDocument(e.Run("planProject", nil).URI).Text, "1 to change", "1 change on the service")
 
 	service.SetRow(emulator.Harbor, emulator.Rules, strings.Replace(service.Row(emulator.Harbor, emulator.Rules, "rule_restock"), ":20", ":5", 1))
@@ -146,4 +146,15 @@ func TestAKilledApplyMakesNoDuplicate(t *testing.T) {
 		names = append(names, gjson.Get(row, "name").Str)
 	}
 	wantEqual(t, "rules, and their names", []int{len(names), len(slices.Compact(slices.Sorted(slices.Values(names))))}, []int{63, 63})
+}
+
+func TestTheExplorerShowsAPlanAsText(t *testing.T) {
+	e, folder := explore(t), t.TempDir()
+	e.Run("pullProject", args{"folder": folder, "projectId": "4107"})
+	addRuleFiles(t, folder, 1)
+	e.Run("planProject", args{"folder": folder, "projectId": "4107"})
+	shown := e.Shown()[0]
+	wantEqual(t, "the file's type", filepath.Ext(shown), ".txt")
+	e.OpenFile(shown)
+	wantText(t, e.Buffer(shown), "  rules/new-0.json (new rule)\n")
 }

@@ -62,7 +62,7 @@ func planProject(ctx context.Context, c *Call) (Result, error) {
 	if plan.IsBlank() {
 		return Result{Message: plan.Title() + ". " + plan.Counts().String()}, nil
 	}
-	return Result{URI: c.Runner.Documents.AddResult(plan.Title(), plan.Review())}, nil
+	return Result{URI: c.Runner.Documents.AddText(plan.Title(), plan.Text(false))}, nil
 }
 
 func applyProject(ctx context.Context, c *Call) (Result, error) {

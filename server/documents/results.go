@@ -20,6 +20,9 @@ const (
 	maxResultBytes = 32 << 20
 )
 
+// TextSuffix ends the URI of a result that is not JSON.
+const TextSuffix = ".txt"
+
 // results are the newest read-only documents that commands have made.
 type results struct {
 	mu      sync.Mutex
@@ -29,7 +32,7 @@ type results struct {
 
 type result struct {
 	path, title string
-	value       jsontext.Value
+	value       []byte // JSON, or plain text
 	subject     resource.Ref
 }
 
@@ -43,12 +46,20 @@ func (st *Store) AddResult(title string, value jsontext.Value) string {
 
 // AddResultAbout is AddResult for a result that shows one row, which [Store.Subject] gives back.
 func (st *Store) AddResultAbout(subject resource.Ref, title string, value jsontext.Value) string {
+	return st.results.add(result{title: title, value: value, subject: subject}, ".json")
+}
+
+// AddText is AddResult for plain text.
+func (st *Store) AddText(title, text string) string {
+	return st.results.add(result{title: title, value: []byte(text)}, TextSuffix)
+}
+
+func (r *results) add(added result, suffix string) string {
 	// Random, so that a tab left from an earlier daemon cannot show another result.
-	added := result{resultFolder + strings.ToLower(rand.Text()[:12]) + ".json", mcpclient.Line(title, 200), value, subject}
-	r := &st.results
+	added.path, added.title = resultFolder+strings.ToLower(rand.Text()[:12])+suffix, mcpclient.Line(added.title, 200)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.entries, r.bytes = append(r.entries, added), r.bytes+len(value)
+	r.entries, r.bytes = append(r.entries, added), r.bytes+len(added.value)
 	for len(r.entries) > 1 && (len(r.entries) > maxResults || r.bytes > maxResultBytes) {
 		r.bytes -= len(r.entries[0].value)
 		r.entries = slices.Delete(r.entries, 0, 1)
@@ -73,7 +84,11 @@ func (r *results) read(uri string) (Document, error) {
 	if found.path == "" {
 		return Document{}, mcpclient.Errorf(mcpclient.NotFound, "This result is no longer kept: only the latest are, and only until the daemon stops.")
 	}
-	return Document{Document: wire.Document{Text: rawjson.Format(found.value), Version: versionOf(place{uri: found.path}, nil), ReadOnly: true, Title: found.title}}, nil
+	text := string(found.value)
+	if !strings.HasSuffix(found.path, TextSuffix) {
+		text = rawjson.Format(found.value)
+	}
+	return Document{Document: wire.Document{Text: text, Version: versionOf(place{uri: found.path}, nil), ReadOnly: true, Title: found.title}}, nil
 }
 
 func (r *results) clear() {

@@ -122,7 +122,11 @@ func (x *Explorer) copiesOf(service, document string) (found []*file) {
 }
 
 func (x *Explorer) addCopy(service, document, stem string, fresh wire.Document) (uri.URI, error) {
-	return x.add(stem, copySuffix, record{
+	suffix := copySuffix
+	if strings.HasSuffix(document, documents.TextSuffix) {
+		suffix = documents.TextSuffix
+	}
+	return x.add(stem, suffix, record{
 		Title: fresh.Title, Document: document, Service: service, Version: fresh.Version, ReadOnly: fresh.ReadOnly, Base: fresh.Text,
 	})
 }

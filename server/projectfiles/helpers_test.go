@@ -105,7 +105,7 @@ func (w *world) compare(o options) (*projectfiles.Plan, error) {
 		return nil, err
 	}
 	w.Cleanup(plan.Close)
-	w.wantNoSecret("the plan", plan.Text(false)+plan.Markdown()+string(plan.JSON())+string(plan.Review()))
+	w.wantNoSecret("the plan", plan.Text(false)+plan.Markdown()+string(plan.JSON()))
 	return plan, nil
 }
 

@@ -115,34 +115,3 @@ func (p *Plan) JSON() jsontext.Value {
 		Notes     []string `json:"notes"`
 	}{p.Project.String(), p.Counts(), rows(conflict), rows(yours), rows(waiting), rows(unpruned), rows(drift), p.notes})
 }
-
-// Review shows the plan as a document for an editor, where each file folds and values are whole.
-func (p *Plan) Review() jsontext.Value {
-	members := []rawjson.Member{{Key: "Summary", Value: rawjson.Quote(p.Counts().String())}}
-	for l := range labelCount {
-		var files []rawjson.Member
-		for _, d := range p.section(l) {
-			var values []rawjson.Member
-			for _, row := range changes.Rows(d.shownChanges(l)) {
-				mark, value := "~ ", rawjson.Object(rawjson.Member{Key: "from", Value: row.Base}, rawjson.Member{Key: "to", Value: row.Mine})
-				switch {
-				case l == conflict:
-					mark, value = "! ", rawjson.Object(rawjson.Member{Key: "base", Value: row.Base}, rawjson.Member{Key: "mine", Value: row.Mine}, rawjson.Member{Key: "theirs", Value: row.Theirs})
-				case row.Op == changes.Add:
-					mark, value = "+ ", row.Mine
-				case row.Op == changes.Delete:
-					mark, value = "- ", row.Base
-				}
-				values = append(values, rawjson.Member{Key: strings.TrimSpace(mark + row.Path), Value: value})
-			}
-			files = append(files, rawjson.Member{Key: d.heading(l), Value: rawjson.Object(values...)})
-		}
-		if len(files) > 0 {
-			members = append(members, rawjson.Member{Key: l.heading(), Value: rawjson.Object(files...)})
-		}
-	}
-	if len(p.notes) > 0 {
-		members = append(members, rawjson.Member{Key: "Notes", Value: rawjson.Marshal(p.notes)})
-	}
-	return rawjson.Object(members...)
-}

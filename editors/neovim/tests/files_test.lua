@@ -20,11 +20,11 @@ H.test("a project is pulled, edited, planned and applied from its row", function
   editor:await("luaeval('(vim.diagnostic.get(0)[1] or {}).message or \"\"') =~ 'Not applied to Harbor.*priority'")
   editor:run("lua vim.lsp.buf.code_action()")
   editor:answer("Plan this file for Harbor")
-  editor:await_text('"to": 21')
+  editor:await_text("priority: 20 → 21")
   service:set("config.theme", "sepia")
 
   from_row("Plan Project Files")
-  editor:await_text('"to": "sepia"')
+  editor:await_text('→ "sepia"')
   from_row("Apply Project Files")
   editor:answer("Apply")
   editor:take_message("0 added, 1 changed, 0 deleted")

@@ -53,7 +53,7 @@ export class Documents implements vscode.FileSystemProvider {
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    if (!uri.path.endsWith(".json")) return { type: vscode.FileType.Directory, ctime: 0, mtime: 0, size: 0 };
+    if (!/\.(json|txt)$/.test(uri.path)) return { type: vscode.FileType.Directory, ctime: 0, mtime: 0, size: 0 };
     const { readOnly } = this.known.get(uri.toString()) ?? (await this.read(uri));
     // A size that never changes keeps VS Code's own conflict check out of the way. The daemon's is exact.
     const mtime = this.known.get(uri.toString())?.mtime ?? 0;

@@ -76,7 +76,7 @@ function M.read(event)
   load(buf, function() loaded = true end)
   -- A quick answer keeps the cursor's place through `:edit!`. A slow one fills the buffer later.
   vim.wait(500, function() return loaded end, 1)
-  vim.bo[buf].filetype = "json"
+  vim.bo[buf].filetype = vim.endswith(event.match, ".txt") and "text" or "json"
 end
 
 ---@param buf integer
