@@ -51,14 +51,10 @@ func ParseNodeID(id string) (Ref, bool) {
 	for _, part := range parts[3:] {
 		for escaped := range strings.SplitSeq(part, ".") {
 			key, ok := Unescape(escaped)
-			if !ok || key == "" && !ref.Kind.IsData {
+			if !ok || !ref.Kind.IsData && (key == "" || ref.Kind.Noun == "") { // a single record has no rows
 				return Ref{}, false
 			}
-			if ref.Kind.IsData || ref.ID != "" {
-				ref.Path = append(ref.Path, key)
-			} else {
-				ref.ID = key
-			}
+			ref = ref.Child(key)
 		}
 	}
 	return ref, true

@@ -58,3 +58,13 @@ func TestPlacesWithoutADocumentAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryPlaceThatParsesHasATitle(t *testing.T) {
+	for _, kind := range resource.Kinds() {
+		for _, below := range []string{"", "/x", "/x/y"} {
+			if ref, ok := resource.ParseNodeID(kind.Of(1).NodeID() + below); ok && ref.Title() == "" {
+				t.Errorf("%s has no title", ref.NodeID())
+			}
+		}
+	}
+}
