@@ -140,6 +140,15 @@ func TestAModelFindsARowOnAnyPage(t *testing.T) {
 	m.wantRefusal("find", `{"section":"users","query":" "}`, "Give both")
 }
 
+func TestAModelCanSearchEveryListThatItIsToldOf(t *testing.T) {
+	editor, _ := start(t, emulator.Options{})
+	description := editor.Call("agentstack/tools/list", nil).Get(`tools.#(name=="agentstack_find").description`).Str
+	_, lists, _ := strings.Cut(strings.TrimSuffix(description, "."), "The lists are ")
+	for list := range strings.SplitSeq(lists, ", ") {
+		model{t, editor}.wantRefusal("find", `{"section":"`+list+`","query":"no-such-word","project_id":4107}`, "Nothing matches")
+	}
+}
+
 func TestAModelsWriteAsksTheUser(t *testing.T) {
 	editor, service := start(t, emulator.Options{})
 	m := model{t, editor}

@@ -56,7 +56,6 @@ var tools = sync.OnceValue(func() []tool {
 
 func documentNames() (writable, readOnly, lists string) {
 	names := map[bool][]string{true: {"data/<dotted.path>.json"}}
-	var listNames []string
 	for _, kind := range resource.Kinds() {
 		if whole := kind.Of(0); whole.HasDocument() {
 			names[whole.Writable()] = append(names[whole.Writable()], kind.Name+".json")
@@ -64,9 +63,10 @@ func documentNames() (writable, readOnly, lists string) {
 		if row := kind.Row(0, "id"); !kind.IsData && row.HasDocument() {
 			names[row.Writable()] = append(names[row.Writable()], kind.Name+"/<id>.json")
 		}
-		if kind.List != nil {
-			listNames = append(listNames, kind.Name)
-		}
+	}
+	var listNames []string
+	for _, kind := range resource.Lists() {
+		listNames = append(listNames, kind.Name)
 	}
 	return strings.Join(names[true], ", "), strings.Join(names[false], ", "), strings.Join(listNames, ", ")
 }
