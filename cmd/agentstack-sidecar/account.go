@@ -64,7 +64,7 @@ func readKey(ctx context.Context) (auth.Credential, error) {
 	content, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, 4*auth.MaxKeyBytes)) })
 	text, undecodable := jsonc.Decode(content)
 	if err = cmp.Or(err, undecodable); err != nil {
-		return auth.Credential{}, cmp.Or(ctx.Err(), fmt.Errorf("cannot read the key: %w", err))
+		return auth.Credential{}, fmt.Errorf("cannot read the key: %w", err)
 	}
 	return auth.ParseKey(text)
 }

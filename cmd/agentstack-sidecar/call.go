@@ -33,7 +33,7 @@ func (a *app) callCommand() *cobra.Command {
 		RunE: a.connected(func(ctx context.Context, request *session.Request, args []string) (err error) {
 			params := append(args, "")[1]
 			if err = shape.prepare(a.json); err == nil && params == "-" {
-				params, err = readInput()
+				params, err = readInput(ctx)
 			}
 			if err != nil {
 				return err

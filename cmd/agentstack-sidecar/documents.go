@@ -39,10 +39,10 @@ func (a *app) putCommand() *cobra.Command {
 			"  sed 's/dark/light/' base.json | agentstack-sidecar put --project 4107 settings - --base base.json",
 		Args: cobra.ExactArgs(2), ValidArgsFunction: completeDocument,
 		RunE: a.connected(func(ctx context.Context, request *session.Request, args []string) (err error) {
-			if edit.Text, err = readText(args[1]); err != nil {
+			if edit.Text, err = readText(ctx, args[1]); err != nil {
 				return err
 			}
-			if edit.Base, err = readText(baseFile); err != nil {
+			if edit.Base, err = readText(ctx, baseFile); err != nil {
 				return err
 			} else if edit.Base == "" {
 				return fmt.Errorf("the base %s is empty", baseFile)
@@ -108,7 +108,7 @@ func (a *app) setCommand() *cobra.Command {
 				return fmt.Errorf("%q has a bracket. An array is set whole; in a key, write [ as ~5B and ] as ~5D", args[0])
 			}
 			if text == "-" {
-				if text, err = readText(text); err != nil {
+				if text, err = readText(ctx, text); err != nil {
 					return err
 				}
 			}

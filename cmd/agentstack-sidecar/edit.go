@@ -86,7 +86,7 @@ func (a *app) editAndSave(ctx context.Context, request *session.Request, d draft
 		if err := runEditor(d.text); err != nil {
 			return fmt.Errorf("nothing was saved, because the editor failed: %w", err)
 		}
-		if edit.Text, err = readText(d.text); err != nil {
+		if edit.Text, err = readText(ctx, d.text); err != nil {
 			return err
 		}
 		err = a.save(ctx, request, edit)

@@ -11,13 +11,14 @@ import (
 	"strings"
 
 	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/session"
 )
 
 // The limit on a message from an editor holds for a file too.
 const maxFileBytes = 128 << 20
 
 // readText reads a file, or with - standard input.
-func readText(path string) (_ string, err error) {
+func readText(ctx context.Context, path string) (_ string, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
@@ -25,7 +26,7 @@ func readText(path string) (_ string, err error) {
 		}
 		defer file.Close()
 	}
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	content, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(file, maxFileBytes+1)) })
 	if err != nil {
 		return "", err
 	} else if len(content) > maxFileBytes {
@@ -35,15 +36,15 @@ func readText(path string) (_ string, err error) {
 }
 
 // readInput reads standard input for a runbook or parameters. A pipe whose start has failed gives nothing.
-func readInput() (string, error) {
-	text, err := readText("-")
+func readInput(ctx context.Context) (string, error) {
+	text, err := readText(ctx, "-")
 	if err == nil && strings.TrimSpace(text) == "" {
 		err = errors.New("standard input is empty")
 	}
 	return text, err
 }
 
-// interruptible stops waiting for a read of standard input when ctx ends. The read itself cannot be cancelled.
+// interruptible stops waiting for a read when ctx ends. The read itself cannot be cancelled.
 func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
 	var content []byte
 	done := make(chan error, 1)
@@ -56,7 +57,7 @@ func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, er
 	case err := <-done:
 		return content, err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, session.ErrBackedOut
 	}
 }
 

@@ -22,7 +22,7 @@ func (a *app) runRows(ctx context.Context, request *session.Request, file *runbo
 	case o.Runbook == "-":
 		err = errors.New("only one of the runbook and the rows can come from standard input")
 	default:
-		o.Content, err = commands.ReadRows(os.Stdin)
+		o.Content, err = interruptible(ctx, func() ([]byte, error) { return commands.ReadRows(os.Stdin) })
 	}
 	if err != nil {
 		return err

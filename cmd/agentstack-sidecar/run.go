@@ -26,7 +26,7 @@ func (a *app) runCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	command.RunE = a.connected(func(ctx context.Context, request *session.Request, args []string) error {
-		file, err := readRunbook(args[0])
+		file, err := readRunbook(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -61,11 +61,11 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-func readRunbook(path string) (*runbook.File, error) {
+func readRunbook(ctx context.Context, path string) (*runbook.File, error) {
 	if path != "-" {
 		return commands.ReadRunbook(path)
 	}
-	text, err := readInput()
+	text, err := readInput(ctx)
 	return runbook.Parse(text), err
 }
 
