@@ -11,31 +11,38 @@ import (
 	"agentstack-sidecar/server/session"
 )
 
-// SignIn runs the device flow and stores its token. It returns the account's name if the service tells it.
-func SignIn(ctx context.Context, r *session.Request) (name string, _ StoreResult, _ error) {
+// SignIn runs the device flow and stores its token. Its message names the account if the service tells it.
+func SignIn(ctx context.Context, r *session.Request) (message string, _ error) {
 	if err := RefuseInDemo(r); err != nil {
-		return "", StoreResult{}, err
+		return "", err
 	}
 	// An approval is not asked for if the token could not be stored.
 	if locked := r.Credentials.StoreError() != nil; locked || r.IsCLI {
 		kind, err := update(ctx, r, auth.Unchanged, r.IsCLI)
 		if locked && err == nil && !r.Credentials.Stored().Empty() {
 			r.Session.Reconnect()
-			return "", StoreResult{Store: kind}, nil // unlocking was all that it took
+			return signedIn(r, "", StoreResult{Store: kind}), nil // unlocking was all that it took
 		}
 		if err != nil && (r.IsCLI || errors.Is(err, session.ErrBackedOut)) {
-			return "", StoreResult{}, err
+			return "", err
 		}
 	}
 	token, err := awaitApproval(ctx, r)
 	if err != nil {
-		return "", StoreResult{}, err
+		return "", err
 	}
 	result, err := store(ctx, r, 0, token, true)
 	if err != nil {
-		return "", StoreResult{}, err
+		return "", err
 	}
-	return CheckKey(ctx, r, 0, token).Account, result, nil
+	return signedIn(r, CheckKey(ctx, r, 0, token).Account, result), nil
+}
+
+func signedIn(r *session.Request, name string, stored StoreResult) string {
+	if name != "" {
+		name = " as " + name
+	}
+	return "Signed in" + name + ", with a credential for " + r.Service() + ". " + stored.String()
 }
 
 // RefuseInDemo fails in the demo, which has no use for the user's credentials.

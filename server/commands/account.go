@@ -12,7 +12,6 @@ import (
 	"agentstack-sidecar/mcpclient/auth"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/account"
-	"agentstack-sidecar/server/doctor"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
 )
@@ -50,22 +49,9 @@ func accountCommands() []Command {
 	}
 }
 
-func diagnosticsCommands() []Command {
-	return []Command{{
-		Name: "copyDiagnosticsBundle", Title: "Copy Diagnostics", Offline: true, run: copyDiagnostics,
-		Doc: "Copies the report of doctor, which holds no secret.",
-	}}
-}
-
 func signIn(ctx context.Context, c *Call) (Result, error) {
-	name, stored, err := account.SignIn(ctx, c.Request)
-	if err != nil {
-		return Result{}, err
-	}
-	if name != "" {
-		name = " as " + name
-	}
-	return Result{Message: "Signed in" + name + ", with a credential for " + c.Service() + ". " + stored.String()}, nil
+	message, err := account.SignIn(ctx, c.Request)
+	return Result{Message: message}, err
 }
 
 func setAPIKey(ctx context.Context, c *Call) (Result, error) {
@@ -174,20 +160,4 @@ func signOut(ctx context.Context, c *Call) (Result, error) {
 	}
 	message, err := account.SignOut(ctx, c.Request)
 	return Result{Message: message}, err
-}
-
-func copyDiagnostics(ctx context.Context, c *Call) (Result, error) {
-	checking, progress := c.UI.Progress(ctx, "Checking the setup")
-	report := doctor.Examine(checking, c.Request)
-	cancelled := checking.Err() != nil
-	progress.End()
-	if cancelled {
-		return Result{}, session.ErrBackedOut
-	}
-	if err := c.UI.Copy(ctx, report.String()); errors.Is(err, session.ErrCannotAsk) {
-		return Result{Message: report.String()}, nil
-	} else if err != nil {
-		return Result{}, err
-	}
-	return Result{Message: "Copied the diagnostics, which hold no secret."}, nil
 }

@@ -40,32 +40,27 @@ func find(ctx context.Context, c *Call) (Result, error) {
 	} else if err != nil {
 		return Result{}, err
 	}
-	matches := found.matches
-	if len(matches) > 1 && len(matches) <= maxChoices && !c.IsCLI {
-		chosen, err := c.pick(ctx, "query", section, matches)
-		if err == nil {
-			matches = []mcpclient.Record{chosen}
+	if len(found.matches) > 1 && len(found.matches) <= maxChoices && !c.IsCLI {
+		if chosen, err := c.pick(ctx, "query", section, found.matches); err == nil {
+			found.matches = []mcpclient.Record{chosen}
 		} else if !isMissing(err) {
 			return Result{}, err
 		}
 	}
 
 	var reveal string
-	if len(matches) == 1 {
-		match := matches[0]
-		message := "Found " + quote(section.Describe(match).Label) + "." + found.caveat
-		if project := resource.ProjectOf(match); project.ID != 0 && section == resource.Projects && !c.IsCLI {
-			return c.selectAndSay(project), nil
+	switch match := found.matches[0]; {
+	case len(found.matches) > 1 || match.ID == "":
+	case section != resource.Projects:
+		at := section.Row(c.project, match.ID)
+		c.Client.Bookmark(found.pager, found.matches)
+		c.Tree.Pin(at)
+		if reveal = at.NodeID(); section.RowDocuments {
+			return Result{Message: "Found " + quote(section.Describe(match).Label) + "." + found.caveat, URI: at.URI(), Reveal: reveal}, nil
 		}
-		if at := section.Row(c.project, match.ID); section != resource.Projects && match.ID != "" {
-			c.Client.Bookmark(found.pager, matches)
-			c.Tree.Pin(at)
-			if reveal = at.NodeID(); section.RowDocuments {
-				return Result{Message: message, URI: at.URI(), Reveal: reveal}, nil
-			}
-		}
+	case !c.IsCLI && resource.ProjectOf(match).ID != 0:
+		return c.selectAndSay(resource.ProjectOf(match)), nil
 	}
-	found.matches = matches
 	rows, message := found.all(section)
 	return Result{Message: message, URI: c.resultDocument(c.project, section.Label+" found", rows), Reveal: reveal}, nil
 }

@@ -2,10 +2,10 @@ package commands
 
 import (
 	"context"
-	"errors"
 	"net/url"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/server/doctor"
 	"agentstack-sidecar/server/session"
 	"agentstack-sidecar/treeview"
 )
@@ -21,6 +21,10 @@ func helpCommands() []Command {
 			Name: "openLink", Title: "Open Link", Offline: true, Hidden: true, Positional: []string{"url"}, run: openLink,
 			Doc:    "Opens an http or https address in the browser.",
 			params: []param{{"url", "string", "An http or https address."}},
+		},
+		{
+			Name: "copyDiagnosticsBundle", Title: "Copy Diagnostics", Offline: true, run: copyDiagnostics,
+			Doc: "Copies the report of doctor, which holds no secret.",
 		},
 	}
 }
@@ -39,11 +43,18 @@ func openLink(ctx context.Context, c *Call) (Result, error) {
 }
 
 func (c *Call) open(ctx context.Context, address string) (Result, error) {
-	err := c.UI.OpenLink(ctx, address)
-	if errors.Is(err, session.ErrCannotAsk) {
-		return Result{Message: "Open " + mcpclient.Line(address, 2000)}, nil
+	return doneOrShown(c.UI.OpenLink(ctx, address), "", "Open "+mcpclient.Line(address, 2000))
+}
+
+func copyDiagnostics(ctx context.Context, c *Call) (Result, error) {
+	checking, progress := c.UI.Progress(ctx, "Checking the setup")
+	report := doctor.Examine(checking, c.Request).String()
+	cancelled := checking.Err() != nil
+	progress.End()
+	if cancelled {
+		return Result{}, session.ErrBackedOut
 	}
-	return Result{}, err
+	return doneOrShown(c.UI.Copy(ctx, report), "Copied the diagnostics, which hold no secret.", report)
 }
 
 func demoCommands() []Command {

@@ -69,17 +69,12 @@ func refundPayment(ctx context.Context, c *Call) (Result, error) {
 		summary: "Refund " + what, ask: true,
 		detail: resource.Sentences("The payment is "+mcpclient.Line(described, 200)+".", earlier, "This cannot be undone."),
 		action: resource.ActionRefund, params: mcpclient.Params{"payment_id": c.row.ID}, note: c.row.Name(), whyFinal: "the money has left the project",
+		recheck: func(ctx context.Context) error { return c.checkNotRefundedMeanwhile(ctx, name, earlier) },
 	}
 	if refund.Cmp(paid.Rat) != 0 {
 		w.params["amount"] = jsontext.Value(refund.text)
 	}
-	if ctx, err = c.approve(ctx, w); err != nil {
-		return Result{}, err
-	}
-	if err := c.checkNotRefundedMeanwhile(ctx, name, earlier); err != nil {
-		return Result{}, err
-	}
-	reply, err := c.send(ctx, w)
+	reply, err := c.perform(ctx, w)
 	if err != nil {
 		return Result{}, err
 	}

@@ -101,19 +101,22 @@ func renameProject(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	rename := write{
+	var before mcpclient.Record
+	_, err = c.perform(ctx, write{
 		summary: "Change the name to " + quote(name), verb: "Rename",
 		action: mcpclient.ActionUpdateProject, params: mcpclient.Params{"name": name}, whyFinal: "the old name is not known",
-	}
-	if ctx, err = c.approve(ctx, rename); err != nil {
-		return Result{}, err
-	}
-	if before, err := c.Client.Project(ctx, c.project); err == nil && before.Text("name") != "" {
-		rename.undo = func(mcpclient.Record) []mcpclient.Step {
-			return []mcpclient.Step{{Action: rename.action, Params: mcpclient.Params{"name": before.Text("name")}}}
-		}
-	}
-	if _, err := c.send(ctx, rename); err != nil {
+		recheck: func(ctx context.Context) error {
+			before, _ = c.Client.Project(ctx, c.project) // only Undo needs it
+			return nil
+		},
+		undo: func(mcpclient.Record) []mcpclient.Step {
+			if before.Text("name") == "" {
+				return nil
+			}
+			return []mcpclient.Step{{Action: mcpclient.ActionUpdateProject, Params: mcpclient.Params{"name": before.Text("name")}}}
+		},
+	})
+	if err != nil {
 		return Result{}, err
 	}
 	c.RememberName(ctx, resource.Project{ID: c.project, Name: name})

@@ -144,12 +144,17 @@ func (c *Call) in(ctx context.Context) string { return " in " + c.projectName(ct
 // copy puts text on the clipboard, or shows it where there is none.
 func (c *Call) copy(ctx context.Context, what, text string) (Result, error) {
 	shown := mcpclient.Line(text, 200)
-	if err := c.UI.Copy(ctx, text); errors.Is(err, session.ErrCannotAsk) {
-		return Result{Message: "The " + what + " is " + shown + "."}, nil
+	return doneOrShown(c.UI.Copy(ctx, text), "Copied the "+what+" "+shown+".", "The "+what+" is "+shown+".")
+}
+
+// doneOrShown reports the use of a clipboard or a browser. A face that has none gets the other message.
+func doneOrShown(err error, done, instead string) (Result, error) {
+	if errors.Is(err, session.ErrCannotAsk) {
+		return Result{Message: instead}, nil
 	} else if err != nil {
 		return Result{}, err
 	}
-	return Result{Message: "Copied the " + what + " " + shown + "."}, nil
+	return Result{Message: done}, nil
 }
 
 // quote makes text from a user or the service part of a sentence.

@@ -70,13 +70,6 @@ func (c *Call) diffSandbox(ctx context.Context) (diff sandboxDiff, err error) {
 	return diff, nil
 }
 
-func (d sandboxDiff) text(limit int) string {
-	if !d.isRead {
-		return "Its changes came in a form that cannot be listed here. Show Sandbox Changes opens them."
-	}
-	return changes.Text(d.changes, limit)
-}
-
 func sandboxName(sandbox mcpclient.Record) string {
 	return "the sandbox " + quote(resource.Sandboxes.Describe(sandbox).Label)
 }
@@ -90,15 +83,11 @@ func showSandboxChanges(ctx context.Context, c *Call) (Result, error) {
 	if !diff.isRead {
 		return Result{URI: c.resultDocument(c.project, "Changes in "+name, redact.JSON(jsontext.Value(diff.reply.JSON)))}, nil
 	}
+	rows := gjson.GetBytes(changes.JSON(diff.changes), `#.{path,op,"production":base,"sandbox":mine}`) // their secrets are hidden
 	return Result{
 		Message: "Promoting " + name + " would make " + resource.Count(len(diff.changes), "change") + c.in(ctx),
-		URI:     c.resultDocument(c.project, "Changes in "+name, diff.document()),
+		URI:     c.resultDocument(c.project, "Changes in "+name, jsontext.Value(rows.Raw)),
 	}, nil
-}
-
-// document lists each path with both of its values, their secrets hidden.
-func (d sandboxDiff) document() jsontext.Value {
-	return jsontext.Value(gjson.GetBytes(changes.JSON(d.changes), `#.{path,op,"production":base,"sandbox":mine}`).Raw)
 }
 
 func promoteSandbox(ctx context.Context, c *Call) (Result, error) {
@@ -111,27 +100,29 @@ func promoteSandbox(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	listing := "Its changes came in a form that cannot be listed here. Show Sandbox Changes opens them."
+	if shown.isRead {
+		listing = cmp.Or(changes.Text(shown.changes, linesInQuestion), "It has no changes.")
+	}
 	w := write{
 		summary: "Promote " + name + " to production", ask: true,
-		detail: "Its gates must pass first. This cannot be undone from here.\n" + cmp.Or(shown.text(linesInQuestion), "It has no changes.") + "\n",
+		detail: "Its gates must pass first. This cannot be undone from here.\n" + listing + "\n",
 		action: resource.ActionPromoteSandbox, params: mcpclient.Params{"env_uuid": c.row.ID, "strategy": "immediate", "require_gates_passed": true},
 		note: changes.Summary(shown.changes), whyFinal: "only a checkpoint on the service can restore production (generation.rollback)",
+		recheck: func(ctx context.Context) error {
+			now, err := c.diffSandbox(ctx)
+			if err == nil && !slices.EqualFunc(now.changes, shown.changes, sameChange) {
+				err = mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: %s or production has changed meanwhile. Promote it again to see how.", name)
+			}
+			return err
+		},
 	}
-	if ctx, err = c.approve(ctx, w); err != nil {
+	w.send = func(ctx context.Context) (mcpclient.Record, error) { return c.passGatesAndPromote(ctx, w, name) }
+	reply, err := c.perform(ctx, w)
+	if err != nil {
 		return Result{}, err
 	}
-	if now, err := c.diffSandbox(ctx); err != nil {
-		return Result{}, err
-	} else if !slices.EqualFunc(now.changes, shown.changes, sameChange) {
-		return Result{}, mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: %s or production has changed meanwhile. Promote it again to see how.", name)
-	}
-
-	done := c.startEntry(w)
-	status, err := c.passGatesAndPromote(ctx, w, name)
-	if done(err); err != nil {
-		return Result{}, err
-	}
-	if status != "live" && status != "promoted" {
+	if status := reply.Text("status"); status != "live" && status != "promoted" {
 		return Result{Message: "The gates passed, and the service has taken the request to promote " + name + c.in(ctx) +
 			" Its status is " + quote(cmp.Or(status, "unknown")) + ", so production may not have it yet."}, nil
 	}
@@ -142,20 +133,20 @@ func sameChange(a, b *changes.Change) bool {
 	return slices.Equal(a.Path, b.Path) && slices.Equal(a.Base, b.Base) && slices.Equal(a.Mine, b.Mine)
 }
 
-func (c *Call) passGatesAndPromote(ctx context.Context, w write, name string) (status string, _ error) {
+// passGatesAndPromote returns a record with the sandbox's status.
+func (c *Call) passGatesAndPromote(ctx context.Context, w write, name string) (mcpclient.Record, error) {
 	if gates, err := c.call(ctx, resource.ActionRunGates, mcpclient.Params{"env_uuid": c.row.ID}); err != nil {
-		return "", err
+		return gates, err
 	} else if gates.Text("all_passed") != "true" {
-		return "", invalid("Nothing was promoted: %s has not passed its gates. %s", name, failedGates(gates))
+		return gates, invalid("Nothing was promoted: %s has not passed its gates. %s", name, failedGates(gates))
 	}
 	// A project can be set to promote whatever passes, and must not be asked twice.
-	if sandbox, err := c.row.Read(ctx, c.Client); mcpclient.KindOf(err) == mcpclient.NotFound {
-		return "no longer listed", nil
-	} else if err == nil && !resource.IsOpenSandbox(sandbox) {
-		return sandbox.Text("status"), nil
+	if err := c.readRow(ctx); mcpclient.KindOf(err) == mcpclient.NotFound {
+		return mcpclient.Record{JSON: `{"status": "no longer listed"}`}, nil
+	} else if err == nil && !resource.IsOpenSandbox(c.record) {
+		return c.record, nil
 	}
-	reply, err := c.call(ctx, w.action, w.params)
-	return reply.Text("status"), err
+	return c.call(ctx, w.action, w.params)
 }
 
 // failedGates takes gates as a list or by name, each a flag or a record.

@@ -67,7 +67,7 @@ var All = sync.OnceValue(func() []Command {
 		group("Sandboxes", sandboxCommands()),
 		group("Files", fileCommands()),
 		group("Any action", actionCommands()),
-		group("Help", helpCommands(), diagnosticsCommands()),
+		group("Help", helpCommands()),
 	)
 })
 

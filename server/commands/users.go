@@ -197,16 +197,16 @@ func (c *Call) changeMember(ctx context.Context, w write, undoAction string) err
 			return []mcpclient.Step{{Action: undoAction, Params: mcpclient.Params{"user_id": id, "role": role}}}
 		}
 	}
-	ctx, err := c.approve(ctx, w)
-	if err == nil && !c.Confirmed { // a colleague may have changed the role while the question was open
-		err = c.readRow(ctx)
-	}
-	if err != nil {
+	w.recheck = func(ctx context.Context) (err error) {
+		if !c.Confirmed { // a colleague may have changed the role while the question was open
+			err = c.readRow(ctx)
+		}
+		if now := c.record.Text("role"); err == nil && now != role {
+			err = mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the role of %s has changed to %s meanwhile.", c.userName(), quote(now))
+		}
 		return err
-	} else if now := c.record.Text("role"); now != role {
-		return mcpclient.Errorf(mcpclient.Conflict, "Nothing was sent: the role of %s has changed to %s meanwhile.", c.userName(), quote(now))
 	}
-	_, err = c.send(ctx, w)
+	_, err := c.perform(ctx, w)
 	return err
 }
 

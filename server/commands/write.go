@@ -24,6 +24,11 @@ type write struct {
 
 	action string
 	params mcpclient.Params
+	// recheck, if set, runs once the question is answered, which may have taken long. Its error stops the write.
+	recheck func(context.Context) error
+	// send, if set, takes the place of calling the action.
+	send func(context.Context) (reply mcpclient.Record, _ error)
+
 	// note is shown beside the title in History.
 	note string
 	// undo returns the step that reverses it, if there is one. whyFinal says why there is none, to follow "because".
@@ -31,38 +36,34 @@ type write struct {
 	whyFinal string
 }
 
-// perform checks a write, has it approved, and sends it once.
+// perform checks a write, has it approved, enters it in History and sends it once.
 func (c *Call) perform(ctx context.Context, w write) (reply mcpclient.Record, err error) {
-	if ctx, err = c.approve(ctx, w); err != nil {
-		return reply, err
-	}
-	return c.send(ctx, w)
-}
-
-func (c *Call) approve(ctx context.Context, w write) (context.Context, error) {
 	if token := mcpclient.ContextToken(mcpclient.NewRecord("", w.params).JSON); token != "" {
-		return nil, invalid("Nothing was sent: the service would replace %s with an id, and has no way to escape it.", token)
+		return reply, invalid("Nothing was sent: the service would replace %s with an id, and has no way to escape it.", token)
 	}
 	if err := c.Catalog.CheckWrite(ctx, mcpclient.Step{Action: w.action, Params: w.params}); err != nil {
-		return nil, err
+		return reply, err
 	}
 	firstWord, _, _ := strings.Cut(w.summary, " ")
-	return c.Approve(ctx, session.Change{Project: c.project, Summary: w.summary, Detail: w.detail, Verb: cmp.Or(w.verb, firstWord), Ask: w.ask})
-}
-
-// startEntry enters a write in History before it is sent.
-func (c *Call) startEntry(w write) (done func(err error, inverse ...mcpclient.Step)) {
-	return c.Runner.Changes.Record(c.Request, changes.Action{Project: c.project, Title: w.summary, Summary: w.note, NotReversible: w.whyFinal})
-}
-
-func (c *Call) send(ctx context.Context, w write) (mcpclient.Record, error) {
-	done := c.startEntry(w)
-	reply, err := c.call(ctx, w.action, w.params)
-	if err == nil && w.undo != nil {
-		done(nil, w.undo(reply)...)
-	} else {
-		done(err)
+	ctx, err = c.Approve(ctx, session.Change{Project: c.project, Summary: w.summary, Detail: w.detail, Verb: cmp.Or(w.verb, firstWord), Ask: w.ask})
+	if err == nil && w.recheck != nil {
+		err = w.recheck(ctx)
 	}
+	if err != nil {
+		return reply, err
+	}
+
+	done := c.Runner.Changes.Record(c.Request, changes.Action{Project: c.project, Title: w.summary, Summary: w.note, NotReversible: w.whyFinal})
+	if w.send != nil {
+		reply, err = w.send(ctx)
+	} else {
+		reply, err = c.call(ctx, w.action, w.params)
+	}
+	var inverse []mcpclient.Step
+	if err == nil && w.undo != nil {
+		inverse = w.undo(reply)
+	}
+	done(err, inverse...)
 	return reply, err
 }
 

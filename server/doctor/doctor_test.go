@@ -47,7 +47,7 @@ func TestPrivateCAAndOutageAreToldApart(t *testing.T) {
 	front.StartTLS()
 	defer front.Close()
 	wantCheck(t, Examine(t.Context(), begin(t, session.Layer{"baseUrl": front.URL})), "TLS", Failed, "caFile")
-	if _, _, err := account.SignIn(t.Context(), begin(t, session.Layer{"baseUrl": front.URL})); err == nil || !strings.Contains(err.Error(), "caFile") {
+	if _, err := account.SignIn(t.Context(), begin(t, session.Layer{"baseUrl": front.URL})); err == nil || !strings.Contains(err.Error(), "caFile") {
 		t.Errorf("signing in: %v", err)
 	}
 

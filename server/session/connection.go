@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/auth"
@@ -33,12 +34,13 @@ type Connection struct {
 	options  mcpclient.Options
 	demo     *emulator.Server
 
+	calls  atomic.Int32 // under way
+	signIn atomic.Pointer[pendingSignIn]
+
 	mu        sync.Mutex
 	selection selection
-	calls     int   // under way
 	trouble   error // why the last call failed, if that says something about the status
 	tried     bool  // a call has ended
-	signIn    *pendingSignIn
 	// shownStoreError is the one that the tree last showed.
 	shownStoreError string
 }

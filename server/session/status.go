@@ -19,15 +19,11 @@ import (
 // observe follows the client's calls, which are the only evidence for the status.
 func (c *Connection) observe(project mcpclient.ProjectID) func(error) {
 	started := time.Now()
-	c.mu.Lock()
-	c.calls++
-	c.mu.Unlock()
+	c.calls.Add(1)
 	c.session.publishStatus()
 	return func(err error) {
 		c.session.Log.Debug("call", zap.Stringer("project", project), zap.Duration("took", time.Since(started)), zap.Error(err))
-		c.mu.Lock()
-		c.calls--
-		c.mu.Unlock()
+		c.calls.Add(-1)
 		c.Credentials.Observe(project, err)
 		c.noteOutcome(err)
 	}
@@ -89,13 +85,8 @@ func (c *Connection) Trouble() error {
 // Status returns the present status without waiting for anything.
 func (s *Session) Status() wire.Status {
 	c := s.Connection()
-	trouble := c.Trouble()
-	status := wire.Status{State: stateAfter(trouble), Demo: c.Demo, ReadOnly: s.Current().ReadOnly}
-	c.mu.Lock()
-	signIn := c.signIn
-	status.Busy = c.calls > 0 || signIn != nil
-	c.mu.Unlock()
-
+	trouble, signIn := c.Trouble(), c.signIn.Load()
+	status := wire.Status{State: stateAfter(trouble), Demo: c.Demo, ReadOnly: s.Current().ReadOnly, Busy: c.calls.Load() > 0 || signIn != nil}
 	switch {
 	case c.Problem != nil:
 		if status.Text = mcpclient.Line(c.Problem.Error(), 200); status.State == wire.Ready {
@@ -168,32 +159,23 @@ type pendingSignIn struct {
 func (c *Connection) ShowSignIn(ctx context.Context, instruction, url string) (_ context.Context, end func()) {
 	ctx, stop := context.WithCancelCause(ctx)
 	pending := &pendingSignIn{instruction, url, stop}
-	c.mu.Lock()
-	if c.signIn != nil {
-		c.signIn.stop(ErrBackedOut)
+	if earlier := c.signIn.Swap(pending); earlier != nil {
+		earlier.stop(ErrBackedOut)
 	}
-	c.signIn = pending
-	c.mu.Unlock()
 	if !c.isCurrent() {
 		c.stopSignIn()
 	}
 	c.session.publishStatus()
 	return ctx, func() {
 		stop(nil)
-		c.mu.Lock()
-		if c.signIn == pending {
-			c.signIn = nil
-		}
-		c.mu.Unlock()
+		c.signIn.CompareAndSwap(pending, nil)
 		c.session.publishStatus()
 	}
 }
 
 func (c *Connection) stopSignIn() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.signIn != nil {
-		c.signIn.stop(mcpclient.Errorf(mcpclient.Conflict, "The sign-in was stopped: the server or the credential changed meanwhile."))
+	if pending := c.signIn.Load(); pending != nil {
+		pending.stop(mcpclient.Errorf(mcpclient.Conflict, "The sign-in was stopped: the server or the credential changed meanwhile."))
 	}
 }
 
