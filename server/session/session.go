@@ -179,11 +179,15 @@ func (s *Session) update(change func()) {
 	change()
 	s.settings = s.resolve()
 	now := s.settings
+	reconnect := now.Endpoint != old.Endpoint || now.Sources["apiKey"] != old.Sources["apiKey"] || fmt.Sprint(now.Problem) != fmt.Sprint(old.Problem)
+	if conn != nil && !reconnect {
+		conn.settings.Project = now.Project // or the next connection would take it for news, and select it again
+	}
 	s.mu.Unlock()
 
 	switch {
 	case conn == nil:
-	case now.Endpoint != old.Endpoint || now.Sources["apiKey"] != old.Sources["apiKey"] || fmt.Sprint(now.Problem) != fmt.Sprint(old.Problem):
+	case reconnect:
 		s.Reconnect()
 	case now.Project != old.Project && now.Project != 0:
 		conn.setSelection(selection{Project: conn.KnownProject(now.Project), configured: true})

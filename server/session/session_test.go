@@ -157,6 +157,17 @@ func TestOneFolderHasOneSelection(t *testing.T) {
 	}
 }
 
+func TestANewCredentialLeavesTheSelectionAlone(t *testing.T) {
+	s := setup{flags: Layer{"baseUrl": "http://127.0.0.1:1"}}.start(t)
+	s.Connection()
+	s.Configure(Layer{"projectId": "1"})
+	s.Connection().Select(resource.Project{ID: 2})
+	s.Reconnect()
+	if got := s.Connection().Selected().ID; got != 2 {
+		t.Errorf("project %s is selected", got)
+	}
+}
+
 // A user confirms with answer, and can do nothing else.
 type user struct {
 	UI
