@@ -1,31 +1,33 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/session"
+	"agentstack-sidecar/server/tables"
 )
 
-func (a *app) runRows(ctx context.Context, request *session.Request, file *runbook.File, o commands.RowOptions) (err error) {
+func (a *app) runRows(ctx context.Context, request *session.Request, file *runbook.File, o commands.RowOptions) error {
 	switch {
 	case o.Source == "":
-		err = errors.New("--each is empty; give it a file of rows")
-	case o.Source != "-":
-		o.Content, err = commands.ReadRowsFile(o.Source)
-	case o.Runbook == "-":
-		err = errors.New("only one of the runbook and the rows can come from standard input")
-	default:
-		o.Content, err = interruptible(ctx, func() ([]byte, error) { return commands.ReadRows(os.Stdin) })
-	}
-	if err != nil {
-		return err
+		return errors.New("--each is empty; give it a file of rows")
+	case o.Source == "-" && o.Runbook == "-":
+		return errors.New("only one of the runbook and the rows can come from standard input")
+	case o.Source == "-":
+		content, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, tables.MaxFileBytes+1)) })
+		if err != nil {
+			return err
+		}
+		o.Input = bytes.NewReader(content)
 	}
 	o.Runbook, o.Source = inputName(o.Runbook), inputName(o.Source)
 	report, err := a.runner().RunRows(ctx, request, file, o)

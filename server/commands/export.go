@@ -74,7 +74,7 @@ func exportList(ctx context.Context, c *Call) (Result, error) {
 		return Result{}, err
 	}
 	if err := privatefile.Write(path, content.Bytes()); err != nil {
-		return Result{}, mcpclient.Errorf(mcpclient.Invalid, "Cannot write the export: %w.", err)
+		return Result{}, invalid("Cannot write the export: %w.", err)
 	}
 	result := Result{Message: fmt.Sprintf("Exported %s to %s.", resource.Count(len(rows), kind.Noun), mcpclient.Line(path, 400))}
 	if !c.IsCLI && content.Len() <= maxShownExport {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,9 +30,9 @@ const previewedRows = 3
 // RowOptions say how to run a runbook once for each row of a file.
 type RowOptions struct {
 	RunOptions
-	// Runbook and Source are the paths of the runbook and of the rows, and Content is what Source holds.
+	// Runbook and Source are the paths of the runbook and of the rows. Input, if set, is read in place of Source.
 	Runbook, Source string
-	Content         []byte
+	Input           io.Reader
 	DryRun          bool
 	// Again forgets how far these rows have come.
 	Again bool
@@ -55,33 +54,18 @@ type rowRun struct {
 	notes    []string // what the question points out
 }
 
-// ReadRows reads a file of rows, or as much of it as shows that it is over the limit.
-func ReadRows(file io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(file, tables.MaxFileBytes+1))
-	if err != nil {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
-	}
-	return content, nil
-}
-
-// ReadRowsFile is [ReadRows] for a path.
-func ReadRowsFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the rows: %w.", err)
-	}
-	defer file.Close()
-	return ReadRows(file)
-}
-
 // RunRows checks every row, asks once, and runs those that earlier runs have left.
 // Once something has been sent there is a report, whose Err says if any row is not done.
 func (r *Runner) RunRows(ctx context.Context, request *session.Request, file *runbook.File, o RowOptions) (*RowsReport, error) {
 	if o.Step != "" {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "A runbook runs whole for each row, not one step of it.")
+		return nil, invalid("A runbook runs whole for each row, not one step of it.")
+	}
+	content, err := readUpTo(tables.MaxFileBytes, o.Source, o.Input)
+	if err != nil {
+		return nil, invalid("Cannot read the rows: %w.", err)
 	}
 	run := &rowRun{RowOptions: o, request: request, file: file}
-	if err := run.check(ctx); err != nil {
+	if err := run.check(ctx, content); err != nil {
 		return nil, err
 	}
 	if err := run.openProgress(); err != nil {
@@ -94,13 +78,13 @@ func (r *Runner) RunRows(ctx context.Context, request *session.Request, file *ru
 		return nil, err
 	case run.DryRun:
 		return run.preview(todo), nil
-	case len(todo) > 0 && run.writes():
-		if ctx, err = run.approve(ctx, todo); err != nil {
-			return nil, err
-		}
-	}
-	if len(todo) == 0 || !run.writes() {
+	case len(todo) == 0:
+		return run.report(nil), nil
+	case !run.writes():
 		return run.report(run.sendAll(ctx, todo)), nil
+	}
+	if ctx, err = run.approve(ctx, todo); err != nil {
+		return nil, err
 	}
 	recorded := r.Changes.Record(request, changes.Action{Project: run.project, Title: "Run " + run.title(len(todo)), Summary: run.first.Detail()})
 	report := run.report(run.sendAll(ctx, todo))
@@ -138,7 +122,7 @@ func (run *rowRun) openProgress() (err error) {
 	case !run.writes() || run.request.Demo:
 		run.progress = &tables.Progress{}
 	case state == "":
-		err = mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: there is no home folder in which to record which rows have run. Set AGENTSTACK_SIDECAR_HOME.")
+		err = invalid("Nothing was sent: there is no home folder in which to record which rows have run. Set AGENTSTACK_SIDECAR_HOME.")
 	case run.DryRun:
 		run.progress, err = tables.ReadProgress(folder, run.file.StepsDigest())
 	default:
@@ -177,12 +161,7 @@ func (run *rowRun) checkOtherVersions() error {
 		return nil
 	}
 	for _, other := range run.progress.Others() {
-		var lines []int
-		for _, r := range run.rows {
-			if other.Rows[r.key].HasRun() {
-				lines = append(lines, r.Line)
-			}
-		}
+		lines := linesOf(run.rows, func(r *row) bool { return other.Rows[r.key].HasRun() })
 		which := "some of them"
 		if len(lines) > 0 {
 			which = lineList(lines)
@@ -209,29 +188,30 @@ func (run *rowRun) againName() string {
 // remarks are what a person should know about the rows before they run.
 func (run *rowRun) remarks(todo []*row) []string {
 	notes := slices.Clone(run.notes)
-	var repeated, blank, before []int
-	for _, r := range todo {
-		if r.repeats != 0 {
-			repeated = append(repeated, r.Line)
-		}
-		if slices.ContainsFunc(r.values, func(value jsontext.Value) bool { return value == nil }) {
-			blank = append(blank, r.Line)
-		}
-		if run.Again && run.mark(r).HasRun() {
-			before = append(before, r.Line)
-		}
+	isRepeat := func(r *row) bool { return r.repeats != 0 }
+	if at := slices.IndexFunc(todo, isRepeat); at >= 0 {
+		notes = append(notes, fmt.Sprintf("Repeated rows run again: %s (line %d repeats line %d).", lineList(linesOf(todo, isRepeat)), todo[at].Line, todo[at].repeats))
 	}
-	if len(repeated) > 0 {
-		first := todo[slices.IndexFunc(todo, func(r *row) bool { return r.repeats != 0 })]
-		notes = append(notes, fmt.Sprintf("Repeated rows run again: %s (line %d repeats line %d).", lineList(repeated), first.Line, first.repeats))
+	if lines := linesOf(todo, (*row).hasBlank); lines != nil {
+		notes = append(notes, "Blank cells leave their parameters out: "+lineList(lines)+".")
 	}
-	if len(blank) > 0 {
-		notes = append(notes, "Blank cells leave their parameters out: "+lineList(blank)+".")
-	}
-	if len(before) > 0 {
-		notes = append(notes, "Rows that were sent before run again: "+lineList(before)+".")
+	if lines := linesOf(todo, func(r *row) bool { return run.Again && run.mark(r).HasRun() }); lines != nil {
+		notes = append(notes, "Rows that were sent before run again: "+lineList(lines)+".")
 	}
 	return notes
+}
+
+func (r *row) hasBlank() bool {
+	return slices.ContainsFunc(r.values, func(value jsontext.Value) bool { return value == nil })
+}
+
+func linesOf(rows []*row, pass func(*row) bool) (lines []int) {
+	for _, r := range rows {
+		if pass(r) {
+			lines = append(lines, r.Line)
+		}
+	}
+	return lines
 }
 
 func (run *rowRun) approve(ctx context.Context, todo []*row) (context.Context, error) {

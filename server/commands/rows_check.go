@@ -68,15 +68,15 @@ func wantedColumns(cells []runbook.Cell) (wanted []tables.Want) {
 }
 
 // check reads the rows, and puts each through every check of a single run. It sends only reads.
-func (run *rowRun) check(ctx context.Context) error {
+func (run *rowRun) check(ctx context.Context, content []byte) error {
 	wanted := wantedColumns(run.file.Cells(catalog.Builtin()))
 	if len(wanted) == 0 {
 		_, err := run.file.Plan(run.Env(ctx, run.request, run.file), "")
-		return cmp.Or(err, error(mcpclient.Errorf(mcpclient.Invalid, `Nothing was sent: the runbook would do the same for every row. Refer to a cell as {"from": "row.COLUMN"}.`)))
+		return cmp.Or(err, invalid(`Nothing was sent: the runbook would do the same for every row. Refer to a cell as {"from": "row.COLUMN"}.`))
 	}
-	lines, err := tables.Read(run.Content, wanted)
+	lines, err := tables.Read(content, wanted)
 	if err != nil {
-		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s cannot be used. %w", run.sourceName(), err)
+		return invalid("Nothing was sent: %s cannot be used. %w", run.sourceName(), err)
 	}
 	run.env = run.Env(ctx, run.request, run.file)
 	if _, err := run.file.Plan(run.env, ""); errors.As(err, new(*runbook.SchemaError)) {
@@ -114,7 +114,7 @@ func (run *rowRun) check(ctx context.Context) error {
 		r.key, run.rows = fmt.Sprintf("%s-%d", digest, counts[digest]), append(run.rows, r)
 	}
 	if len(problems) > 0 {
-		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: %s of %s cannot be run.\n%s",
+		return invalid("Nothing was sent: %s of %s cannot be run.\n%s",
 			resource.Count(len(problems), "row"), run.sourceName(), strings.Join(byReason(problems, maxRowProblems), "\n"))
 	}
 	return nil

@@ -4,10 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/runbook"
 	"agentstack-sidecar/server/tables"
 	"agentstack-sidecar/server/wire"
@@ -23,34 +21,19 @@ func (c *Call) runForRows(ctx context.Context, path string, file *runbook.File) 
 		RunOptions: RunOptions{Name: filepath.Base(path), Step: c.args["step"], Project: c.project},
 		Runbook:    path, Source: c.localPath(source), DryRun: c.flag("dryRun"), Again: c.flag("again"),
 	}
-	if o.Content, err = ReadRowsFile(o.Source); err != nil {
-		return Result{}, err
-	}
 	report, err := c.Runner.RunRows(ctx, c.Request, file, o)
-	if err == nil && report.ranBefore && c.arg("rows") == "" { // a code lens cannot give again: true
-		if o.Again, err = c.wantsRowsAgain(ctx); o.Again {
+	// A code lens cannot give again: true. This is a choice and no confirmation, so that confirm: true cannot repeat a run.
+	if err == nil && report.ranBefore && c.arg("rows") == "" {
+		err = c.offer(ctx, "Every row of this file has run before", "Leave them", "Run them all again", func() (err error) {
+			o.Again = true
 			report, err = c.Runner.RunRows(ctx, c.Request, file, o)
-		}
+			return err
+		})
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	value, err := json.Marshal(report, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return Result{}, err
-	}
-	return Result{Message: report.Message, URI: c.resultDocument(report.Project, o.Name, value)}, report.Err()
-}
-
-// wantsRowsAgain is a choice and no confirmation, so that confirm: true cannot repeat a run.
-func (c *Call) wantsRowsAgain(ctx context.Context) (bool, error) {
-	choice, err := c.Choose(ctx, "again", "Every row of this file has run before", []wire.PickItem{
-		{ID: "leave", Label: "Leave them"}, {ID: "again", Label: "Run them all again"},
-	})
-	if isMissing(err) {
-		return false, nil
-	}
-	return err == nil && choice == "again", err
+	return Result{Message: report.Message, URI: c.resultDocument(report.Project, o.Name, rawjson.Marshal(report))}, report.Err()
 }
 
 // rowsFile returns the file that was given, or asks for it. An editor that cannot ask for text may still offer those nearby.

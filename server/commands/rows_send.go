@@ -26,9 +26,6 @@ type sender struct {
 
 // sendAll runs rows, and returns why it stopped early, if it did.
 func (run *rowRun) sendAll(ctx context.Context, todo []*row) error {
-	if len(todo) == 0 {
-		return nil
-	}
 	if err := run.progress.NoteRun(run.Runbook, run.Source, false); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -76,7 +77,7 @@ func (r *Runner) openRunbook(location string) (uri.URI, *runbook.File, error) {
 		}
 	}
 	if !document.IsFile() {
-		return "", nil, mcpclient.Errorf(mcpclient.Invalid, "%s is neither a file nor an open runbook, whose name ends in %s.", quote(location), runbook.Suffix)
+		return "", nil, invalid("%s is neither a file nor an open runbook, whose name ends in %s.", quote(location), runbook.Suffix)
 	}
 	file, err := ReadRunbook(document.FsPath())
 	return document, file, err
@@ -84,21 +85,26 @@ func (r *Runner) openRunbook(location string) (uri.URI, *runbook.File, error) {
 
 // ReadRunbook reads a runbook from a file.
 func ReadRunbook(path string) (*runbook.File, error) {
-	var content []byte
-	var text string
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		content, err = io.ReadAll(io.LimitReader(file, maxRunbookLength+1))
-	}
+	content, err := readUpTo(maxRunbookLength, path, nil)
 	if len(content) > maxRunbookLength {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is over the limit of %d MiB.", path, maxRunbookLength>>20)
+		return nil, invalid("%s is over the limit of %d MiB.", path, maxRunbookLength>>20)
 	}
-	if err == nil {
-		text, err = jsonc.Decode(content)
-	}
-	if err != nil {
-		return nil, mcpclient.Errorf(mcpclient.Invalid, "Cannot read the runbook: %w.", err)
+	text, undecodable := jsonc.Decode(content)
+	if err = cmp.Or(err, undecodable); err != nil {
+		return nil, invalid("Cannot read the runbook: %w.", err)
 	}
 	return runbook.Parse(text), nil
+}
+
+// readUpTo reads input, or with none the file at path, or as much as shows that it is over a limit.
+func readUpTo(limit int64, path string, input io.Reader) ([]byte, error) {
+	if input == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		input = file
+	}
+	return io.ReadAll(io.LimitReader(input, limit+1))
 }

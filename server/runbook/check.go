@@ -12,6 +12,7 @@ import (
 	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/jsonlang"
 )
 
 // An editor draws no more than this usefully.
@@ -82,10 +83,9 @@ func (f *File) Diagnostics(env Env) []protocol.Diagnostic {
 }
 
 func (f *File) diagnostic(p *problem) protocol.Diagnostic {
-	return protocol.Diagnostic{
-		Range: f.mapper.Range(p.Start, p.End), Severity: p.severity, Code: protocol.String(p.code),
-		Source: protocol.NewOptional("agentstack"), Message: protocol.String(p.message),
-	}
+	diagnostic := jsonlang.Diagnostic(f.mapper.Range(p.Start, p.End), p.severity, p.message)
+	diagnostic.Code = protocol.String(p.code)
+	return diagnostic
 }
 
 func (f *File) check(env Env) []*problem {
