@@ -85,5 +85,5 @@ func (s *source) take(theirs jsontext.Value, paths []rawjson.Path) (shared, over
 	if len(toOverride) > 0 {
 		override = rawjson.Apply(override, toOverride)
 	}
-	return s.untranslate(rawjson.Apply(s.shared, toShared)), override
+	return s.untranslate(rawjson.Apply(s.shared, toShared)), s.untranslate(override)
 }

@@ -48,7 +48,7 @@ func (p *Plan) Pull() (Pulled, error) {
 		d.rebase(nil, parseTemplate(d.base).paths((*slot).isLeftOut))
 		shared, override := d.source.take(theirs, d.paths[drift])
 		writes = append(writes, write{d.source.file, shared})
-		if !rawjson.Equal(override, d.source.override) {
+		if !rawjson.Equal(override, d.source.untranslate(d.source.override)) {
 			overridden = append(overridden, rawjson.Change{Path: rawjson.Path{d.source.overrideKey}, After: override})
 		}
 	}

@@ -26,6 +26,8 @@ type foreignID struct {
 	here string
 	// fault says why it may not be sent, or is "".
 	fault string
+	// isDoubtful is set if the text may mean something else. An override then has the last word.
+	isDoubtful bool
 }
 
 // A reference is a place at which a file holds a foreign id.
@@ -52,9 +54,9 @@ func foreignIDs(others []*synced, documents []*document, isNew func(*document) b
 			case e.ID == "" || own != nil && (d == own || d == nil) || earlier != nil && earlier.target == d:
 				continue
 			case own != nil || earlier != nil:
-				f.fault = "Another record has that id too, in this project or a third."
+				f.isDoubtful, f.fault = true, "Another record has that id too, in this project or a third."
 			case !isDistinct(e.ID):
-				f.fault = "It is too plain an id to be told from other values."
+				f.isDoubtful, f.fault = true, "It is too plain an id to be told from other values."
 			case d != nil && d.ref.ID != "":
 				f.here = d.ref.ID
 			case d != nil && isNew(d):
@@ -115,28 +117,32 @@ func (d document) isNew(o *Options, undone map[string][]*changes.Change) bool {
 	return d.base == nil
 }
 
-// translate puts this project's ids in the place of foreign ones. What overrides give stays as it is written.
+// translate puts this project's ids in the place of foreign ones, in the file and in its overrides.
 func (s *source) translate(ids map[string]*foreignID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	s.shared = replaceIDs(s.value, func(id string, at spot) string {
-		f := ids[id]
-		if f == nil || !s.ref.IsData() && slices.Equal(at.path, namePath) {
-			return id
-		}
-		r, here := reference{f, slices.Clone(at.path)}, cmp.Or(f.here, id)
-		if at.key == id && !at.inArray {
-			r.path[len(r.path)-1] = here
-		}
-		if isLikely := len(id) >= minIDLength || idKey().MatchString(at.key); isLikely && rawjson.Get(s.override, r.path) == nil {
-			s.references = append(s.references, r)
-		}
-		return here
-	})
+	in := func(value jsontext.Value, counts func(reference) bool) jsontext.Value {
+		return replaceIDs(value, func(id string, at spot) string {
+			f := ids[id]
+			if f == nil || !s.ref.IsData() && slices.Equal(at.path, namePath) {
+				return id
+			}
+			r, here := reference{f, slices.Clone(at.path)}, cmp.Or(f.here, id)
+			if at.key == id && !at.inArray {
+				r.path[len(r.path)-1] = here
+			}
+			if isLikely := len(id) >= minIDLength || idKey().MatchString(at.key); isLikely && counts(r) {
+				s.references = append(s.references, r)
+			}
+			return here
+		})
+	}
+	s.override = in(s.override, func(r reference) bool { return !r.isDoubtful })
+	s.shared = in(s.value, func(r reference) bool { return rawjson.Get(s.override, r.path) == nil })
 	if len(s.references) == 0 {
 		return nil
-	} else if !s.shared.IsValid() {
+	} else if !s.shared.IsValid() || s.override != nil && !s.override.IsValid() {
 		return s.problem(nil, "Two keys of one object are ids of the same record, in different projects. Take one out.")
 	}
 	return s.prepare()
@@ -226,7 +232,7 @@ func (p *Plan) checkReferences(found *problems) {
 				}
 			}
 			if fault != "" && edited.Touches(r.path) {
-				found.add(d.source.problem(r.path, "%s holds %q, the id of %s in project %s. %s Give the value to send in %s.",
+				found.add(d.source.blame(r.path, "%s holds %q, the id of %s in project %s. %s Give the value to send in %s.",
 					show(r.path.String()), show(r.id), show(r.key), show(r.project), fault, p.folder.overrides.name))
 			}
 		}

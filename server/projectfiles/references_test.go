@@ -3,6 +3,7 @@ package projectfiles_test
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -78,14 +79,31 @@ func TestIdsAreTranslatedInAnEarlierRevision(t *testing.T) {
 }
 
 func TestAnIdThatWasCopiedAsItIsGetsMended(t *testing.T) {
-	w := shipped(t)
-	gold := w.id(emulator.Assets, "Gold")
-	w.write("overrides/4110.json", `{"rules/welcome-bonus": {"space": [{"grant": "asset_gold"}]}}`)
+	w := pulled(t)
+	files := w.snapshot()
+	w.remove(".synced")
+	w.project = empty
 	w.apply(options{})
 	w.wantJSON(w.field(emulator.Rules, "Welcome bonus", "space.0.grant"), `"asset_gold"`)
-	w.remove("overrides")
+	w.write(".synced/4107.json", files[".synced/4107.json"])
 	w.apply(options{})
-	w.wantJSON(w.field(emulator.Rules, "Welcome bonus", "space.0.grant"), `"`+gold+`"`)
+	w.wantJSON(w.field(emulator.Rules, "Welcome bonus", "space.0.grant"), w.field(emulator.Assets, "Gold", "id"))
+}
+
+func TestAnIdInAnOverrideIsTranslatedUnlessItIsInDoubt(t *testing.T) {
+	w := pulled(t)
+	w.project = empty
+	w.service.SetRow(empty, emulator.Assets, `{"id":"asset_gold","name":"Storm Sail","type":"item"}`)
+	w.write("overrides/4110.json", `{"rules/welcome-bonus": {"space": [{"grant": "asset_pearl", "also": "asset_gold"}]}}`)
+	w.apply(options{})
+	space := fmt.Sprintf(`[{"grant": %q, "also": "asset_gold"}]`, w.id(emulator.Assets, "Pearl"))
+	w.wantJSON(w.field(emulator.Rules, "Welcome bonus", "space"), space)
+	w.wantSettled()
+
+	w.setField(emulator.Rules, "Welcome bonus", "space", strings.Replace(space, "also", "and", 1))
+	w.pull()
+	w.wantJSON(w.value("overrides/4110.json"), `{"rules/welcome-bonus": {"space": [{"grant": "asset_pearl", "and": "asset_gold"}]}}`)
+	w.wantSettled()
 }
 
 func TestAnIdThatCannotBeTranslatedIsRefused(t *testing.T) {
@@ -118,13 +136,27 @@ func TestAnIdThatCannotBeTranslatedIsRefused(t *testing.T) {
 	w.wantRefusal(options{}, "settings.json:11: coin holds", "This project does not have")
 }
 
-func TestAnApplyThatStopsAfterTheNamedRecordsGoesOn(t *testing.T) {
-	w := pulled(t)
-	w.project = empty
-	w.service.QueueFault(emulator.Fault{Kind: emulator.FaultCut}, 1, emulator.Calls("assets.create"))
-	_, err := w.tryApply(options{})
-	w.wantText(fmt.Sprint(err), "Applying again")
-	w.apply(options{})
-	w.wantJSON(w.field(emulator.Rules, "Welcome bonus", "space.0.grant"), w.field(emulator.Assets, "Gold", "id"))
-	w.wantSettled()
+func TestNoPlaceholderIsSentWhereverAnAnswerIsLost(t *testing.T) {
+	for target, struck := int32(1), true; struck; target++ {
+		w := pulled(t)
+		w.project = empty
+		plan := w.plan(options{})
+		var seen atomic.Int32
+		w.service.SetFaults(func(emulator.Request) *emulator.Fault {
+			if seen.Add(1) != target {
+				return nil
+			}
+			return &emulator.Fault{Kind: emulator.FaultWrongShape, Body: "{", Applied: true}
+		})
+		_, err := plan.Apply(t.Context(), false)
+		w.service.ClearFaults()
+		struck = seen.Load() >= target
+		t.Logf("at request %d: %v", target, err)
+		if stored := fmt.Sprint(w.service.Rows(empty, emulator.Rules), w.service.Rows(empty, emulator.Tasks)); strings.Contains(stored, "id of") {
+			t.Fatalf("the service holds %s", stored)
+		}
+		w.apply(options{})
+		w.wantJSON(w.field(emulator.Rules, "Welcome bonus", "space.0.grant"), w.field(emulator.Assets, "Gold", "id"))
+		w.wantPlan(options{}, counts{})
+	}
 }

@@ -29,7 +29,7 @@ func (p *Plan) findInSandboxes(ctx context.Context, missing []*document) error {
 		}
 		name := fmt.Sprintf("the sandbox %q", show(resource.Sandboxes.Describe(sandbox).Label))
 		payload, err := p.request.Client.Call(ctx, p.Project, resource.ActionDiffSandbox, mcpclient.Params{"env_uuid": sandbox.ID})
-		paths := pathsByText(payload)
+		paths := pathsByName(payload)
 		if err != nil || paths == nil {
 			if err := p.doubtSandbox(missing, name, err); err != nil {
 				return err
@@ -68,16 +68,18 @@ func (p *Plan) doubtSandbox(missing []*document, name string, err error) error {
 	return nil
 }
 
-// pathsByText returns the paths at which a sandbox's diff adds or changes each string, or nil for a reply of an unknown form.
-func pathsByText(diff jsontext.Value) (paths map[string][]string) {
+// pathsByName returns the paths at which a sandbox's diff adds or changes each name, or nil for a reply of an unknown form.
+func pathsByName(diff jsontext.Value) (paths map[string][]string) {
 	for _, group := range []string{"added", "modified"} {
 		byPath := mcpclient.Record{JSON: string(diff)}.Field(group, "diff."+group)
 		if paths == nil && byPath.IsObject() {
 			paths = map[string][]string{}
 		}
 		for path, value := range rawjson.Members(jsontext.Value(byPath.Raw)) {
-			for _, text := range rawjson.Strings(value) {
-				paths[string(text)] = append(paths[string(text)], path)
+			for key, text := range rawjson.Strings(value) {
+				if string(key) == "name" || strings.HasSuffix(path, ".name") {
+					paths[string(text)] = append(paths[string(text)], path)
+				}
 			}
 		}
 	}
