@@ -4,7 +4,6 @@
 package treeview
 
 import (
-	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -159,15 +158,10 @@ func NoSuchNode(id string) error {
 
 // CredentialRemedy returns the command that replaces a credential which is missing or was rejected.
 func CredentialRemedy(err error) *Command {
-	if needsSignIn(err) {
+	if mcpclient.ErrorOf(err).NeedsSignIn {
 		return NewCommand("signIn", "Sign In")
 	}
 	return NewCommand("setApiKey", "Set API Key")
-}
-
-func needsSignIn(err error) bool {
-	failure, ok := errors.AsType[*mcpclient.Error](err)
-	return ok && failure.NeedsSignIn
 }
 
 func emptyNode(parent, text string) Node { return placeholder(parent, KindEmpty, IconEmpty, text) }

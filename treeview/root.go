@@ -60,7 +60,7 @@ func (r *renderer) accountNode() Node {
 	switch mcpclient.KindOf(answer.Err) {
 	case mcpclient.Unauthorized:
 		n.Description, n.Icon, n.Open = "key not accepted", IconError, CredentialRemedy(answer.Err)
-		if n.Tooltip = answer.Err.Error(); needsSignIn(answer.Err) {
+		if n.Tooltip = answer.Err.Error(); mcpclient.ErrorOf(answer.Err).NeedsSignIn {
 			n.Description = "sign-in has ended"
 		}
 	case mcpclient.Network, mcpclient.Timeout:

@@ -29,7 +29,7 @@ func buffCommands() []Command {
 	return []Command{
 		{
 			Name: "grantBuff", Title: "Grant Buff", Writes: true, Icon: "zap", Inline: true, run: grantBuff,
-			On:  on("user", "buffs", treeview.Kind(resource.UserBuffs.NodeKind)),
+			On:  on(treeview.Kind(resource.Users.Noun), treeview.Kind(resource.Buffs.Name), treeview.Kind(resource.UserBuffs.NodeKind)),
 			Doc: "Gives a user a new buff. It asks first if the buff never ends, or is for the whole project.",
 			params: []param{
 				{"user", "id", "The user's id or email, or the word project."},
@@ -39,13 +39,13 @@ func buffCommands() []Command {
 			},
 		},
 		{
-			Name: "extendBuff", Title: "Extend Buff", Writes: true, On: on("buff"), run: extendBuff,
+			Name: "extendBuff", Title: "Extend Buff", Writes: true, On: on(treeview.Kind(resource.Buffs.Noun)), run: extendBuff,
 			When:   func(buff mcpclient.Record) bool { return resource.BuffExpiry(buff) != "" },
 			Doc:    "Makes an active buff last longer. It cannot be undone.",
 			params: []param{user, buff, {"days", "id", "How many days to add."}},
 		},
 		{
-			Name: "revertBuff", Title: "Revert Buff", Writes: true, On: on("buff"), params: []param{user, buff}, run: revertBuff,
+			Name: "revertBuff", Title: "Revert Buff", Writes: true, On: on(treeview.Kind(resource.Buffs.Noun)), params: []param{user, buff}, run: revertBuff,
 			Doc: "Asks, and takes an active buff's effects back. It cannot be undone.",
 		},
 		{

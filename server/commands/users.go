@@ -25,7 +25,7 @@ func userCommands() []Command {
 		},
 		{Name: "copyUserId", Title: "Copy User ID", about: aUser("userId"), run: copyUserID, Doc: "Copies a user's id."},
 		{
-			Name: "addUser", Title: "Add User", Writes: true, Icon: "add", Inline: true, On: on("users"), about: aProject, run: addUser,
+			Name: "addUser", Title: "Add User", Writes: true, Icon: "add", Inline: true, On: onBranch(resource.Users), about: aProject, run: addUser,
 			Doc:    "Asks, and makes someone a member of the project.",
 			params: []param{{"email", "string", "The email of their account."}, {"role", "string", "Their role. The default is member."}},
 		},
