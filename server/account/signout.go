@@ -15,8 +15,9 @@ import (
 )
 
 // DeleteKey forgets a project's key, or with project 0 the account's credential.
+// That is a sign-out only if it leaves a user of the store without any credential.
 func DeleteKey(ctx context.Context, r *session.Request, project mcpclient.ProjectID) error {
-	return remove(ctx, r, auth.Put(project, auth.Credential{}))
+	return remove(ctx, r, auth.Put(project, auth.Credential{}), r.Credentials.UsesStore() && r.SignedIn())
 }
 
 // SignOut forgets every credential for the origin and profile. Its message names what stays.
@@ -26,7 +27,7 @@ func SignOut(ctx context.Context, r *session.Request) (message string, err error
 	if !loaded {
 		before, _ = vault.Load(ctx) // remove will meet the end of ctx too
 	}
-	if err := remove(ctx, r, func(auth.Record) auth.Record { return auth.Record{} }); err != nil {
+	if err := remove(ctx, r, func(auth.Record) auth.Record { return auth.Record{} }, true); err != nil {
 		return "", err
 	}
 	sentences := []string{"Signed out of " + r.Service() + "."}
@@ -60,7 +61,8 @@ func unsentWork(dirs session.Dirs) (folders []string) {
 	return folders
 }
 
-func remove(ctx context.Context, r *session.Request, change auth.Change) error {
+// remove takes credentials out of every store. If none is left and signsOut is set, the history and the catalog go too.
+func remove(ctx context.Context, r *session.Request, change auth.Change, signsOut bool) error {
 	vault := r.Credentials.Vault
 	err := vault.Remove(ctx, change, false)
 	if refused, ok := errors.AsType[*auth.DiscardError](err); ok {
@@ -76,7 +78,7 @@ func remove(ctx context.Context, r *session.Request, change auth.Change) error {
 		r.Select(resource.Project{})
 	}
 	r.Session.Reconnect()
-	if err == nil && left.Empty() {
+	if err == nil && left.Empty() && signsOut {
 		r.Session.SignedOut(r.Connection)
 		return r.Catalog.Forget()
 	}
