@@ -131,9 +131,10 @@ func (r reply) send(w http.ResponseWriter) {
 	switch {
 	case r.body != nil:
 		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Content-Length", strconv.Itoa(r.body.size()))
+		size := r.body.size()
+		w.Header().Set("Content-Length", strconv.Itoa(size))
 		w.WriteHeader(r.status)
-		buffer := bufio.NewWriter(w)
+		buffer := bufio.NewWriterSize(w, min(size, 64<<10))
 		r.body.emit(func(piece string) { _, _ = buffer.WriteString(piece) })
 		_ = buffer.Flush()
 	case r.page != "":
