@@ -88,11 +88,7 @@ func (c *call) combine(mode string, old, value *node) (*node, *failure) {
 
 // mergeDeep merges objects at every depth. Anything else replaces, null included.
 func (c *call) mergeDeep(old, patch *node) (*node, *failure) {
-	existing := make(map[string]*node, len(old.members()))
-	for _, member := range old.members() {
-		existing[member.name] = member.value
-	}
-	members := slices.Clone(patch.members())
+	existing, members := old.byName(), slices.Clone(patch.members())
 	for i, member := range members {
 		var err *failure
 		if was := existing[member.name]; was.is('{') && member.value.is('{') {

@@ -130,6 +130,15 @@ func indexOf(members []child, name string) int {
 	return slices.IndexFunc(members, func(c child) bool { return c.name == name })
 }
 
+// byName is for many look-ups in one object, each of which get would make a search.
+func (n *node) byName() map[string]*node {
+	values := make(map[string]*node, len(n.members()))
+	for _, member := range n.members() {
+		values[member.name] = member.value
+	}
+	return values
+}
+
 // get follows names through objects.
 func (n *node) get(path ...string) *node {
 	for _, name := range path {

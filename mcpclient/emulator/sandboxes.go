@@ -45,14 +45,14 @@ func sandboxActions() []*action {
 
 // contents is what a sandbox has its own copy of, laid out as the service stores it.
 func (p *projectState) contents() *node {
-	byID := func(list List) *node {
+	keyed := func(list List) *node {
 		members := make([]child, len(p.lists[list]))
 		for i, row := range p.lists[list] {
 			members[i] = child{row.get("id").text(), row.get("id").String(), row}
 		}
 		return container('{', members)
 	}
-	return p.data.with("logic", byID(Rules), "assets", object("items", byID(Assets)))
+	return p.data.with("logic", keyed(Rules), "assets", object("items", keyed(Assets)))
 }
 
 func (p *projectState) fork(name string, now time.Time) *sandbox {
@@ -191,8 +191,9 @@ func (d *difference) walk(path string, before, after *node) {
 		if path != "" {
 			path += "."
 		}
+		was, is := before.byName(), after.byName()
 		for _, member := range before.merge(after).members() {
-			d.walk(path+member.name, before.get(member.name), after.get(member.name))
+			d.walk(path+member.name, was[member.name], is[member.name])
 		}
 	case !same(before, after):
 		d.modified = append(d.modified, child{path, quote(path), object("old", before, "new", after)})
