@@ -1,13 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"log"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient/resource"
@@ -35,17 +37,17 @@ type menuItem struct {
 	Group    string `json:"group,omitzero"`
 }
 
-type patch struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
-}
-
 // updateManifest replaces the parts of the extension's package.json that describe
 // the daemon. The extension's own commands, views and settings stay as written.
 func (d *declared) updateManifest(manifest []byte) []byte {
+	replace := func(path string, value any) {
+		old := gjson.GetBytes(manifest, "contributes."+path)
+		if !old.Exists() {
+			log.Panicf("%s has no contributes.%s", manifestPath, path)
+		}
+		manifest = slices.Concat(manifest[:old.Index], must(json.Marshal(value, json.Deterministic(true))), manifest[old.Index+len(old.Raw):])
+	}
 	lists := commandLists(d.Commands)
-	var patches []patch
 	for _, path := range []string{"commands", "menus.commandPalette", "menus.view/item/context", "menus.editor/title"} {
 		var items []any
 		for _, item := range gjson.GetBytes(manifest, "contributes."+path).Array() {
@@ -53,18 +55,13 @@ func (d *declared) updateManifest(manifest []byte) []byte {
 				items = append(items, jsontext.Value(item.Raw))
 			}
 		}
-		pointer := strings.NewReplacer("/", "~1", ".", "/").Replace(path)
-		patches = append(patches, patch{"add", "/contributes/" + pointer, append(items, lists[path]...)})
+		replace(path, append(items, lists[path]...))
 	}
-	patches = append(patches,
-		patch{"add", "/contributes/configuration/0/properties", settingSchemas(d.Settings)},
-		patch{"add", "/contributes/languageModelTools", toolEntries(d.Tools)},
-		patch{"add", "/contributes/configurationDefaults/files.associations", associations()},
-	)
+	replace("configuration.0.properties", settingSchemas(d.Settings))
+	replace("languageModelTools", toolEntries(d.Tools))
+	replace(`configurationDefaults.files\.associations`, associations())
 
-	tree := must(hujson.Parse(manifest))
-	check(tree.Patch(must(json.Marshal(patches, json.Deterministic(true)))))
-	updated := jsontext.Value(tree.Pack())
+	updated := jsontext.Value(bytes.TrimSpace(manifest))
 	check(updated.Indent(jsontext.WithIndent("  ")))
 	return append(updated, '\n')
 }
