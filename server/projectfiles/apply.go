@@ -42,6 +42,15 @@ func (p *Plan) PruneToo() error {
 // Apply asks, sends yours as one entry of the history, and moves the bases on. Whatever
 // stops it, applying again does the rest. With shown set, the user has the plan before them.
 func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
+	applied, err := p.apply(ctx, shown)
+	// On success a job takes this revision for its next base, and what waits would never be sent.
+	if err == nil && p.Base != "" && p.Counts().Waiting > 0 {
+		return Applied{}, mcpclient.Errorf(mcpclient.Conflict, "%s\nApply again once the sandbox is promoted.", applied.Message)
+	}
+	return applied, err
+}
+
+func (p *Plan) apply(ctx context.Context, shown bool) (Applied, error) {
 	if conflicts := p.ListConflicts(); conflicts != "" {
 		lines := []string{"Nothing was applied, because of " + resource.Count(p.Counts().Conflicts, "conflict") + "."}
 		if !shown {

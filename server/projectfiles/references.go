@@ -34,6 +34,8 @@ type foreignID struct {
 type reference struct {
 	*foreignID
 	path rawjson.Path
+	// isWaived is set if an override takes its place, or vouches for an id that is in doubt.
+	isWaived bool
 }
 
 // foreignIDs returns the ids in the other projects' .synced files. isNew picks the documents that get a placeholder.
@@ -122,24 +124,28 @@ func (s *source) translate(ids map[string]*foreignID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	in := func(value jsontext.Value, counts func(reference) bool) jsontext.Value {
+	in := func(value jsontext.Value, isOverride bool) jsontext.Value {
 		return replaceIDs(value, func(id string, at spot) string {
 			f := ids[id]
-			if f == nil || !s.ref.IsData() && slices.Equal(at.path, namePath) {
+			if f == nil || !s.ref.IsData() && slices.Equal(at.path, namePath) || len(id) < minIDLength && !idKey().MatchString(at.key) {
 				return id
 			}
-			r, here := reference{f, slices.Clone(at.path)}, cmp.Or(f.here, id)
-			if at.key == id && !at.inArray {
+			r, here := reference{foreignID: f, path: slices.Clone(at.path)}, cmp.Or(f.here, id)
+			isKey := at.key == id && !at.inArray
+			if isKey {
 				r.path[len(r.path)-1] = here
 			}
-			if isLikely := len(id) >= minIDLength || idKey().MatchString(at.key); isLikely && counts(r) {
-				s.references = append(s.references, r)
+			if isOverride {
+				r.isWaived = f.isDoubtful
+			} else if rawjson.Get(s.override, r.path) != nil {
+				r.isWaived = f.isDoubtful || !isKey // an override leaves a key in place
 			}
+			s.references = append(s.references, r)
 			return here
 		})
 	}
-	s.override = in(s.override, func(r reference) bool { return !r.isDoubtful })
-	s.shared = in(s.value, func(r reference) bool { return rawjson.Get(s.override, r.path) == nil })
+	s.override = in(s.override, true)
+	s.shared = in(s.value, false)
 	if len(s.references) == 0 {
 		return nil
 	} else if !s.shared.IsValid() || s.override != nil && !s.override.IsValid() {
@@ -224,6 +230,9 @@ func (p *Plan) checkReferences(found *problems) {
 		isDone[d] = false
 		edited := rawjson.NewPathSet(d.paths[yours])
 		for _, r := range d.source.references {
+			if r.isWaived {
+				continue
+			}
 			fault := r.fault
 			if target := r.target; fault == "" && target.creates() {
 				target.sent[0].Placeholder = r.here

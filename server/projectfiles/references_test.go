@@ -106,6 +106,21 @@ func TestAnIdInAnOverrideIsTranslatedUnlessItIsInDoubt(t *testing.T) {
 	w.wantSettled()
 }
 
+func TestOverridesBreakACycleAndLeaveTheFilesIdsAlone(t *testing.T) {
+	w := pulled(t)
+	w.edit("assets/gold.json", "components.to", `"asset_pearl"`)
+	w.edit("assets/pearl.json", "components.to", `"asset_gold"`)
+	w.write("overrides/4110.json", `{"assets/gold": {"components.to": ""}}`)
+	w.project = empty
+	w.apply(options{})
+	w.setField(emulator.Assets, "Gold", "price_usdt", `"3"`)
+	w.pull()
+	w.wantText(w.read("assets/gold.json"), `"3"`, "asset_pearl")
+	w.remove("overrides")
+	w.apply(options{})
+	w.wantJSON(w.field(emulator.Assets, "Gold", "components.to"), w.field(emulator.Assets, "Pearl", "id"))
+}
+
 func TestAnIdThatCannotBeTranslatedIsRefused(t *testing.T) {
 	for want, prepare := range map[string]func(w *world){
 		`: components.to holds "asset_gold", the id of assets/gold in project 4107. That record is new here`: func(w *world) {

@@ -95,7 +95,7 @@ func (p *Plan) holdBack() {
 				continue
 			}
 			for _, r := range d.source.references {
-				if r.target != nil && r.target.record == nil && r.target.sandbox != "" {
+				if !r.isWaived && r.target != nil && r.target.record == nil && r.target.sandbox != "" {
 					d.sandbox, found = r.target.sandbox, true
 				}
 			}

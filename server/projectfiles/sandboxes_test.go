@@ -1,12 +1,13 @@
 package projectfiles_test
 
 import (
+	"fmt"
+	"testing"
+
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/emulator"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
-	"fmt"
-	"testing"
 )
 
 func TestAnApplyIntoASandboxStaysToBeApplied(t *testing.T) {
@@ -84,4 +85,17 @@ func TestASandboxThatCannotBeReadLetsNothingBeCreatedTwice(t *testing.T) {
 	w.wantRefusal(options{}, `Cannot tell whether the sandbox "auto" holds`)
 	w.service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 403}, 10, emulator.Calls("generation.list"))
 	w.wantPlan(options{}, counts{Waiting: 1}, "a sandbox that cannot be read")
+}
+
+func TestAJobDoesNotSucceedWhileAnEditWaits(t *testing.T) {
+	w := newWorld(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}})
+	w.pull()
+	base := w.asBase()
+	w.write("rules/new.json", `{"name": "New"}`)
+	w.apply(base)
+	w.edit("rules/new.json", "priority", "3")
+	_, err := w.tryApply(base)
+	w.wantText(fmt.Sprint(err), "1 change waiting for a sandbox", "Apply again once")
+	w.promote()
+	w.wantPlan(base, counts{Change: 1})
 }

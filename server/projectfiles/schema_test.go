@@ -1,11 +1,13 @@
 package projectfiles_test
 
 import (
-	"agentstack-sidecar/mcpclient/emulator"
-	"agentstack-sidecar/server/projectfiles"
 	"context"
+	"net/http"
 	"strings"
 	"testing"
+
+	"agentstack-sidecar/mcpclient/emulator"
+	"agentstack-sidecar/server/projectfiles"
 )
 
 func TestAPlanFailsWhereTheSchemaWouldStopTheApply(t *testing.T) {
@@ -37,7 +39,7 @@ func TestTheSchemasAreFetchedBesideTheFirstRead(t *testing.T) {
 	w.service.ResetLog()
 	w.plan(options{})
 	for _, r := range w.service.Requests() {
-		if r.Method == "GET" {
+		if r.Method == http.MethodGet {
 			t.Errorf("a plan with no edit asked for %s", r.Path)
 		}
 	}
