@@ -3,6 +3,7 @@ package changes
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
@@ -16,6 +17,8 @@ type Result struct {
 	Message, Notes string
 	// EntryID is the history's entry, or "" if nothing was written.
 	EntryID string
+	// EntryTime is that entry's time. It is set after a failure too.
+	EntryTime time.Time
 	// Sandboxed is set if the service was seen to put the changes into a sandbox.
 	Sandboxed bool
 	// MayBeSandboxed is set unless production was seen to take what was saved. It is set after a failure too.
@@ -69,6 +72,9 @@ func (a *applier) outcome(err error) (Result, error) {
 	}
 	a.note(about(matching(saved, func(c *Change) bool { return c.masked }), "Undo cannot restore %s, whose old value was masked"))
 	result := Result{Sandboxed: a.sandbox == inSandbox, MayBeSandboxed: a.sandbox != inProduction}
+	if a.entry.id() != "" {
+		result.EntryTime = a.entry.entry.Time
+	}
 	if err != nil {
 		return result, a.failure(err)
 	}

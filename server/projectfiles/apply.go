@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
@@ -94,7 +93,6 @@ func (p *Plan) apply(ctx context.Context, shown bool) (Applied, error) {
 			}
 		},
 	}
-	started := time.Now()
 	result, err := p.engine.Apply(ctx, p.request, plan, options)
 	if progress != nil {
 		defer progress.End()
@@ -102,7 +100,9 @@ func (p *Plan) apply(ctx context.Context, shown bool) (Applied, error) {
 	if err != nil && !isNoted {
 		return Applied{}, err
 	}
-	p.synced.noteApplied(p.engine.History(p.request.Connection, p.Project), plan.Title, started)
+	if applied := p.synced.Applied; !result.EntryTime.IsZero() {
+		p.synced.Applied = append(applied[max(len(applied)+1-maxApplied, 0):], result.EntryTime)
+	}
 	counts, notes := p.Counts(), p.settle(result, plan.NewIDs())
 	saveErr := p.save((*document).appliedEntry)
 	if failed, ok := errors.AsType[*changes.Failure](err); ok && len(plan.In(changes.Saved, changes.Unknown)) > 0 {

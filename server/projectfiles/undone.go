@@ -2,7 +2,6 @@ package projectfiles
 
 import (
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -37,14 +36,6 @@ func (s *synced) takeUndone(history changes.History) map[string][]*changes.Chang
 		}
 	}
 	return undone
-}
-
-// noteApplied looks for the entry, since an apply that fails halfway has one too.
-func (s *synced) noteApplied(history changes.History, title string, started time.Time) {
-	entries, _ := history.Entries() // without them, nothing can be undone
-	if at := slices.IndexFunc(entries, func(e changes.Entry) bool { return e.Title == show(title) && !e.Time.Before(started) }); at >= 0 {
-		s.Applied = append(s.Applied[max(len(s.Applied)+1-maxApplied, 0):], entries[at].Time)
-	}
 }
 
 // rewind takes the base back with what an undo has restored. The files' values then count
