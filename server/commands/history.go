@@ -34,18 +34,15 @@ func historyCommands() []Command {
 			},
 		},
 		{
-			Name: "showHistoryEntry", Title: "Show Changes", Hidden: true, run: showHistoryEntry,
+			Name: "showHistoryEntry", Title: "Show Changes", Hidden: true, about: aProject, run: showHistoryEntry,
 			Doc:    "Opens an entry of History, with its old and new values.",
 			params: []param{{"entryId", "id", "The entry of History."}},
 		},
 	}
 }
 
-func showHistoryEntry(ctx context.Context, c *Call) (Result, error) {
+func showHistoryEntry(_ context.Context, c *Call) (Result, error) {
 	id, err := c.namedRow(resource.History, "entryId")
-	if err == nil {
-		err = c.findProject(ctx)
-	}
 	if err != nil {
 		return Result{}, err
 	}
