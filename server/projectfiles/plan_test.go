@@ -245,3 +245,16 @@ func TestAnApplyThatFailedHalfwayIsUndoneAndKeptInTheFiles(t *testing.T) {
 	w.pull()
 	w.wantPlan(options{}, want)
 }
+
+func TestAnApplyWithNothingToSendKeepsAnotherWindowsBases(t *testing.T) {
+	w := pulled(t)
+	w.edit("settings.json", "theme", `"light"`)
+	w.setData("config.theme", `"light"`)
+	slow := w.plan(options{})
+	w.edit("settings.json", "theme", `"blue"`)
+	w.apply(options{Overwrite: true})
+	files := w.snapshot()
+	_, err := slow.Apply(t.Context(), false)
+	w.wantText(fmt.Sprint(err), "changed meanwhile")
+	w.wantFiles(files)
+}

@@ -112,6 +112,8 @@ func (s *synced) save(root *os.Root) error {
 	value, err := json.Marshal(s, rawjson.Verbatim, json.Deterministic(true))
 	if err != nil || !s.file.differs(value) {
 		return s.file.failure(err)
+	} else if err := s.file.checkUnchanged(root); err != nil {
+		return err
 	}
 	return s.file.write(root, rawjson.Format(value))
 }
