@@ -32,7 +32,7 @@ type document struct {
 	paths [labelCount][]rawjson.Path
 	// dropped are the fields of a record that its file no longer has.
 	dropped []rawjson.Path
-	// sandbox names the one that holds the new record, or a new record that the file names.
+	// sandbox names the one in which the record, or one that the file names, has been created or deleted.
 	sandbox string
 	// sent are the changes that carry yours.
 	sent []*changes.Change

@@ -99,8 +99,7 @@ func Compare(ctx context.Context, engine *changes.Engine, r *session.Request, o 
 	if p.Only != "" && !slices.ContainsFunc(p.documents, p.shows) {
 		return nil, mcpclient.Errorf(mcpclient.Invalid, "%s is not a managed file of %s.", show(p.Only), show(p.Folder))
 	}
-	isMissing := func(d *document) bool { return !p.Pulling && d.source != nil && d.record == nil && !d.ref.IsData() }
-	if err := p.findInSandboxes(ctx, p.documentsThat(isMissing)); err != nil {
+	if err := p.findInSandboxes(ctx, p.documentsThat((*document).mayBeInSandbox)); err != nil {
 		return nil, err
 	}
 	p.holdBack()

@@ -13,15 +13,23 @@ import (
 	"agentstack-sidecar/mcpclient/resource"
 )
 
-// findInSandboxes notes the sandbox of each new record that an earlier apply has created in one. Production
-// does not list those, and that apply may have run in another clone, so the sandboxes themselves are asked.
-func (p *Plan) findInSandboxes(ctx context.Context, missing []*document) error {
-	if len(missing) == 0 || !p.diverts && !slices.ContainsFunc(missing, (*document).wasSent) {
+// mayBeInSandbox picks the records that an apply could create or delete, which cannot be done twice.
+func (d *document) mayBeInSandbox() bool {
+	if d.source == nil {
+		return d.entry != nil && d.record != nil && d.ref.Kind.Delete != ""
+	}
+	return d.record == nil && !d.ref.IsData()
+}
+
+// findInSandboxes notes the sandbox in which an earlier apply has created or deleted each record. Production
+// does not show that, and that apply may have run in another clone, so the sandboxes themselves are asked.
+func (p *Plan) findInSandboxes(ctx context.Context, documents []*document) error {
+	if p.Pulling || len(documents) == 0 || !p.diverts && !slices.ContainsFunc(documents, (*document).wasSent) {
 		return nil
 	}
 	sandboxes, err := p.request.Client.All(ctx, *resource.Sandboxes.List, p.Project)
 	if err != nil {
-		return p.doubtSandbox(missing, "a sandbox", err)
+		return p.doubtSandbox(documents, "a sandbox", err)
 	}
 	for _, sandbox := range sandboxes {
 		if !resource.IsOpenSandbox(sandbox) && sandbox.Text("status") != "rolling_out" {
@@ -29,18 +37,23 @@ func (p *Plan) findInSandboxes(ctx context.Context, missing []*document) error {
 		}
 		name := fmt.Sprintf("the sandbox %q", show(resource.Sandboxes.Describe(sandbox).Label))
 		payload, err := p.request.Client.Call(ctx, p.Project, resource.ActionDiffSandbox, mcpclient.Params{"env_uuid": sandbox.ID})
-		paths := pathsByName(payload)
-		if err != nil || paths == nil {
-			if err := p.doubtSandbox(missing, name, err); err != nil {
+		added, removed := pathsByName(payload, "added", "modified"), pathsByName(payload, "removed")
+		if err != nil || added == nil {
+			if err := p.doubtSandbox(documents, name, err); err != nil {
 				return err
 			}
 		}
-		for _, d := range missing {
+		for _, d := range documents {
 			// The platform keeps each kind under the name of its actions' domain.
 			domain, _, _ := strings.Cut(d.ref.Kind.Create, ".")
-			at := paths[d.source.recordName()]
-			if d.wasSent() {
-				at = append(at, paths[nameOf(d.entry.Base)]...)
+			var at []string
+			switch record := (mcpclient.Record{JSON: string(d.record)}); {
+			case d.source != nil && d.wasSent():
+				at = slices.Concat(added[d.source.recordName()], added[nameOf(d.entry.Base)])
+			case d.source != nil:
+				at = added[d.source.recordName()]
+			case record.Text("created_at") <= sandbox.Text("created_at"): // a sandbox lacks newer records anyway
+				at = removed[record.Name()]
 			}
 			if slices.ContainsFunc(at, func(path string) bool { return d.wasSent() || strings.Contains(path, domain) }) {
 				d.sandbox = name
@@ -54,23 +67,23 @@ func (p *Plan) findInSandboxes(ctx context.Context, missing []*document) error {
 func (d *document) wasSent() bool { return d.entry != nil && d.entry.Creating }
 
 // doubtSandbox deals with one that cannot be read. A passing failure stops the plan. Otherwise what was sent is taken to be in it.
-func (p *Plan) doubtSandbox(missing []*document, name string, err error) error {
+func (p *Plan) doubtSandbox(documents []*document, name string, err error) error {
 	if !p.diverts {
 		return nil
 	} else if err != nil && mcpclient.KindOf(err) != mcpclient.Forbidden && !mcpclient.IsUnknownAction(err) {
-		return mcpclient.Errorf(mcpclient.KindOf(err), "Cannot tell whether %s holds the new records already. %w", name, err)
+		return mcpclient.Errorf(mcpclient.KindOf(err), "Cannot tell whether %s holds some of these changes already. %w", name, err)
 	}
-	for _, d := range missing {
-		if d.wasSent() {
+	for _, d := range documents {
+		if d.wasSent() && d.record == nil {
 			d.sandbox = name + " that cannot be read"
 		}
 	}
 	return nil
 }
 
-// pathsByName returns the paths at which a sandbox's diff adds or changes each name, or nil for a reply of an unknown form.
-func pathsByName(diff jsontext.Value) (paths map[string][]string) {
-	for _, group := range []string{"added", "modified"} {
+// pathsByName returns the paths at which some groups of a sandbox's diff have each name, or nil for a reply of an unknown form.
+func pathsByName(diff jsontext.Value, groups ...string) (paths map[string][]string) {
+	for _, group := range groups {
 		byPath := mcpclient.Record{JSON: string(diff)}.Field(group, "diff."+group)
 		if paths == nil && byPath.IsObject() {
 			paths = map[string][]string{}

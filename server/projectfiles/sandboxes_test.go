@@ -99,3 +99,14 @@ func TestAJobDoesNotSucceedWhileAnEditWaits(t *testing.T) {
 	w.promote()
 	w.wantPlan(base, counts{Change: 1})
 }
+
+func TestARecordThatASandboxHasDeletedIsNotDeletedAgain(t *testing.T) {
+	w := newWorld(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}})
+	w.pull()
+	w.remove("assets/gold.json")
+	w.apply(options{Prune: true})
+	w.remove("assets/pearl.json")
+	w.wantText(w.apply(options{Prune: true}), "1 deleted", "1 change waiting for a sandbox")
+	w.promote()
+	w.wantPlan(options{Prune: true}, counts{})
+}
