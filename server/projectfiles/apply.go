@@ -116,6 +116,8 @@ func (p *Plan) apply(ctx context.Context, shown bool) (Applied, error) {
 	message := fmt.Sprintf("Applied to %s: %d added, %d changed, %d deleted.", p.project, counts.Add, counts.Change, counts.Delete)
 	if result.EntryID != "" {
 		message += " To roll it back, undo entry " + result.EntryID + "."
+	} else if p.diverts && len(plan.In(changes.Saved)) == 0 {
+		message = "Nothing was sent to " + p.project.String() + ": the service has these changes already, most likely in a sandbox."
 	}
 	lines := slices.Concat([]string{message + p.leftAlone(), result.Notes}, firstNotes(notes))
 	return Applied{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"), result.EntryID, result.Sandboxed}, nil

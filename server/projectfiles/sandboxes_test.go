@@ -18,7 +18,7 @@ func TestAnApplyIntoASandboxStaysToBeApplied(t *testing.T) {
 	w.wantPlan(options{}, counts{Change: 1}, "may land in a sandbox")
 
 	// Neither an apply that finds the value in the sandbox nor one that fails halfway lets a pull discard it.
-	w.apply(options{})
+	w.wantText(w.apply(options{}), "Nothing was sent", "in a sandbox")
 	w.wantPlan(options{}, counts{Change: 1})
 	w.edit("settings.json", "banner", `"Mine"`)
 	w.edit("assets/gold.json", "price_usdt", `"2"`)
