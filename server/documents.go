@@ -1,16 +1,14 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/wire"
 )
@@ -61,12 +59,7 @@ type documentReply wire.Document
 func (d documentReply) AppendJSON(response []byte) []byte {
 	text := d.Text
 	d.Text = ""
-	rest, _ := json.Marshal(d, jsontext.AllowInvalidUTF8(true)) // strings and a flag always encode
-	before, after, _ := bytes.Cut(rest, []byte(`""`))
-	escapes := strings.Count(text, "\n") + strings.Count(text, `"`) + strings.Count(text, `\`)
-	response = append(slices.Grow(response, len(rest)+len(text)+escapes+len("}")), before...)
-	response, _ = jsontext.AppendQuote(response, text) // invalid UTF-8 is replaced
-	return append(response, after...)
+	return rawjson.AppendFilled(response, rawjson.Marshal(d), "text", text)
 }
 
 func (s *server) writeDocument(ctx context.Context, params wire.WriteParams) (wire.WriteResult, error) {

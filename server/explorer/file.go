@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -19,8 +20,10 @@ import (
 	"go.uber.org/zap"
 
 	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/jsonc"
+	"agentstack-sidecar/server/jsonlang"
 	"agentstack-sidecar/server/position"
 	"agentstack-sidecar/server/wire"
 )
@@ -62,7 +65,11 @@ type file struct {
 }
 
 // digest starts with the length, which spares most comparisons the hashing.
-func digest(text string) string { return fmt.Sprintf("%d:%x", len(text), sha256.Sum256([]byte(text))) }
+func digest(text string) string {
+	hash := sha256.New()
+	_, _ = io.CopyN(hash, strings.NewReader(text), int64(len(text))) // in pieces, since the text may be large
+	return fmt.Sprintf("%d:%x", len(text), hash.Sum(nil))
+}
 
 func (r record) isOutdated(text string) bool {
 	return strings.HasPrefix(r.Outdated, fmt.Sprintf("%d:", len(text))) && r.Outdated == digest(text)
@@ -91,7 +98,7 @@ func (x *Explorer) files() (all []*file) {
 // onDisk returns the file's text. One that the user has deleted holds no edits.
 func (f *file) onDisk() string {
 	content, err := os.ReadFile(f.path())
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && string(content) == f.Base {
 		return f.Base
 	}
 	// One that cannot be read is empty here, which counts as work and so is kept.
@@ -106,7 +113,11 @@ func (f *file) text() string {
 	return f.onDisk()
 }
 
-func (f *file) store() error { return f.folder.store(f.name, f.record, len(f.Base)) }
+func (f *file) store() error {
+	rest := f.record
+	rest.Base = ""
+	return privatefile.Write(f.folder.state(f.name), rawjson.AppendFilled(nil, rawjson.Marshal(rest), "base", f.Base))
+}
 
 // write stores the record first: after a crash between the two, the old text is known as outdated.
 func (f *file) write(text string) error {
@@ -177,13 +188,17 @@ func (x *Explorer) BufferOf(document uri.URI) *documents.Buffer {
 }
 
 func (x *Explorer) opened(f *file, v *view) {
-	f.view, f.review = v, nil
+	if f.view, f.review = v, nil; v.Text == f.Base {
+		f.Base = v.Text // one copy in memory, not two
+	}
 	f.buffer = x.runner.Buffers.New(f.Document, func(*documents.Buffer) {
 		f.isStale.Store(true)
 		x.redraw()
 	})
 	if f.buffer != nil {
-		f.buffer.Edited(v.Text)
+		if len(v.Text) <= jsonlang.MaxTreeBytes || v.Text != f.Base { // a large one has no use for a parse until it is edited
+			f.buffer.Edited(v.Text)
+		}
 		f.buffer.Restore(documents.State{Version: f.Version, Base: jsontext.Value(f.Base), Incoming: f.Incoming}, f.readAt)
 		f.revision = f.buffer.Revision()
 	}

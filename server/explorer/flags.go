@@ -6,6 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/session"
 )
 
@@ -15,7 +17,7 @@ type storedFlags struct {
 }
 
 func (f *folder) storeFlags(flags session.Layer) error {
-	return f.store(flagsName, storedFlags{format, flags}, 0)
+	return privatefile.Write(f.state(flagsName), rawjson.Marshal(storedFlags{format, flags}))
 }
 
 // flags returns those that were given for the folder's editor.

@@ -1,7 +1,6 @@
 package explorer
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -81,15 +80,6 @@ func newFolder(root string) (*folder, error) {
 }
 
 func (f *folder) state(name string) string { return filepath.Join(f.path, stateDir, name) }
-
-// store takes the size of the text that value holds, since the encoder would grow to it in many small steps.
-func (f *folder) store(name string, value any, size int) error {
-	encoded := bytes.NewBuffer(make([]byte, 0, 2*size))
-	if err := json.MarshalWrite(encoded, value); err != nil {
-		return err
-	}
-	return privatefile.Write(f.state(name), encoded.Bytes())
-}
 
 func (f *folder) fetch(name string, value any) bool {
 	encoded, err := privatefile.Read(f.state(name))
