@@ -4,6 +4,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	segmentio "github.com/segmentio/encoding/json"
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
@@ -71,6 +74,13 @@ func (s *server) buffer(document uri.URI) *buffer {
 type syncParams struct {
 	TextDocument   wire.Buffer       `json:"textDocument"`
 	ContentChanges []position.Change `json:"contentChanges"`
+}
+
+// UnmarshalJSONFrom has another library decode the texts, since that copies each once and not twice.
+func (p *syncParams) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	type plain syncParams
+	texts := json.UnmarshalFunc(func(raw []byte, text *string) error { return segmentio.Unmarshal(raw, text) })
+	return json.UnmarshalDecode(in, (*plain)(p), json.WithUnmarshalers(texts))
 }
 
 func (s *server) didOpen(params syncParams) {

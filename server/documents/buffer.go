@@ -106,7 +106,7 @@ func (b *Buffer) theirChanges() []rawjson.Change {
 // Read reads the document for the editor, which may go on to load it.
 func (b *Buffer) Read(ctx context.Context, r *session.Request) (Document, error) {
 	b.set.watch()
-	document, err := b.read(ctx, r)
+	document, err := b.read(ctx, r, rawjson.Format)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.file != nil {
@@ -118,13 +118,16 @@ func (b *Buffer) Read(ctx context.Context, r *session.Request) (Document, error)
 	return document, err
 }
 
-func (b *Buffer) read(ctx context.Context, r *session.Request) (Document, error) {
+// noText is the format of a read that only updates the buffer.
+func noText(jsontext.Value) string { return "" }
+
+func (b *Buffer) read(ctx context.Context, r *session.Request, format func(jsontext.Value) string) (Document, error) {
 	b.mu.Lock()
 	started := b.tick()
 	b.readAt, b.outdated = time.Now(), false
 	b.mu.Unlock()
 
-	document, err := b.set.store.Read(ctx, r, b.URI)
+	document, err := b.set.store.read(ctx, r, b.URI, format)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -183,7 +186,10 @@ func (b *Buffer) Restore(state State, readAt time.Time) {
 // Edited takes note of the buffer's text. Call [Buffer.Check] when there is time.
 func (b *Buffer) Edited(text string) {
 	b.mu.Lock()
-	b.file = sync.OnceValue(func() *jsonlang.File { return jsonlang.Parse(text) })
+	const maxKept = 16 << 20 // a parse is a second copy of the text
+	if b.file = func() *jsonlang.File { return jsonlang.Parse(text) }; len(text) <= maxKept {
+		b.file = sync.OnceValue(b.file)
+	}
 	opened := !b.isOpen
 	b.unchecked, b.editedAt = true, b.tick()
 	if b.isOpen = true; opened {

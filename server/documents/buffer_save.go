@@ -213,7 +213,7 @@ func (b *Buffer) clashes(failed *SaveError) (clashes []clash) {
 // Merge reads the document, and returns the edits that bring their changes into the text, where the user has made none.
 // It also returns the text that they are for.
 func (b *Buffer) Merge(ctx context.Context) (text string, edits []protocol.TextEdit) {
-	if _, err := b.read(ctx, b.set.session.BeginOffline(ctx, session.Caller{})); err != nil {
+	if _, err := b.read(ctx, b.set.session.BeginOffline(ctx, session.Caller{}), noText); err != nil {
 		return "", nil
 	}
 	b.changed(b)

@@ -94,7 +94,7 @@ func (b *Buffer) askWithoutBase(ctx context.Context, r *session.Request, text st
 	b.mu.Lock()
 	isFromElsewhere := b.base().value != nil
 	b.mu.Unlock()
-	fresh, err := b.read(ctx, r)
+	fresh, err := b.read(ctx, r, noText)
 	theirs := bases.lookup(fresh.Version).value
 	if err != nil || theirs == nil || isFromElsewhere {
 		return "", lostBase()

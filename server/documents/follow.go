@@ -66,7 +66,7 @@ func (b *Buffer) follow() {
 			}
 			b.mu.Unlock()
 			started := time.Now()
-			_, _ = b.read(ctx, b.set.session.BeginOffline(ctx, session.Caller{})) // the status shows a failure
+			_, _ = b.read(ctx, b.set.session.BeginOffline(ctx, session.Caller{}), noText) // the status shows a failure
 			b.changed(b)
 			mcpclient.Sleep(ctx, min(3*time.Since(started), time.Second)) // a long run of writes costs few reads
 		}

@@ -36,6 +36,11 @@ func (r remote) place() place { return place{r.client.BaseURL(), r.URI()} }
 
 // Read returns a document, always afresh. A result document needs no client.
 func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Document, error) {
+	return st.read(ctx, r, uri, rawjson.Format)
+}
+
+// read is Read with a choice of layout, since that is much of the cost of a large document.
+func (st *Store) read(ctx context.Context, r *session.Request, uri string, format func(jsontext.Value) string) (Document, error) {
 	if IsResult(uri) {
 		return st.results.read(uri)
 	}
@@ -57,7 +62,7 @@ func (st *Store) Read(ctx context.Context, r *session.Request, uri string) (Docu
 	}
 	document := Document{Incomplete: incomplete}
 	text := make(chan string, 1)
-	go func() { text <- rawjson.Format(value) }()
+	go func() { text <- format(value) }()
 	if at.Writable() && incomplete == "" {
 		document.Version, document.ReadOnly = st.bases.put(source.place(), value, ""), r.Session.CheckWritable() != nil
 	} else {
