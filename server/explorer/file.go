@@ -98,8 +98,10 @@ func (x *Explorer) files() (all []*file) {
 // onDisk returns the file's text. One that the user has deleted holds no edits.
 func (f *file) onDisk() string {
 	content, err := os.ReadFile(f.path())
-	if errors.Is(err, fs.ErrNotExist) || err == nil && string(content) == f.Base {
+	if errors.Is(err, fs.ErrNotExist) {
 		return f.Base
+	} else if err == nil && string(content) == f.Base && !strings.HasPrefix(f.Base, "\uFEFF") {
+		return f.Base // it needs no decoding, which would copy it
 	}
 	// One that cannot be read is empty here, which counts as work and so is kept.
 	text, _ := jsonc.Decode(content)
