@@ -15,6 +15,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/privatefile"
+	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/session"
 )
 
@@ -128,7 +129,7 @@ func (x *Explorer) folderAt(path string) (*folder, error) {
 func (f *folder) recorded() (names []string) {
 	entries, _ := os.ReadDir(f.state(""))
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".json") {
+		if suffix := filepath.Ext(entry.Name()); suffix == ".json" || suffix == documents.TextSuffix {
 			names = append(names, entry.Name())
 		}
 	}
