@@ -33,6 +33,8 @@ import (
 //	DELETE /_emulator/faults            removes the faults that are still to come
 //	POST   /_emulator/latency           {"requestMs": 80, "stepMs": 5}
 //	POST   /_emulator/approve           approves every pending device code
+//	POST   /_emulator/deny              denies them
+//	POST   /_emulator/revoke            {"key": "…"}
 //
 // A fault's count is 1 unless given, its action limits it to requests with such
 // a step, and a stall takes "delayMs".
@@ -62,6 +64,11 @@ func (s *Server) addControlRoutes(mux *http.ServeMux) {
 		return nil, nil
 	})
 	route("POST /_emulator/approve", func(*controlRequest) (*node, error) { return toNode(s.Approve("")), nil })
+	route("POST /_emulator/deny", func(*controlRequest) (*node, error) { return toNode(s.Deny("")), nil })
+	route("POST /_emulator/revoke", func(r *controlRequest) (*node, error) {
+		s.RevokeKey(r.body.get("key").text())
+		return nil, nil
+	})
 }
 
 type controlRequest struct {

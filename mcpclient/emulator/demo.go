@@ -94,7 +94,7 @@ func seedHarbor(p *projectState, now time.Time) {
 		return object("state", "active", "entity_kind", kind, "entity_id", id, "applied_at", now.Add(-2*day), "expires_at", now.Add(left))
 	}
 	p.lists[Buffs] = []*node{
-		buff("6f1c2a9e-3b47-4d10-9a55-0c8e7d21b301", "Double XP weekend", "promo").merge(active("project", p.id, 2*day)),
+		buff(ActiveBuffID, "Double XP weekend", "promo").merge(active("project", p.id, 2*day)),
 		buff("6f1c2a9e-3b47-4d10-9a55-0c8e7d21b302", "Pro plan trial", "trial").merge(active("project", p.id, 12*day)),
 		buff("6f1c2a9e-3b47-4d10-9a55-0c8e7d21b303", "Founder discount", "promo").merge(active("user", UserID, 300*day)),
 		buff(PendingBuffID, "Free shipping week", "promo"),

@@ -51,6 +51,7 @@ const (
 	TaskID        = "task_nightly_report"
 	AssetID       = "asset_gold"
 	RuleID        = "rule_welcome_bonus"
+	ActiveBuffID  = "6f1c2a9e-3b47-4d10-9a55-0c8e7d21b301"
 	PendingBuffID = "6f1c2a9e-3b47-4d10-9a55-0c8e7d21b304"
 )
 

@@ -98,7 +98,7 @@ func (s *Server) answerAuthorize(x *exchange) reply {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	const lifetime = 10 * time.Minute
+	lifetime := cmp.Or(x.options.OAuth.CodeLifetime, 10*time.Minute)
 	d := &device{
 		code: rand.Text(), userCode: fmt.Sprintf("DEMO-%04d", s.nextSerial()),
 		client: form.Get("client_id"), scope: form.Get("scope"), expires: s.now().Add(lifetime),
@@ -110,7 +110,7 @@ func (s *Server) answerAuthorize(x *exchange) reply {
 	page := x.origin() + "/activate"
 	return ok(object("device_code", d.code, "user_code", d.userCode,
 		"verification_uri", page, "verification_uri_complete", page+"?user_code="+d.userCode,
-		"interval", 1, "expires_in", seconds(lifetime)))
+		"interval", seconds(cmp.Or(x.options.OAuth.Interval, time.Second)), "expires_in", seconds(lifetime)))
 }
 
 func (s *Server) answerToken(x *exchange) reply {

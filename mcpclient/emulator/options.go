@@ -188,8 +188,12 @@ const (
 type OAuthOptions struct {
 	// AutoApprove approves each code as it is issued.
 	AutoApprove bool
+	// Interval is the advertised polling interval, in whole seconds. The default is 1 s.
+	Interval time.Duration
 	// MinPollGap answers 429 to a poll that follows the last accepted one sooner.
 	MinPollGap time.Duration
+	// CodeLifetime is how long a device code lasts. The default is 10 minutes.
+	CodeLifetime time.Duration
 	// TokenLifetime is how long an access token lasts. The default is 90 days.
 	TokenLifetime time.Duration
 	// RefreshTokens issues a refresh token with the grant.
