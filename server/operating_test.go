@@ -173,6 +173,52 @@ func TestAColleaguesChangeOfRoleIsNotOverwritten(t *testing.T) {
 	}
 }
 
+func TestUndoOfAnActionKeepsAColleaguesLaterChange(t *testing.T) {
+	type step struct {
+		command string
+		given   args
+	}
+	for _, c := range []struct {
+		mine, theirs step
+		said         string
+	}{
+		{step{"renameProject", args{"name": "Mine"}}, step{"renameProject", args{"name": "Theirs"}}, `set the name to "Theirs"`},
+		{step{"setUserRole", args{"user": 9013, "role": "viewer"}}, step{"setUserRole", args{"user": 9013, "role": "member"}}, `set the role to "member"`},
+		{step{"addUser", args{"email": "new@example.com"}}, step{"setUserRole", args{"user": "new@example.com", "role": "admin"}}, `set the role to "admin"`},
+		{step{"removeUser", args{"user": 9013}}, step{"addUser", args{"email": "player9013@example.com", "role": "viewer"}}, `set the role to "viewer"`},
+	} {
+		for _, whileAsking := range []bool{false, true} {
+			service, url := emulatortest.Start(t, emulator.Options{})
+			e, colleague := editortest.Start(t, newMachine(t).daemon, signedIn(url)), editortest.Start(t, newMachine(t).daemon, signedIn(url))
+			c.mine.given["confirm"], c.theirs.given["confirm"] = true, true
+			e.Run(c.mine.command, c.mine.given)
+			theirs := func() { _, _ = colleague.Begin(c.theirs.command, c.theirs.given).Wait() }
+			if whileAsking {
+				onDialog(e, theirs)
+				e.Answer(editortest.Dismiss())
+				e.Run("undoSave", nil)
+				wantText(t, lastQuestion(e), c.said)
+			} else {
+				theirs()
+				wantFailure(t, e.RunErr("undoSave", args{"confirm": true}), "conflict", c.said)
+			}
+			wantEqual(t, "writes", service.WriteCount(), 2)
+			if c.mine.command != "removeUser" { // the service refuses to add a member again
+				e.Run("undoSave", args{"confirm": true, "overwrite": true})
+				wantEqual(t, "writes with overwrite", service.WriteCount(), 3)
+			}
+		}
+	}
+}
+
+func TestEffectsThatTheServiceWouldRewriteAreRefused(t *testing.T) {
+	e, service := start(t, emulator.Options{})
+	for _, effects := range []string{`{"a": "$user_id"}`, `{"a": "\u0024user_id"}`, `{"a": {"from": "context.project_id"}}`} {
+		wantFailure(t, e.RunErr("grantBuff", args{"user": 9013, "name": "Gift", "days": 1, "effects": effects}), "invalid", "Nothing was sent")
+	}
+	wantEqual(t, "writes", service.WriteCount(), 0)
+}
+
 func TestNobodyIsAddedWhileTheMembersCannotBeRead(t *testing.T) {
 	e, service := start(t, emulator.Options{})
 	service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 500}, 100, emulator.Calls("projects.get_users"))

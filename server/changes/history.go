@@ -70,12 +70,6 @@ const (
 	Undone  Status = "undone"
 )
 
-// An InverseStep is an action that reverses another.
-type InverseStep struct {
-	Action string         `json:"action"`
-	Params jsontext.Value `json:"params"`
-}
-
 type storedChange struct {
 	Kind   string         `json:"kind"`
 	ID     string         `json:"id,omitzero"`

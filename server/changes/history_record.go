@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"agentstack-sidecar/mcpclient"
-	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/session"
 )
@@ -111,22 +110,22 @@ type Action struct {
 
 // Record enters an action in the history before it is sent. Call done with the error of
 // sending it: nil if any of it landed. Steps that would reverse it make it reversible.
-func (e *Engine) Record(r *session.Request, action Action) (done func(err error, inverse ...mcpclient.Step)) {
+func (e *Engine) Record(r *session.Request, action Action) (done func(err error, inverse ...InverseStep)) {
 	return e.record(r, action.Project, Entry{
 		Title: action.Title, Summary: mcpclient.Line(action.Summary, 500),
 		NotReversible: cmp.Or(action.NotReversible, "what it changed is not known"),
 	})
 }
 
-func (e *Engine) record(r *session.Request, project mcpclient.ProjectID, entry Entry) (done func(err error, inverse ...mcpclient.Step)) {
+func (e *Engine) record(r *session.Request, project mcpclient.ProjectID, entry Entry) (done func(err error, inverse ...InverseStep)) {
 	if project == 0 {
-		return func(error, ...mcpclient.Step) {}
+		return func(error, ...InverseStep) {}
 	}
 	d := e.begin(r, project, entry)
 	<-d.begun
-	return func(err error, inverse ...mcpclient.Step) {
-		for _, step := range inverse {
-			d.entry.Inverse, d.entry.NotReversible = append(d.entry.Inverse, InverseStep{step.Action, rawjson.Marshal(step.Params)}), ""
+	return func(err error, inverse ...InverseStep) {
+		if d.entry.Inverse = inverse; len(inverse) > 0 {
+			d.entry.NotReversible = ""
 		}
 		switch {
 		case d.err != nil:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -113,15 +114,31 @@ func tokenIn(value jsontext.Value) string {
 // with the thing named, which differs from batch to batch, so no dry run can vouch for it.
 func refuseReferences(changes []*Change, values ...jsontext.Value) error {
 	for _, value := range values {
-		for key, text := range rawjson.Strings(value) {
-			if string(key) != "from" {
-				continue
-			}
-			if parts := strings.SplitN(strings.ReplaceAll(string(text), "[", "."), ".", 3); len(parts) > 1 && (parts[0] == "context" || parts[1] == "result") {
-				return mcpclient.Errorf(mcpclient.Invalid, `To save %s, {"from": %q} would be sent. The service takes that for a reference to another step, and stores something else.`,
-					pathList(changes), mcpclient.Line(string(text), 120))
-			}
+		if reference := referenceIn(value); reference != "" {
+			return mcpclient.Errorf(mcpclient.Invalid, "To save %s, %s would be sent. The service takes that for a reference to another step, and stores something else.", pathList(changes), reference)
 		}
+	}
+	return nil
+}
+
+func referenceIn(value jsontext.Value) string {
+	for key, text := range rawjson.Strings(value) {
+		if string(key) != "from" {
+			continue
+		}
+		if parts := strings.SplitN(strings.ReplaceAll(string(text), "[", "."), ".", 3); len(parts) > 1 && (parts[0] == "context" || parts[1] == "result") {
+			return fmt.Sprintf(`{"from": %q}`, mcpclient.Line(string(text), 120))
+		}
+	}
+	return ""
+}
+
+// CheckLiteral refuses the parameters of an action if the service would not take them as they are.
+func CheckLiteral(params jsontext.Value) error {
+	if token := tokenIn(params); token != "" {
+		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: the service would replace %s with an id, and has no way to escape it.", token)
+	} else if reference := referenceIn(params); reference != "" {
+		return mcpclient.Errorf(mcpclient.Invalid, "Nothing was sent: the service would take %s for a reference to another step, and store something else.", reference)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,7 +123,7 @@ func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o Un
 	case entry.NotReversible != "":
 		return "", mcpclient.Errorf(mcpclient.Invalid, "Nothing was undone: %s is not reversible, because %s.", entry, mcpclient.Line(entry.NotReversible, 200))
 	case len(entry.Inverse) > 0:
-		return e.undoAction(ctx, r, h, entry)
+		return e.undoAction(ctx, r, h, entry, o.Overwrite)
 	}
 	done, err := h.Changes(entry)
 	if err != nil {
@@ -307,28 +306,4 @@ func (h History) setStatus(entry Entry, status Status) error {
 		return mcpclient.Errorf(mcpclient.Invalid, "The history cannot be written, so it does not show that: %w.", err)
 	}
 	return nil
-}
-
-// undoAction runs the steps that were recorded as reversing an action.
-func (e *Engine) undoAction(ctx context.Context, r *session.Request, h History, entry Entry) (string, error) {
-	batch, detail := mcpclient.Batch{Project: entry.Project}, "It runs:"
-	for _, step := range entry.Inverse {
-		batch.Steps = append(batch.Steps, mcpclient.Step{Action: step.Action, Params: step.Params})
-		detail += "\n" + mcpclient.Line(step.Action+" "+string(step.Params), 200)
-	}
-	ctx, err := r.Approve(ctx, session.Change{Project: entry.Project, Summary: "Undo " + entry.String(), Detail: detail, Verb: "Undo", Ask: true})
-	if err = cmp.Or(err, h.checkStands(entry)); err != nil {
-		return "", err
-	}
-	undo := entry.undoEntry()
-	undo.NotReversible = "it undid an action: run that again instead"
-	done := e.record(r, entry.Project, undo)
-	results, err := r.Client.Run(ctx, batch)
-	for _, result := range results {
-		err = worse(err, result.Err)
-	}
-	if done(err); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("Undid %s in %s.", entry, r.Named(ctx, entry.Project)), h.setStatus(entry, Undone)
 }

@@ -12,6 +12,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/wire"
 	"agentstack-sidecar/treeview"
 )
@@ -107,11 +108,11 @@ func parseDays(text string) (int, error) {
 func (c *Call) activate(ctx context.Context, w write, buffID, done string) (Result, error) {
 	w.ask, w.params = w.ask || c.holderIsProject(), c.holderParams(w.params)
 	w.whyFinal = "the buff's id never arrived. Revert Buff takes it back"
-	w.undo = func(reply mcpclient.Record) []mcpclient.Step {
+	w.undo = func(reply mcpclient.Record) []changes.InverseStep {
 		if buffID = cmp.Or(reply.Text("buff_id", "buff.buff_id"), buffID); buffID == "" {
 			return nil
 		}
-		return []mcpclient.Step{{Action: resource.ActionRevertBuff, Params: c.holderParams(mcpclient.Params{"buff_id": buffID})}}
+		return undoBy(resource.ActionRevertBuff, c.holderParams(mcpclient.Params{"buff_id": buffID}), changes.Field{})
 	}
 	reply, err := c.perform(ctx, w)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/treeview"
 )
 
@@ -109,11 +110,11 @@ func renameProject(ctx context.Context, c *Call) (Result, error) {
 			before, _ = c.Client.Project(ctx, c.project) // only Undo needs it
 			return nil
 		},
-		undo: func(mcpclient.Record) []mcpclient.Step {
+		undo: func(mcpclient.Record) []changes.InverseStep {
 			if before.Text("name") == "" {
 				return nil
 			}
-			return []mcpclient.Step{{Action: mcpclient.ActionUpdateProject, Params: mcpclient.Params{"name": before.Text("name")}}}
+			return undoBy(mcpclient.ActionUpdateProject, mcpclient.Params{"name": before.Text("name")}, changes.Field{Name: "name", Value: name})
 		},
 	})
 	if err != nil {

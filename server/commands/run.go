@@ -103,7 +103,7 @@ func (run *Run) Change() session.Change {
 // Send sends the run, and waits for its end if the service queues it. For a write,
 // ctx must come from [session.Request.Approve]. A step's failure is in the outcome.
 func (run *Run) Send(ctx context.Context) (*runbook.Outcome, error) {
-	recorded := func(error, ...mcpclient.Step) {}
+	recorded := func(error, ...changes.InverseStep) {}
 	if run.Writes() {
 		recorded = run.runner.Changes.Record(run.request, changes.Action{Project: run.Project, Title: "Run " + run.summary, Summary: run.Plan.Detail()})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -169,9 +170,9 @@ func addUser(ctx context.Context, c *Call) (Result, error) {
 	_, err = c.perform(ctx, write{
 		summary: "Add " + what, ask: true, action: resource.ActionAddUser, params: mcpclient.Params{"email": email, "role": role},
 		whyFinal: "the service did not show that the user was new. Remove User removes them",
-		undo: func(reply mcpclient.Record) []mcpclient.Step {
+		undo: func(reply mcpclient.Record) []changes.InverseStep {
 			if id := reply.Text("user.user_id", "user.id", "user_id"); id != "" && isNew {
-				return []mcpclient.Step{{Action: resource.ActionRemoveUser, Params: mcpclient.Params{"user_id": resource.IDValue(id)}}}
+				return undoBy(resource.ActionRemoveUser, mcpclient.Params{"user_id": resource.IDValue(id)}, roleOf(id, role))
 			}
 			return nil
 		},
@@ -188,13 +189,18 @@ func addUser(ctx context.Context, c *Call) (Result, error) {
 	return result, nil
 }
 
+func roleOf(user, role string) changes.Field {
+	return changes.Field{Kind: resource.Users.Name, ID: user, Name: "role", Value: role}
+}
+
 // changeMember asks, and sends a write about the user. undoAction gives them back the role in their record.
 func (c *Call) changeMember(ctx context.Context, w write, undoAction string) error {
 	id, role := resource.IDValue(c.row.ID), c.record.Text("role")
 	w.ask, w.params["user_id"], w.whyFinal = true, id, "the role that they had is not known"
 	if role != "" {
-		w.undo = func(mcpclient.Record) []mcpclient.Step {
-			return []mcpclient.Step{{Action: undoAction, Params: mcpclient.Params{"user_id": id, "role": role}}}
+		w.undo = func(mcpclient.Record) []changes.InverseStep {
+			newRole, _ := w.params["role"].(string)
+			return undoBy(undoAction, mcpclient.Params{"user_id": id, "role": role}, roleOf(c.row.ID, newRole))
 		}
 	}
 	w.recheck = func(ctx context.Context) (err error) {

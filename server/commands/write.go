@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
 	"agentstack-sidecar/server/session"
@@ -32,14 +33,19 @@ type write struct {
 	// note is shown beside the title in History.
 	note string
 	// undo returns the step that reverses it, if there is one. whyFinal says why there is none, to follow "because".
-	undo     func(reply mcpclient.Record) []mcpclient.Step
+	undo     func(reply mcpclient.Record) []changes.InverseStep
 	whyFinal string
+}
+
+// undoBy is the one step that reverses a write. replaces is what the write has left, if the step would overwrite it.
+func undoBy(action string, params mcpclient.Params, replaces changes.Field) []changes.InverseStep {
+	return []changes.InverseStep{{Action: action, Params: rawjson.Marshal(params), Replaces: replaces}}
 }
 
 // perform checks a write, has it approved, enters it in History and sends it once.
 func (c *Call) perform(ctx context.Context, w write) (reply mcpclient.Record, err error) {
-	if token := mcpclient.ContextToken(mcpclient.NewRecord("", w.params).JSON); token != "" {
-		return reply, invalid("Nothing was sent: the service would replace %s with an id, and has no way to escape it.", token)
+	if err := changes.CheckLiteral(rawjson.Marshal(w.params)); err != nil {
+		return reply, err
 	}
 	if err := c.Catalog.CheckWrite(ctx, mcpclient.Step{Action: w.action, Params: w.params}); err != nil {
 		return reply, err
@@ -59,7 +65,7 @@ func (c *Call) perform(ctx context.Context, w write) (reply mcpclient.Record, er
 	} else {
 		reply, err = c.call(ctx, w.action, w.params)
 	}
-	var inverse []mcpclient.Step
+	var inverse []changes.InverseStep
 	if err == nil && w.undo != nil {
 		inverse = w.undo(reply)
 	}
