@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -57,8 +56,7 @@ func mayBeSecret(name, text string) bool {
 	if isProse(text) || strings.Contains(text, "://") {
 		return false
 	}
-	hasBoth := strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsFunc(text, unicode.IsDigit)
-	return strings.EqualFold(name, "content") && len(text) >= minPINLength || len(text) >= minSecretLength && (hasBoth || looksRandom(text))
+	return strings.EqualFold(name, "content") && len(text) >= minPINLength || len(text) >= minSecretLength && (hasLetterAndDigit(text) || looksRandom(text))
 }
 
 func (d *Document) hidesWhole(path []string, value jsontext.Value) bool {

@@ -58,17 +58,20 @@ type arrayPlace struct {
 
 // hidesItem reports whether an item is a secret because the item before it is the text name.
 func hidesItem(name string, value leaf, at arrayPlace) bool {
-	isOption := strings.HasPrefix(name, "--")
+	option, isOption := strings.CutPrefix(name, "--")
+	if isOption && (option == "token" || option == "secret" || option == "pass") {
+		name = "--password" // an option means none of them in its everyday sense
+	}
 	switch {
 	case !at.isPair && !isOption && name != strings.ToUpper(name), !namesValue(name, value):
 		return false
 	case value.kind == '0':
-		return len(value.text) >= minPINLength // a smaller number counts something, as in ["cookie", 3]
+		return len(value.text) >= minPINLength && !strings.ContainsAny(value.text, ".-") // any other counts or weighs something
 	case value.kind != '"':
 		return at.isEntry
 	case isOption:
-		return !strings.HasPrefix(value.text, "-") && !strings.HasPrefix(name, "--no-")
-	case listsNames(at.holder):
+		return !strings.HasPrefix(value.text, "-") && !strings.HasPrefix(option, "no-")
+	case listsNames(at.holder), spellingOf(name) != capitals && spellingOf(value.text) != notAName && isFieldWord(value.text):
 		return false
 	}
 	return spellingOf(name) != spellingOf(value.text) || at.isEntry && !isFieldWord(value.text)
@@ -77,13 +80,16 @@ func hidesItem(name string, value leaf, at arrayPlace) bool {
 // listsNames knows the members whose arrays hold names alone, however those are spelled.
 func listsNames(holder string) bool {
 	_, last := lastWord(holder)
-	return slices.Contains([]string{"required", "enum", "fields", "columns", "names", "scopes", "permissions", "tags", "keywords", "include", "exclude"}, last)
+	return slices.Contains([]string{
+		"required", "enum", "fields", "columns", "names", "scopes", "permissions", "tags", "keywords", "include", "exclude", "methods", "providers", "events",
+	}, last)
 }
 
-// isFieldWord knows what stands beside a secret's name in a form, a schema or an order of sorting.
+// isFieldWord knows what stands beside a secret's name in a form, a schema, an order of sorting or a list of headers.
 func isFieldWord(text string) bool {
 	before, last := lastWord(text)
 	return strings.HasPrefix(before, "confirm") || slices.Contains([]string{
 		"email", "username", "user", "name", "id", "login", "phone", "confirm", "confirmation", "string", "text", "required", "asc", "desc",
+		"type", "accept", "origin",
 	}, last)
 }

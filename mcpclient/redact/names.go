@@ -116,7 +116,8 @@ func isPIN(name, text string) bool {
 		return false
 	}
 	isPostal := strings.HasSuffix(squash(name), "pincode") && len(text) == 6
-	return pinAsWord().MatchString(name) && !isPostal && !hasAnySuffix(owner, "map", "location", "address", "postal", "gpio", "led", "version")
+	return pinAsWord().MatchString(name) && !isPostal && !hasAnySuffix(owner, "map", "location", "marker", "quest", "start", "address", "postal",
+		"shipping", "billing", "gpio", "led", "version", "rolling", "bowling", "hair", "safety", "enamel", "lapel", "collector")
 }
 
 // namesKey reports whether a random text under this name is a secret, as under stripe_key.

@@ -89,20 +89,6 @@ func (m member) marks(value member) bool {
 	return hidesAt(m.text, value.leaf) || name == "path" && squash(value.name) != "value" && endsInPairValue(m.text, value.leaf)
 }
 
-func isProse(text string) bool { return strings.Contains(text, " ") && text != strings.ToLower(text) }
-
-// namesValue is a stricter [hides], for a text that may be no name at all. The text must be spelled as
-// a variable is, or end in the secret's word: secret_door and cookie.png name something else.
-// A value that only repeats it is its label.
-func namesValue(text string, value leaf) bool {
-	const maxNameLength = 80
-	if len(text) > maxNameLength || strings.ContainsFunc(text, isNotInName) || !hides(text, value) || squash(text) == squash(value.text) {
-		return false
-	}
-	before, last := lastWord(text)
-	return spellingOf(text) == capitals || last == "key" || IsSecretName(last) || !IsSecretName(before)
-}
-
 func endsInPairValue(path string, value leaf) bool {
 	at := strings.LastIndexAny(path, "./")
 	return at > 0 && value.kind != '0' && isPlainPairValue(path[at+1:])

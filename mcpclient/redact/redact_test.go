@@ -96,7 +96,7 @@ func TestSecretsBesideTheirNames(t *testing.T) {
 	for _, value := range []string{
 		`["DB_PASSWORD","plain"]`, `["ADMIN_PIN",4711]`, `["X-Api-Key","plain"]`, `["password","4711"]`, `["SECRET_KEY_BASE","plain"]`,
 		`[["host","db"],["password","plain"]]`, `{"fields":[["API key","plain"]]}`, `["HOST","db","DB_PASS","plain","PORT","5432"]`,
-		`["mysql","--password","plain","shop"]`, `{"env":"[[\"DB_PASSWORD\",\"4711\"]]"}`,
+		`["mysql","--password","plain","shop"]`, `["bot","--token","plain"]`, `{"env":"[[\"DB_PASSWORD\",\"4711\"]]"}`,
 		`{"name":"DB_PASSWORD","content":"plain"}`, `{"data":"plain","key":"stripe.secret_key"}`, `{"secret":true,"text":"plain"}`,
 		`{"admin_pin":"plain"}`, `{"adminPIN":4711}`, `{"pin":"4711"}`, `{"door_pin":4711}`, `{"pinCode":"4711"}`, `{"card_pin_number":"plain"}`,
 		`{"name":"ADMIN_PIN","value":"4711"}`, `["ADMIN_PIN=4711"]`,
@@ -121,6 +121,33 @@ func TestOrdinaryDataBesideASecretsWordIsKept(t *testing.T) {
 	} {
 		if got := string(redact.JSON(jsontext.Value(value))); got != value {
 			t.Errorf("%s gives %s", value, got)
+		}
+	}
+}
+
+func TestAnEverydayWordHidesOnlyWhatLooksLikeASecret(t *testing.T) {
+	for _, value := range []string{
+		`["GOLD","GEM","TOKEN","xp"]`, `["COOKIE","SWORD2","SECRET_MAP","Bow"]`, `[["cookie","common"],["token","rare"],["pass","alice"]]`,
+		`[["cookie",1200],["arcade_token",25000],["GOLD_TOKEN",1000],["secret",0.0001],["Cookie",4.99]]`, `[["cookie",{"count":3}]]`,
+		`["Chocolate cookie","$4.99"]`, `["Secret","Level 2"]`, `["FAIL","PASS","n/a"]`, `[["TOKEN_SPENT","2026-01-02"]]`, `["bot","--tokens","50"]`,
+		`["Authorization","content-type"]`, `{"auth_methods":["password","oauth2"]}`,
+		`[["password","Пароль"],["forgot_password","Forgot your password?"]]`, `[{"key":"password","text":"パスワード"},{"key":"reset_password","text":"Reset"}]`,
+		`[{"name":"Cookie","text":"gg wp"},{"name":"secretagent","text":"brb"},{"name":"Token","content":"https://a.example/t.png"}]`,
+		`{"rolling_pin":1500,"marker_pin":1042,"shipping_pin":"560001"}`,
+	} {
+		if got := string(redact.JSON(jsontext.Value(value))); got != value {
+			t.Errorf("%s gives %s", value, got)
+		}
+	}
+	for _, pair := range [][2]string{
+		{"token", "q7Zr2LmX9v"}, {"access_token", "abc12345"}, {"Cookie", "sid=a; theme=dark"}, {"ADMIN_TOKEN", "open"}, {"client_secret", "sesame"},
+		{"secret", "correct horse battery"}, {"pass", "hunter"}, {"DB_PASSWORD", "пароль"}, {"password", "пароль123"},
+		{"TOKEN_PROD", "abc12345"}, {"DB_PASSWORD_PROD", "open"}, {"password_token", "open"},
+	} {
+		for _, form := range []string{`[[%q,%q]]`, `{"name":%q,"content":%q}`} {
+			if got := string(redact.JSON(fmt.Appendf(nil, form, pair[0], pair[1]))); strings.Contains(got, pair[1]) {
+				t.Errorf("%s is shown", got)
+			}
 		}
 	}
 }
