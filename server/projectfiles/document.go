@@ -132,6 +132,7 @@ func (d *document) label(o *Options) {
 	edited, drifted, paths := d.differences()
 	mine, held := rawjson.GetAll(d.mine, paths), rawjson.GetAll(d.held, paths)
 	isPaused := d.mine == nil && !d.ref.IsData() && changes.Remove(d.ref, d.record) == nil
+	disputed := d.disputedSecrets(o)
 	var agreed []rawjson.Path
 	clear(d.paths[:])
 	for i, path := range paths {
@@ -147,7 +148,7 @@ func (d *document) label(o *Options) {
 		case mine[i] == nil && len(path) == 1 && !d.ref.IsData():
 			d.dropped = append(d.dropped, path)
 			continue
-		case drifted.Touches(path) && !o.Overwrite:
+		case (drifted.Touches(path) || disputed.Touches(path)) && !o.Overwrite:
 			l = conflict
 		case mine[i] == nil && !o.Prune:
 			l = unpruned
@@ -200,6 +201,19 @@ func (d *document) staleSlots() (stale []rawjson.Path) {
 		}
 	}
 	return stale
+}
+
+// disputedSecrets returns where the service differs from a secret that both the file and its base spell out.
+// No base holds the value, so either side may have changed it. Only with --base do the files win.
+func (d *document) disputedSecrets(o *Options) *rawjson.PathSet {
+	differing := d.template().paths(func(s *slot) bool {
+		return s.isSpelledOut() && s.theirs != nil && !changes.LooksMasked(s.theirs) && !rawjson.Equal(s.value, s.theirs)
+	})
+	if len(differing) == 0 || o.Base != "" {
+		return rawjson.NewPathSet()
+	}
+	synced := rawjson.NewPathSet(parseTemplate(d.base).paths((*slot).isSpelledOut))
+	return rawjson.NewPathSet(slices.DeleteFunc(differing, func(path rawjson.Path) bool { return !synced.Touches(path) }))
 }
 
 // rebase gives the base, and what the service made of it, the values that a view has at paths.

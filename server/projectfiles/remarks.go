@@ -21,7 +21,7 @@ func (p *Plan) remarks() (notes []string) {
 		if len(dropped) > 0 {
 			notes = append(notes, fmt.Sprintf("%s no longer has %s. The service keeps a field that is left out: give it an empty value to clear it.", show(d.fileName()), some(dropped)))
 		}
-		if spelled := d.source.mine.paths(func(s *slot) bool { return !s.keep && s.variable == "" }); len(spelled) > 0 {
+		if spelled := d.source.mine.paths((*slot).isSpelledOut); len(spelled) > 0 {
 			notes = append(notes, d.source.blame(spelled[0], `%s seems to hold a secret. {"$env": "NAME"} would keep it out of git.`, show(spelled[0].String())).Error())
 		}
 	}

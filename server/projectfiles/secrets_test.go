@@ -1,6 +1,7 @@
 package projectfiles_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -100,6 +101,21 @@ func TestASecretThatIsSpelledOutReachesNoBaseOrPlan(t *testing.T) {
 	w.wantJSON(w.data("config.password"), `"`+canary+`"`)
 	w.wantPlan(options{}, counts{})
 	w.wantNoSecret("the base", w.read(".synced/4107.json"))
+}
+
+func TestASpelledOutSecretDoesNotTakeBackANewerOne(t *testing.T) {
+	for _, isInBase := range []bool{false, true} {
+		w := pulled(t)
+		w.edit("settings.json", "db", `{"name": "DB_PASSWORD", "content": "`+canary+`"}`)
+		w.apply(options{})
+		if isInBase { // as in a folder that was pulled before this counted as a secret
+			w.write(".synced/4107.json", regexp.MustCompile(`\{\s*"\$env": ""\s*\}`).ReplaceAllString(w.read(".synced/4107.json"), `"`+canary+`"`))
+		}
+		w.setData("config.db.content", `"rotated"`)
+		w.wantPlan(options{}, counts{Conflicts: 1})
+		w.apply(options{Overwrite: true})
+		w.wantJSON(w.data("config.db.content"), `"`+canary+`"`)
+	}
 }
 
 func TestAKeptValueIsNoDrift(t *testing.T) {

@@ -56,6 +56,9 @@ func (d *document) shownChanges(l label) []*changes.Change {
 		name = cmp.Or(nameOf(d.mine), nameOf(d.theirs), nameOf(d.base))
 	}
 	paths := d.paths[l]
+	if l == drift || l == conflict {
+		before = parseTemplate(before).view() // a base may be older than the rule that makes a value a secret
+	}
 	old, now := rawjson.GetAll(before, paths), rawjson.GetAll(after, paths)
 	shown := make([]*changes.Change, len(paths))
 	for i, path := range paths {

@@ -189,6 +189,8 @@ func (s *slot) marker() jsontext.Value {
 	return nil
 }
 
+func (s *slot) isSpelledOut() bool { return !s.keep && s.variable == "" }
+
 // isLeftOut reports whether views have nothing in the slot's place.
 func (s *slot) isLeftOut() bool { return s.keep && !s.inArray }
 
