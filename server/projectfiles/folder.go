@@ -27,7 +27,9 @@ type folder struct {
 	sources   []*source
 	byKey     map[string]*source
 	overrides *file // of this project
-	notes     []string
+	// otherOverrides are the values in the overrides of other projects.
+	otherOverrides []jsontext.Value
+	notes          []string
 }
 
 // A source is a managed file, with the project's overrides laid over it.
@@ -228,6 +230,15 @@ func (f *folder) noteUnmanaged() {
 			f.notes = append(f.notes, fmt.Sprintf(`%s is passed over, since "manage" in %s does not list %q.`, show(name), ManifestName, show(keyOf(name))))
 		}
 	}
+}
+
+// values returns what the managed files and all overrides hold now.
+func (f *folder) values() []jsontext.Value {
+	values := append(slices.Clone(f.otherOverrides), f.overrides.value)
+	for _, s := range f.sources {
+		values = append(values, s.value)
+	}
+	return values
 }
 
 func (f *folder) manages(key string) bool {

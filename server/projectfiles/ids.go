@@ -36,6 +36,9 @@ func (at spot) below(key string) spot { return spot{key, extend(at.path, key, at
 
 // replaceIDs passes each string and key of value through replace, or else each part of one that may be an id.
 func replaceIDs(value jsontext.Value, replace func(id string, at spot) string) jsontext.Value {
+	if value == nil {
+		return nil
+	}
 	var edits []jsonc.Edit
 	replaceIn := func(n *jsonc.Node, at spot) string {
 		text := replace(n.Text, at)

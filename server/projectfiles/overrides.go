@@ -25,6 +25,8 @@ func (f *folder) readOverrides(project mcpclient.ProjectID, found *problems) {
 		}
 		if found.add(err); err == nil && name == own {
 			f.overrides = read
+		} else if err == nil {
+			f.otherOverrides = append(f.otherOverrides, read.value)
 		}
 	}
 	o := f.overrides

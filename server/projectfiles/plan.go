@@ -258,7 +258,7 @@ func (p *Plan) save(entryOf func(*document) *entry) error {
 			files[d.key] = e
 		}
 	}
-	p.synced.Files = files
+	p.synced.setFiles(files, p.folder.values())
 	return p.synced.save(p.folder.root)
 }
 

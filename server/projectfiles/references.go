@@ -39,17 +39,17 @@ func foreignIDs(others []*synced, documents []*document, isNew func(*document) b
 	byKey, byName, byID := map[string]*document{}, map[string]*document{}, map[string]*document{}
 	for _, d := range documents {
 		byKey[d.key], byID[d.ref.ID] = d, d
-		if d.source != nil && !d.ref.IsData() {
-			byName[path.Join(path.Dir(d.key), d.source.recordName())] = d // which finds a file that was renamed
+		if d.source != nil && !d.ref.IsData() && d.source.recordName() != "" {
+			byName[path.Dir(d.key)+"/"+d.source.recordName()] = d // which finds a file that was renamed
 		}
 	}
 	ids := map[string]*foreignID{}
 	for _, other := range others {
-		for key, e := range other.Files {
-			f := &foreignID{id: e.ID, key: key, project: other.project(), target: cmp.Or(byKey[key], byName[path.Join(path.Dir(key), nameOf(e.Base))])}
+		for key, e := range other.ids {
+			f := &foreignID{id: e.ID, key: key, project: other.project(), target: cmp.Or(byKey[key], byName[path.Dir(key)+"/"+nameOf(e.Base)])}
 			own, earlier := byID[e.ID], ids[e.ID]
 			switch d := f.target; {
-			case e.ID == "" || own != nil && (d == own || d == nil) || earlier != nil && earlier.target == d:
+			case own != nil && (d == own || d == nil) || earlier != nil && earlier.target == d:
 				continue
 			case own != nil || earlier != nil:
 				f.isDoubtful, f.fault = true, "Another record has that id too, in this project or a third."

@@ -175,3 +175,30 @@ func TestNoPlaceholderIsSentWhereverAnAnswerIsLost(t *testing.T) {
 		w.wantPlan(options{}, counts{})
 	}
 }
+
+func TestTheIdOfADeletedRecordIsStillTranslated(t *testing.T) {
+	w := shipped(t)
+	gold := w.read("assets/gold.json")
+	w.remove("assets/gold.json")
+	w.project = emulator.Harbor
+	w.apply(options{Prune: true})
+	w.wantSettled()
+	w.project = empty
+	w.wantPlan(options{}, counts{Unpruned: 1})
+
+	// It comes back with a new id, while the rule holds the old one.
+	w.write("assets/gold.json", gold)
+	w.project = emulator.Harbor
+	w.apply(options{})
+	w.project = empty
+	w.wantSettled()
+
+	// The id is forgotten once no file holds it.
+	w.project = emulator.Harbor
+	w.setField(emulator.Rules, "Welcome bonus", "space", fmt.Sprintf(`[{"grant":%q}]`, w.id(emulator.Assets, "Gold")))
+	w.pull()
+	w.wantSettled()
+	if base := w.read(".synced/4107.json"); strings.Contains(base, "asset_gold") {
+		t.Errorf("the id is kept:\n%s", base)
+	}
+}

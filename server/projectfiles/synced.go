@@ -26,6 +26,8 @@ type synced struct {
 	// Applied holds the times of the latest applies, by which History shows if one was undone.
 	Applied []time.Time       `json:"applied,omitempty"`
 	Files   map[string]*entry `json:"files"`
+	// FormerIDs are those of deleted records that files still hold, each with the key of the record's file.
+	FormerIDs map[string]string `json:"formerIds,omitempty"`
 
 	file *file
 }
@@ -100,6 +102,44 @@ func (s *synced) documents(pass func(key string) bool) (documents []*document) {
 		}
 	}
 	return documents
+}
+
+// ids yields each id that files may hold, with the key and the base of its record's file.
+func (s *synced) ids(yield func(key string, e *entry) bool) {
+	for key, e := range s.Files {
+		if e.ID != "" && !yield(key, e) {
+			return
+		}
+	}
+	for id, key := range s.FormerIDs {
+		if !yield(key, &entry{ID: id}) {
+			return
+		}
+	}
+}
+
+// setFiles replaces the entries. An id that drops out is remembered while a base or one of
+// values holds it, since another project would otherwise be sent it as it is.
+func (s *synced) setFiles(files map[string]*entry, values []jsontext.Value) {
+	gone := map[string]string{}
+	for key, e := range s.ids {
+		gone[e.ID] = key
+	}
+	for _, e := range files {
+		delete(gone, e.ID)
+		values = append(values, e.Base)
+	}
+	if s.Files, s.FormerIDs = files, map[string]string{}; len(gone) == 0 {
+		return
+	}
+	for _, value := range values {
+		replaceIDs(value, func(id string, _ spot) string {
+			if gone[id] != "" {
+				s.FormerIDs[id] = gone[id]
+			}
+			return id
+		})
+	}
 }
 
 // project returns the id in the file's name.
