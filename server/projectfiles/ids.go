@@ -59,6 +59,8 @@ func replaceIDs(value jsontext.Value, replace func(id string, at spot) string) j
 	visit = func(n *jsonc.Node, at spot) {
 		if n.Is(jsonc.KindString) {
 			replaceIn(n, at)
+		} else if n.Is(jsonc.KindWord) && idKey().MatchString(at.key) {
+			replace(n.Text, at) // a number is too plain to be replaced, but may have to be refused
 		}
 		for _, item := range n.Elements() {
 			visit(item, spot{at.key, at.path, true})

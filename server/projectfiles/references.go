@@ -55,12 +55,14 @@ func foreignIDs(others []*synced, documents []*document, isNew func(*document) b
 				f.isDoubtful, f.fault = true, "Another record has that id too, in this project or a third."
 			case !isDistinct(e.ID):
 				f.isDoubtful, f.fault = true, "It is too plain an id to be told from other values."
+			case d != nil && d.ref.ID != "" && !isDistinct(d.ref.ID):
+				f.isDoubtful, f.fault = true, "Its id in this project is too plain to be told from other values."
 			case d != nil && d.ref.ID != "":
 				f.here = d.ref.ID
 			case d != nil && isNew(d):
 				f.here = d.placeholder()
 			default:
-				if f.fault = "This project does not have that record."; d != nil && d.entry != nil {
+				if f.fault = "This project does not have that record."; d != nil && d.entry != nil && isDistinct(d.entry.ID) {
 					f.here = d.entry.ID // so that what the service holds already is no change
 				}
 			}
@@ -115,7 +117,7 @@ func (s *source) translate(ids map[string]*foreignID) error {
 	in := func(value jsontext.Value, isOverride bool) jsontext.Value {
 		return replaceIDs(value, func(id string, at spot) string {
 			f := ids[id]
-			if f == nil || !s.ref.IsData() && slices.Equal(at.path, namePath) || len(id) < minIDLength && !idKey().MatchString(at.key) {
+			if f == nil || s.isName(at) || len(id) < minIDLength && !idKey().MatchString(at.key) {
 				return id
 			}
 			r, here := reference{foreignID: f, path: slices.Clone(at.path)}, cmp.Or(f.here, id)
@@ -153,8 +155,16 @@ func (s *source) untranslate(value jsontext.Value) jsontext.Value {
 			written[r.here] = r.id
 		}
 	}
-	return replaceIDs(value, func(id string, _ spot) string { return cmp.Or(written[id], id) })
+	return replaceIDs(value, func(id string, at spot) string {
+		if s.isName(at) {
+			return id
+		}
+		return cmp.Or(written[id], id)
+	})
 }
+
+// isName reports whether a record's name is at the spot. That is the same in every project, whatever it holds.
+func (s *source) isName(at spot) bool { return !s.ref.IsData() && slices.Equal(at.path, namePath) }
 
 // checkReferences stops an id that would be wrong where it is sent, and gives each new record that is named its placeholder.
 func (p *Plan) checkReferences(found *problems) {

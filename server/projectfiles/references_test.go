@@ -136,6 +136,11 @@ func TestAnIdThatCannotBeTranslatedIsRefused(t *testing.T) {
 			w.pull()
 			w.write("settings.json", strings.Replace(w.read("settings.json"), "\n}", `,`+"\n"+`"days": "7", "shop": {"asset_id": "7"}}`, 1))
 		},
+		`asset_id holds "7", the id of assets/plain in project 4107. It is too plain`: func(w *world) {
+			w.service.SetRow(emulator.Harbor, emulator.Assets, `{"id":"7","name":"Plain","type":"item"}`)
+			w.pull()
+			w.edit("settings.json", "asset_id", "7")
+		},
 	} {
 		w := pulled(t)
 		prepare(w)
@@ -201,4 +206,22 @@ func TestTheIdOfADeletedRecordIsStillTranslated(t *testing.T) {
 	if base := w.read(".synced/4107.json"); strings.Contains(base, "asset_gold") {
 		t.Errorf("the id is kept:\n%s", base)
 	}
+}
+
+func TestAPullTakesNoOtherValueForAnId(t *testing.T) {
+	w := pulled(t)
+	w.project = empty
+	w.service.SetRow(empty, emulator.Assets, `{"id":"7","name":"Pearl","type":"currency"}`)
+	w.edit("settings.json", "days", `"7"`)
+	w.edit("settings.json", "coin", `"asset_pearl"`)
+	w.wantRefusal(options{}, `coin holds "asset_pearl"`, "Its id in this project is too plain")
+	w.write("overrides/4110.json", `{"settings": {"coin": "7"}}`)
+	w.apply(options{})
+	w.setData("config.theme", `"light"`)
+	name := "Grant " + w.id(emulator.Assets, "Gold")
+	w.setField(emulator.Rules, "Welcome bonus", "name", `"`+name+`"`)
+	w.pull()
+	w.wantText(w.read("settings.json"), `"days": "7"`, `"coin": "asset_pearl"`, "light")
+	w.wantText(w.read("rules/welcome-bonus.json"), name, "asset_gold")
+	w.wantSettled()
 }
