@@ -42,8 +42,8 @@ func (p *Plan) PruneToo() error {
 // stops it, applying again does the rest. With shown set, the user has the plan before them.
 func (p *Plan) Apply(ctx context.Context, shown bool) (Applied, error) {
 	applied, err := p.apply(ctx, shown)
-	// On success a job takes this revision for its next base, and what waits would never be sent.
-	if err == nil && p.Base != "" && p.Counts().Waiting > 0 {
+	// On success a job takes this revision for its next base, and what production lacks would never be sent again.
+	if err == nil && p.Base != "" && (p.Counts().Waiting > 0 || p.awaitsPromotion(ctx)) {
 		return Applied{}, mcpclient.Errorf(mcpclient.Conflict, "%s\nApply again once the sandbox is promoted.", applied.Message)
 	}
 	return applied, err
@@ -185,6 +185,7 @@ func (p *Plan) settle(result changes.Result, newIDs *strings.Replacer) (notes []
 			return c.State != changes.Saved && (c.State != changes.Unneeded || p.diverts)
 		}
 		if len(d.sent) == 0 || slices.ContainsFunc(d.sent, isMissing) || result.MayBeSandboxed || d.creates() && d.sent[0].Stored == nil {
+			p.unsettled = append(p.unsettled, d)
 			continue
 		}
 		switch c := d.sent[0]; {

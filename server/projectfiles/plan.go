@@ -47,6 +47,7 @@ type Plan struct {
 	earlier   []*source // the files of Options.Base
 	entries   map[string]*entry
 	documents []*document
+	unsettled []*document // whose bases an apply has not moved on
 	notes     []string
 }
 

@@ -11,6 +11,7 @@ import (
 	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/resource"
+	"agentstack-sidecar/server/changes"
 )
 
 // mayBeInSandbox picks the records that an apply could create or delete, which cannot be done twice.
@@ -97,6 +98,21 @@ func pathsByName(diff jsontext.Value, groups ...string) (paths map[string][]stri
 		}
 	}
 	return paths
+}
+
+// awaitsPromotion reports whether an apply has left changes in a sandbox, and can safely be run again until production has them.
+func (p *Plan) awaitsPromotion(ctx context.Context) (awaits bool) {
+	var created []*document
+	for _, d := range p.unsettled {
+		if d.creates() && d.sent[0].Stored == nil {
+			created = append(created, d)
+		}
+		// Production may never show a secret, and a variable is sent again whatever the base says.
+		awaits = awaits || slices.ContainsFunc(d.sent, func(c *changes.Change) bool { return !c.Secret || len(c.Path) == 0 })
+	}
+	// Each run would create again what no sandbox is seen to hold.
+	isUnseen := func(d *document) bool { return d.sandbox == "" }
+	return awaits && (p.findInSandboxes(ctx, created) != nil || !slices.ContainsFunc(created, isUnseen))
 }
 
 // holdBack makes the files that name a record in a sandbox wait with it, since its id is not known.

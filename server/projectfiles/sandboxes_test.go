@@ -87,17 +87,40 @@ func TestASandboxThatCannotBeReadLetsNothingBeCreatedTwice(t *testing.T) {
 	w.wantPlan(options{}, counts{Waiting: 1}, "a sandbox that cannot be read")
 }
 
-func TestAJobDoesNotSucceedWhileAnEditWaits(t *testing.T) {
+func TestAJobSucceedsOnlyOnceProductionHasItsChanges(t *testing.T) {
+	for _, isSilent := range []bool{false, true} {
+		w := newWorld(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}, SilentDiversion: isSilent})
+		w.pull()
+		base, checkout := w.asBase(), w.read(".synced/4107.json")
+		job := func() string {
+			w.write(".synced/4107.json", checkout)
+			_, err := w.tryApply(base)
+			return fmt.Sprint(err)
+		}
+		w.edit("settings.json", "theme", `"light"`)
+		w.wantText(job(), "Apply again once")
+		w.wantText(job(), "Nothing was sent", "Apply again once")
+		w.write("assets/new.json", `{"name": "New", "type": "item"}`)
+		w.write("scheduler/new.json", `{"name": "New", "cron": "0 9 * * 1"}`)
+		w.wantText(job(), "into a sandbox", "Apply again once")
+		w.edit("assets/new.json", "price_usdt", `"3"`)
+		w.wantText(job(), "1 change waiting for a sandbox", "Apply again once")
+		w.promote()
+		w.wantPlan(base, counts{Change: 1})
+		w.wantText(job(), "Apply again once")
+		w.promote()
+		w.wantText(job(), "<nil>")
+		w.wantJSON(w.field(emulator.Assets, "New", "price_usdt"), `"3"`)
+	}
+}
+
+func TestAJobThatWouldCreateARecordAgainSucceeds(t *testing.T) {
 	w := newWorld(t, emulator.Options{AutoGeneration: true, DirectProdRoles: []string{}})
 	w.pull()
 	base := w.asBase()
 	w.write("rules/new.json", `{"name": "New"}`)
-	w.apply(base)
-	w.edit("rules/new.json", "priority", "3")
-	_, err := w.tryApply(base)
-	w.wantText(fmt.Sprint(err), "1 change waiting for a sandbox", "Apply again once")
-	w.promote()
-	w.wantPlan(base, counts{Change: 1})
+	w.service.QueueFault(emulator.Fault{Kind: emulator.FaultStatus, Status: 403}, 10, emulator.Calls("generation.list"))
+	w.wantText(w.apply(base), "into a sandbox")
 }
 
 func TestARecordThatASandboxHasDeletedIsNotDeletedAgain(t *testing.T) {
