@@ -181,6 +181,27 @@ func TestARowThatIsDeletedMeanwhileHidesNoOther(t *testing.T) {
 	}
 }
 
+func TestDeletionsOnBothSidesOfAShortPageHideNoRow(t *testing.T) {
+	ids := make([]int, 250)
+	for i := range ids {
+		ids[i] = i
+	}
+	left := slices.Concat(ids[30:220], ids[240:])
+	client := scripted(t, func(_ string, body gjson.Result) (int, string) {
+		return 200, eachStep(body, func(step gjson.Result) string {
+			offset := int(step.Get("params.offset").Int())
+			if offset >= 200 {
+				ids = left
+			}
+			rest := ids[min(offset, len(ids)):]
+			return joined(fmt.Sprintf(`"result":{"total":%d,"assets":[`, len(ids)), "]}", min(len(rest), 20), func(i int) string { return fmt.Sprintf(`{"id":%d}`, rest[i]) })
+		})
+	})
+	if got, err := client.All(t.Context(), *resource.Assets.List, harbor); err != nil || len(got) != 230 {
+		t.Errorf("got %d rows, want the 200 that were read and the 30 after them: %v", len(got), err)
+	}
+}
+
 func TestRecordsAreWhole(t *testing.T) {
 	for _, form := range emulatortest.Forms() {
 		client, service := inProcess(t, form.Options)

@@ -27,6 +27,7 @@ type Pager struct {
 	offset, limit int
 	stride        int // the length of the longest page
 	deleted       int // by how much the total has fallen since the first page
+	reached       int // the offset from which that made it go back, so that rows before it may come again
 
 	strict      bool // a short page is not taken for the last
 	fullRows    bool // ask for records, not summaries
@@ -101,6 +102,7 @@ func (p *Pager) Add(payload jsontext.Value) error {
 	}
 	if fall := p.Total - total; p.strict && p.offset > 0 && fall > 0 && total > length {
 		// Rows that were deleted may have moved others back to a page that has been read.
+		p.reached = max(p.reached, p.offset)
 		p.offset, p.Total, p.deleted = max(p.offset-fall, 0), total, p.deleted+fall
 		return nil
 	}
@@ -115,7 +117,7 @@ func (p *Pager) Add(payload jsontext.Value) error {
 	}
 	hasMore := page.first("has_more")
 	switch p.hasMore = hasMore.Bool(); {
-	case len(p.Rows) == before:
+	case len(p.Rows) == before && (length == 0 || p.offset > p.reached):
 		p.repeated(length)
 	case hasMore.Exists():
 		p.Done = !p.hasMore
