@@ -89,11 +89,13 @@ func (c *Client) checkRepeatedPage(ctx context.Context, p *Pager) {
 		return
 	}
 	probe := p.at(0, 1)
-	if p.list.Projected && len(p.Rows) < maxProjectedPage {
+	isDocumented := p.list.Projected && len(p.Rows) < maxProjectedPage
+	if isDocumented {
 		// Summaries are small, so more of them come if it was the size of the reply that ended the page.
 		probe = p.list.Pager(p.project).at(0, len(p.Rows)+1)
 	}
 	p.CutShort = len(p.list.rowsIn(c.Read(ctx, probe)[0].Value)) != len(p.Rows)
+	p.Unproved = isDocumented && !p.CutShort
 }
 
 // Err returns an error if the list was cut short.
