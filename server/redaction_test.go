@@ -143,6 +143,20 @@ func TestAModelCannotPartAnItemFromItsName(t *testing.T) {
 	wantText(t, m.call("execute", `{"action":"projects.get_data","params":{"path":"env.required[1]"}}`), "email")
 }
 
+func TestATopLevelKeyIsReadWithoutTheRestOfTheData(t *testing.T) {
+	editor, service := start(t, emulator.Options{})
+	service.SetData(emulator.Harbor, "content", `{"title":"Hello"}`)
+	text, _ := model{t, editor}.try("read_document", `{"uri":"agentstack:/project/4107/data/content.json"}`)
+	wantText(t, text, "Hello")
+	for _, request := range service.Requests() {
+		for _, step := range request.Steps {
+			if step.Action == "projects.get_data" {
+				wantEqual(t, "the path that was read", gjson.Get(step.Params, "path").Str, "content")
+			}
+		}
+	}
+}
+
 // A shell prints the documents that it is asked for. All else that it prints may end up in a CI log.
 func TestAPlantedSecretShowsInNoPlanErrorOrLogOfTheShell(t *testing.T) {
 	service, url := emulatortest.Start(t, emulator.Options{})

@@ -32,7 +32,8 @@ func secretPathError(path string) error {
 func checkPairs(path rawjson.Path, writes bool, read func(rawjson.Path) (string, error)) error {
 	for n, key := range path {
 		key, _, _ = strings.Cut(strings.ReplaceAll(key, "{", "["), "[")
-		isText := n == len(path)-1 && redact.IsPairText(key)
+		// The data as a whole is no pair, and too much to read for a key as common as content.
+		isText := n > 0 && n == len(path)-1 && redact.IsPairText(key)
 		if !isText && !redact.IsPairValue(key) && (!writes || !redact.IsPairName(key)) {
 			continue
 		}
