@@ -77,8 +77,14 @@ func (e *editor) Input(ctx context.Context, question wire.InputParams) (string, 
 	if !e.features.Prompts || (question.Secret && !e.features.MaskedInput) {
 		return "", session.ErrCannotAsk
 	}
-	answer, err := ask[wire.InputResult](ctx, e, wire.MethodInput, question)
-	return answer.Value, err
+	// An answer with no value is a cancel that a plugin has wrapped. It must not take a default, as an empty one does.
+	answer, err := ask[struct {
+		Value *string `json:"value"`
+	}](ctx, e, wire.MethodInput, question)
+	if answer.Value == nil {
+		return "", cmp.Or(err, session.ErrBackedOut)
+	}
+	return *answer.Value, nil
 }
 
 func (e *editor) Pick(ctx context.Context, question wire.PickParams) (string, error) {

@@ -135,6 +135,19 @@ func TestADefaultIsNamedAndTakenOnAnEmptyAnswer(t *testing.T) {
 	}
 }
 
+func TestAMissingAnswerWritesNothing(t *testing.T) {
+	e, service := start(t, emulator.Options{})
+	e.Answer(editortest.Type(""), editortest.Dismiss())
+	e.Run("extendBuff", args{"user": 9012, "buffId": ownersBuff})
+	wantText(t, e.Received("agentstack/prompt/input")[1].Get("problem").Str, "cannot be empty")
+
+	for _, answer := range []args{{}, {"value": nil}} {
+		e.Handle("agentstack/prompt/input", func(context.Context, gjson.Result) (any, error) { return answer, nil })
+		e.Run("createAsset", args{"name": "Rope"})
+	}
+	wantEqual(t, "writes", service.WriteCount(), 0)
+}
+
 func TestMembershipIsUndone(t *testing.T) {
 	e, service := start(t, emulator.Options{}, settings{"projectId": 4108})
 	user := func(email string) string { return e.Children("project/4108/users").Find(email).Description }

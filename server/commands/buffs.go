@@ -227,7 +227,8 @@ func extendBuff(ctx context.Context, c *Call) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	days, err := ask(ctx, c, question{name: "days", prompt: "How many days to add to " + what, fallback: "7"}, parseDays)
+	// It has no fallback, since no question follows and the days cannot be taken back.
+	days, err := ask(ctx, c, question{name: "days", prompt: "How many days to add to " + what}, parseDays)
 	if err != nil {
 		return Result{}, err
 	}
