@@ -235,6 +235,7 @@ func readSheet(text string, wanted []Want) ([]Row, error) {
 		places[i] = h.find(want)
 	}
 	var rows []Row
+	var label string // the first text in the latest row
 	isFilled := func(cell string) bool { return trim(cell) != "" }
 	reader := newReader(text[h.rest:], h.separator)
 	for {
@@ -242,6 +243,9 @@ func readSheet(text string, wanted []Want) ([]Row, error) {
 		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, invalid("Line %d has a quotation mark that is not closed or not doubled.", h.restLine+broken.StartLine)
 		} else if errors.Is(err, io.EOF) {
+			if len(rows) > 1 && slices.Contains([]string{"total", "totals", "grandtotal", "subtotal", "sum"}, Fold(strings.TrimSuffix(label, ":"))) {
+				return nil, invalid("Line %d starts with %q, and looks like the sum of the others. Remove it, or move it up if it is a row like them.", rows[len(rows)-1].Line, show(label))
+			}
 			for column := range wanted {
 				findDecimalMark(rows, column, h.separator)
 			}
@@ -264,7 +268,7 @@ func readSheet(text string, wanted []Want) ([]Row, error) {
 				row.Cells[i] = Cell{Text: unguard(trim(cells[at]))}
 			}
 		}
-		rows = append(rows, row)
+		rows, label = append(rows, row), trim(cells[slices.IndexFunc(cells, isFilled)])
 	}
 }
 

@@ -81,16 +81,18 @@ func TestLayouts(t *testing.T) {
 		"\n{\"Name\":\"Ana\",\"days\":\"7\"}\n":        `2 "Ana" 7`,
 		"[\n {\"name\":\"Ana\",\n\"days\":7}\n]":       `2 "Ana" 7`,
 
-		"name,days,Name\nAna,7,Bo\n":           `Line 1 has the column "Name" twice.`,
-		"name,days\nAna,1,234\n":               "Line 2 has 3 cells, but the header has 2.",
-		"name,days\nAna,7\n\"Bo,7\nCy,7\n":     "Line 3 has a quotation mark",
-		"name,days\nAna,7\nname,days\n":        "Line 3 repeats the header.",
-		"Title\nname;day\nAna;7\n":             `It has no column "days". Line 2 has: name, day.`,
-		"name,days\n,\n":                       "It has no rows.",
-		"":                                     "It has no rows.",
-		"PK\x03\x04\x00":                       "It is not text.",
-		"{\"name\":\"Ana\",\"days\":7}\n{\"na": "Line 2 is not valid JSON",
-		"{\"name\":\"Ana\",\"days\":7}\n7":     "Line 2 is not a JSON object.",
+		"name,days,Name\nAna,7,Bo\n":                       `Line 1 has the column "Name" twice.`,
+		"name,days\nAna,1,234\n":                           "Line 2 has 3 cells, but the header has 2.",
+		"name,days\nAna,7\n\"Bo,7\nCy,7\n":                 "Line 3 has a quotation mark",
+		"name,days\nAna,7\nname,days\n":                    "Line 3 repeats the header.",
+		"Title\nname;day\nAna;7\n":                         `It has no column "days". Line 2 has: name, day.`,
+		"name,days\nAna,7\nBo,1\nTotal,8\n,\n":             `Line 4 starts with "Total", and looks like the sum`,
+		"id,name,days\n1,Ana,7\n2,Bo,1\n,Grand total:,8\n": `Line 4 starts with "Grand total:"`,
+		"name,days\n,\n":                                   "It has no rows.",
+		"":                                                 "It has no rows.",
+		"PK\x03\x04\x00":                                   "It is not text.",
+		"{\"name\":\"Ana\",\"days\":7}\n{\"na":             "Line 2 is not valid JSON",
+		"{\"name\":\"Ana\",\"days\":7}\n7":                 "Line 2 is not a JSON object.",
 	} {
 		if got := read(content, "name:string", "days:integer"); !strings.HasPrefix(got, want) || strings.Contains(got, "|") {
 			t.Errorf("%q gives %s, want %s", content, got, want)
