@@ -19,8 +19,6 @@ type Pager struct {
 	Total int
 	// CutShort is set if the service has, or may have, more rows than it would send.
 	CutShort bool
-	// Unproved is set if the list is taken to be whole only because its pages are documented to be longer.
-	Unproved bool
 
 	list          List
 	project       ProjectID
@@ -238,7 +236,7 @@ func (l List) findRows(payload gjson.Result) (page object, rows gjson.Result) {
 	return page, rows
 }
 
-// Shortfall says, for a list that was cut short or is unproved, what is or may be missing.
+// Shortfall says, for a list that was cut short, what is missing.
 func (p *Pager) Shortfall() string {
 	switch {
 	case p.Total > len(p.Rows):

@@ -73,9 +73,8 @@ func (l List) haveDifferentRows(a, b Result) bool {
 	return len(first) > 0 && len(second) > 0 && first[0].ID != "" && second[0].ID != "" && first[0].ID != second[0].ID
 }
 
-// checkRepeatedPage decides whether a list that ignores offset has sent all its rows. The project's
-// figures may say. Otherwise no reply can tell a short list from a low cap, so a list is believed in two
-// cases: its action ignores limit too, and so has no pages, or its cap is documented to be far higher.
+// checkRepeatedPage decides whether a list that ignores offset has sent all its rows. The project's figures may say.
+// Otherwise no reply can tell a short list from a low cap, so only an action that ignores limit too, and so has no pages, is believed.
 func (c *Client) checkRepeatedPage(ctx context.Context, p *Pager) {
 	if p.list.Counted != nil {
 		payload, _ := c.Call(ctx, p.project, ActionGetStats, nil) // a failure gives no figure
@@ -85,17 +84,9 @@ func (c *Client) checkRepeatedPage(ctx context.Context, p *Pager) {
 			return
 		}
 	}
-	if p.CutShort || len(p.Rows) <= 1 {
-		return
+	if !p.CutShort && len(p.Rows) > 1 {
+		p.CutShort = len(p.list.rowsIn(c.Read(ctx, p.at(0, 1))[0].Value)) < len(p.Rows)
 	}
-	probe := p.at(0, 1)
-	isDocumented := p.list.Projected && len(p.Rows) < maxProjectedPage
-	if isDocumented {
-		// Summaries are small, so more of them come if it was the size of the reply that ended the page.
-		probe = p.list.Pager(p.project).at(0, len(p.Rows)+1)
-	}
-	p.CutShort = len(p.list.rowsIn(c.Read(ctx, probe)[0].Value)) != len(p.Rows)
-	p.Unproved = isDocumented && !p.CutShort
 }
 
 // Err returns an error if the list was cut short.

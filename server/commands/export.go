@@ -45,9 +45,6 @@ func ListRows(ctx context.Context, r *session.Request, kind *resource.Kind, proj
 	} else if err != nil {
 		return nil, err
 	}
-	if pager.Unproved {
-		r.UI.Tell(pager.Shortfall())
-	}
 	rows := make([]string, len(pager.Rows))
 	for i, row := range pager.Rows {
 		rows[i] = row.JSON

@@ -202,10 +202,6 @@ func (p *Plan) read(ctx context.Context) ([]*reading, error) {
 	readings := readService(reading, p.request.Client, p.folder.managed)
 	for _, read := range readings {
 		read.awaitCreates(reading, p.request.Client, p.unanswered(read.ref))
-		if read.doubt != "" {
-			read.checkDeleted(reading, p.request.Client, p.synced.Files)
-			p.notes = append(p.notes, fmt.Sprintf("The list of %s may be incomplete. %s", read.ref.Name(), read.doubt))
-		}
 	}
 	if beside.Wait(); reading.Err() != nil && ctx.Err() == nil {
 		return nil, session.ErrBackedOut

@@ -258,20 +258,3 @@ func TestAnApplyWithNothingToSendKeepsAnotherWindowsBases(t *testing.T) {
 	w.wantText(fmt.Sprint(err), "changed meanwhile")
 	w.wantFiles(files)
 }
-
-func TestARecordThatAListHidesDoesNotCountAsDeleted(t *testing.T) {
-	w := pulled(t)
-	w.deleteRecord(emulator.Rules, "Fraud hold")
-	w.service.Configure(func(o *emulator.Options) { o.IgnoreOffset, o.PageCap = true, 7 })
-	w.wantText(w.pull(), "1 file removed", "The list of rules may be incomplete")
-
-	for i := range 6 {
-		w.write(fmt.Sprintf("rules/new-%d.json", i), fmt.Sprintf(`{"name": "New %d"}`, i))
-	}
-	w.apply(options{})
-	files := w.snapshot()
-	_, err := w.tryPull()
-	w.wantText(fmt.Sprint(err), "Cannot read rules", "which still exists")
-	w.wantFiles(files)
-	w.wantRefusal(options{Prune: true, Overwrite: true}, "which still exists")
-}

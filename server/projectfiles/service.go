@@ -2,7 +2,6 @@ package projectfiles
 
 import (
 	"context"
-	"path"
 	"slices"
 	"time"
 
@@ -24,9 +23,7 @@ type reading struct {
 	ref     resource.Ref
 	value   jsontext.Value
 	records []mcpclient.Record
-	// doubt says why there may be more records, or is "".
-	doubt string
-	err   error
+	err     error
 }
 
 // readService reads the parts side by side.
@@ -47,13 +44,7 @@ func readService(ctx context.Context, client *mcpclient.Client, parts []resource
 
 func (r *reading) read(ctx context.Context, client *mcpclient.Client) {
 	if !r.ref.IsData() {
-		var list *mcpclient.Pager
-		if list, r.err = client.WalkRecords(ctx, *r.ref.Kind.List, r.ref.Project, nil); r.err != nil {
-			return
-		}
-		if r.records, r.err = list.Rows, list.Err(); list.Unproved {
-			r.doubt = list.Shortfall()
-		}
+		r.records, r.err = client.Records(ctx, *r.ref.Kind.List, r.ref.Project)
 		if r.err == nil && slices.ContainsFunc(r.records, func(record mcpclient.Record) bool { return record.ID == "" }) {
 			r.err = mcpclient.Errorf(mcpclient.Service, "The service lists one with no id.")
 		}
@@ -80,22 +71,6 @@ func (r *reading) awaitCreates(ctx context.Context, client *mcpclient.Client, na
 		before = len(r.records)
 		mcpclient.Sleep(ctx, settlingPause)
 		r.read(ctx, client)
-	}
-}
-
-// checkDeleted asks for each known record that a doubtful list lacks, which would otherwise count as deleted.
-func (r *reading) checkDeleted(ctx context.Context, client *mcpclient.Client, known map[string]*entry) {
-	for key, e := range known {
-		if r.err != nil || path.Dir(key) != r.ref.Name() || e.ID == "" {
-			continue
-		} else if _, isListed := resource.RowWithID(r.records, e.ID); isListed {
-			continue
-		}
-		if _, err := r.ref.Kind.Row(r.ref.Project, e.ID).Read(ctx, client); err == nil {
-			r.err = mcpclient.Errorf(mcpclient.Service, "The service's list leaves out the %s of %s, which still exists.", r.ref.Kind.Noun, show(key+extension))
-		} else if mcpclient.KindOf(err) != mcpclient.NotFound {
-			r.err = err
-		}
 	}
 }
 
