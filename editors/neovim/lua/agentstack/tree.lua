@@ -83,29 +83,24 @@ local function toggle(row)
   draw()
 end
 
+local function close_float() return (pcall(vim.api.nvim_win_close, vim.b.lsp_floating_preview, true)) end
+
 ---@param lines string[]
 local function float(lines)
   local line = vim.fn.line(".")
-  local text, win = vim.lsp.util.open_floating_preview(lines, "", { border = "rounded", close_events = {} })
-  private.protect(text, "nofile")
+  private.protect(vim.lsp.util.open_floating_preview(lines, "", { border = "rounded", close_events = {} }), "nofile")
   -- A redraw also counts as a move, and must not take away what the user is reading.
-  local function close()
-    if vim.fn.line(".") == line then return false end
-    pcall(vim.api.nvim_win_close, win, true)
-    return true -- removes the autocommand
-  end
-  vim.api.nvim_create_autocmd("CursorMoved", { buffer = buf, callback = close })
+  local function on_move() return vim.fn.line(".") ~= line and (close_float() or true) end -- true ends the autocommand
+  vim.api.nvim_create_autocmd("CursorMoved", { buffer = buf, callback = on_move })
 end
 
-local act = {} ---@type table<string, fun(row: agentstack.Row)>
+local act = {} ---@type table<string, fun(row: agentstack.Row): any>
 
 function act.open(row) daemon.execute(row.node.open) end
 
 function act.enter(row) (row.node.state == "leaf" and act.open or toggle)(row) end
 
-function act.expand(row)
-  if not row.expanded then toggle(row) end
-end
+function act.expand(row) return row.expanded or toggle(row) end
 
 function act.collapse(row)
   local line = row.expanded and vim.fn.line(".") or row.parent
@@ -140,7 +135,7 @@ local keys = {
   { "p", "Switch project", "<Plug>(agentstack-project)" },
   { "c", "All commands", "<Plug>(agentstack-commands)" },
   { "<C-c>", "Cancel a sign-in or search", daemon.cancel },
-  { "q", "Close", "<Plug>(agentstack-toggle)" },
+  { "q", "Close this help, or the tree", function() return close_float() or M.toggle() end },
 }
 
 local function help()
