@@ -82,6 +82,18 @@ local function measure_runs(editor, steps, rows)
   time(editor, ("Run %d rows"):format(rows), "AgentStack runRunbook rows=gift.csv confirm=true", said(rows .. " done"))
 end
 
+local function measure_history(editor, entries)
+  editor:open("settings.json", "dark")
+  for i = 1, entries do
+    editor:api("nvim_command", ([[%%substitute/"max_players": \zs\d\+/%d/]]):format(1000 + i))
+    editor:run("write")
+    editor:take_message("Saved")
+  end
+  editor:run("AgentStack")
+  editor:await_row("354.97")
+  expand(editor, ("Expand History of %d entries"):format(entries), "History", "Save Settings")
+end
+
 local function measure_files(editor, records)
   editor:run("AgentStack pullProject folder=first")
   editor:take_message("files added")
@@ -101,6 +113,7 @@ for _, scale in ipairs({ 1, 10 }) do
     measure_runs(editor, 5 * scale, 40 * scale)
     measure_files(editor, 40 * scale)
   end)
+  measure(nil, function(editor) measure_history(editor, 5 * scale) end)
   measure({ dataMB = scale }, function(editor)
     time(editor, ("Open %d MB of data"):format(scale), "edit agentstack:/project/4107/data.json", "line('$') > 1")
     save(editor, ("Save one value of %d MB"):format(scale), 1)

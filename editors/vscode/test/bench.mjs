@@ -114,6 +114,12 @@ async function measureData(editor, { dataMB }, paths) {
   await tidy(editor);
 }
 
+/** The entries are those of the saves and the undo before it. */
+async function measureHistory(editor, entries) {
+  await time(editor.page, `Expand History of ${entries} entries`, rowLabels, "Save Data", () => editor.row("History").click());
+  await editor.row("History").click();
+}
+
 async function measureRuns(editor, steps, rows) {
   const { page } = editor;
   const lens = (title) => page.locator(".codelens-decoration a", { hasText: title });
@@ -184,6 +190,7 @@ try {
     await measureTree(editor, size);
     await measureLists(editor, size);
     await measureData(editor, size, 30 * scale);
+    await measureHistory(editor, 3);
     await measureRuns(editor, 5 * scale, 40 * scale);
     await measureFiles(editor, size, 40 * scale);
   }
