@@ -16,7 +16,8 @@ func documentCommands() []Command {
 	text := param{"text", "string", "The buffer's text."}
 	version := param{"version", "string", "The version that was read or last saved."}
 	base := param{"base", "string", "The text that version stands for, if an earlier daemon gave it."}
-	saving := []param{uri, text, version, {"overwrite", "boolean", "Send the changed paths over a conflict."}, base}
+	undone := param{"undone", "boolean", "The editor's undo has gone back past the buffer's last reload."}
+	saving := []param{uri, text, version, {"overwrite", "boolean", "Send the changed paths over a conflict."}, base, undone}
 	return []Command{
 		{
 			Name: "openDocument", Title: "Open", Hidden: true, Positional: []string{"uri"}, params: []param{uri}, run: openDocument,
@@ -43,7 +44,7 @@ func documentCommands() []Command {
 			Doc: "Saves what was changed in the buffer, to the project that it was read from.",
 		},
 		{
-			Name: "showChanges", Title: "Show Changes", Icon: "diff", Subject: wire.SubjectDocument, params: []param{uri, text, version, base}, run: showChanges,
+			Name: "showChanges", Title: "Show Changes", Icon: "diff", Subject: wire.SubjectDocument, params: []param{uri, text, version, base, undone}, run: showChanges,
 			Doc: "Lists each changed path with its base value, yours and the service's.",
 		},
 	}
@@ -82,7 +83,7 @@ func (c *Call) checkDocument(uri string) error {
 
 // buffer returns the buffer that the arguments describe, with its text untrimmed.
 func (c *Call) buffer() wire.WriteParams {
-	return wire.WriteParams{URI: c.arg("uri"), Text: c.args["text"], Version: c.arg("version"), Base: c.args["base"]}
+	return wire.WriteParams{URI: c.arg("uri"), Text: c.args["text"], Version: c.arg("version"), Base: c.args["base"], Undone: c.flag("undone")}
 }
 
 func saveDocument(ctx context.Context, c *Call) (Result, error) {

@@ -99,6 +99,9 @@ func (b *Buffer) prepare(ctx context.Context, r *session.Request, edit Edit, min
 	} else if edit.Version != b.version {
 		b.move(edit.Version, b.latest)
 	}
+	if edit.Undone {
+		b.rewind(mine)
+	}
 	b.converge(b.theirChanges(), mine)
 	b.settle(mine, edit.KeepMine)
 	var reversals []rawjson.Change

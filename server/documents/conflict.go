@@ -42,6 +42,7 @@ func (s *Buffers) Save(ctx context.Context, r *session.Request, edit Edit) (Save
 	}
 	for agreed := []clash(nil); ; {
 		saved, err := b.Save(ctx, r, edit)
+		edit.Undone = false // the buffer has taken note, and the user may have answered
 		failed, hasPaths := errors.AsType[*SaveError](err)
 		hasPaths = hasPaths && mcpclient.KindOf(err) == mcpclient.Conflict && len(failed.Plan.In(changes.Conflict)) > 0
 		var choice wire.Choice

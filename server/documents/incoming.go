@@ -23,6 +23,8 @@ type Incoming struct {
 	// Whatever is typed there meanwhile starts from the old value, and last is its fingerprint.
 	Rewound bool `json:"rewound,omitzero"`
 	last    *string
+	// shown is the fingerprint of an edit that the user saw beside this change, and then reloaded over.
+	shown string
 }
 
 func (in *Incoming) add(fingerprint string) {
@@ -60,10 +62,24 @@ func (b *Buffer) remember(changes []rawjson.Change) {
 			at, b.incoming = len(b.incoming), append(b.incoming, Incoming{Path: c.Path})
 		}
 		b.incoming[at].add(fingerprint(c.Before))
+		b.incoming[at].shown = ""
 		// An edit that the user has been shown beside the other value is no surprise, but a long array hides what it drops.
 		isShown := func(shown clash) bool { return shown.is(c.Path, unsaved[i], c.After) }
 		if unsaved != nil && (c.After.Kind() == '[' || !slices.ContainsFunc(b.shown, isShown)) {
 			b.incoming[at].add(fingerprint(unsaved[i]))
+		} else if unsaved != nil {
+			b.incoming[at].shown = fingerprint(unsaved[i])
+		}
+	}
+}
+
+// rewind takes mine to have gone back past every incoming change. An editor joins quick edits,
+// and sends none while the daemon is down, so only it can tell.
+func (b *Buffer) rewind(mine jsontext.Value) {
+	for i, value := range rawjson.GetAll(mine, b.incomingPaths()) {
+		if in := &b.incoming[i]; in.shown == "" || in.shown != fingerprint(value) {
+			in.Rewound = true
+			b.revision++
 		}
 	}
 }

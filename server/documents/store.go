@@ -40,13 +40,15 @@ type Edit struct {
 	Conflicts []string
 	// KeepMine goes over the values that a buffer's last conflict showed, and over no newer ones.
 	KeepMine bool
+	// Undone is set if the editor's undo has gone back past an incoming change.
+	Undone bool
 	// DryRun makes every check and writes nothing.
 	DryRun bool
 }
 
 // BufferEdit is the edit that an editor sends.
 func BufferEdit(params wire.WriteParams) Edit {
-	edit := Edit{URI: params.URI, Text: params.Text, Version: params.Version, Overwrite: params.Overwrite, Conflicts: params.Conflicts}
+	edit := Edit{URI: params.URI, Text: params.Text, Version: params.Version, Overwrite: params.Overwrite, Conflicts: params.Conflicts, Undone: params.Undone}
 	if params.Version != "" { // only a version binds the base to this origin
 		edit.Base = params.Base
 	}

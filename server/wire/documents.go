@@ -29,6 +29,7 @@ type WriteParams struct {
 	Version   string   `json:"version,omitzero" doc:"Without buffers: that of the last read that the buffer took, or of its last save."`
 	Overwrite bool     `json:"overwrite,omitzero" doc:"Send the changed paths over a conflict. With buffers, only over one that the user has been shown."`
 	Conflicts []string `json:"conflicts,omitzero" doc:"With overwrite: the paths of the conflict that the user was shown. A conflict at another path is then reported, not overwritten."`
+	Undone    bool     `json:"undone,omitzero" doc:"With buffers: the editor's undo has gone back past the last reload or merge. The daemon may not have seen that."`
 	Base      string   `json:"base,omitzero" doc:"Without buffers: the text that version stands for, in case the daemon no longer has it."`
 }
 

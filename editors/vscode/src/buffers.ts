@@ -15,6 +15,8 @@ export const scheme = "agentstack";
 export class Buffers {
   private readonly reads = new Map<string, Document>();
   private readonly kept = new Map<string, { state: string; file?: string }>();
+  /** The text of each buffer's last reload or merge, and where its undo history stands against that. */
+  private readonly arrivals = new Map<string, { text: string; side: "before" | "at" | "after" }>();
   private timer?: NodeJS.Timeout;
 
   constructor(private readonly context: vscode.ExtensionContext, private readonly daemon: Daemon) {
@@ -22,7 +24,8 @@ export class Buffers {
     daemon.onDidChangeState((now) => now === "running" && this.kept.forEach(({ state }, uri) => daemon.notify("agentstack/document/restore", { uri, state })));
     context.subscriptions.push(
       vscode.workspace.onDidOpenTextDocument((buffer) => this.track(buffer)),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => this.track(document)),
+      vscode.workspace.onDidChangeTextDocument((change) => this.edited(change)),
+      vscode.workspace.onDidSaveTextDocument((buffer) => (buffer.isDirty || this.isUndone(buffer.uri)) && this.arrive(buffer)),
       vscode.workspace.onDidCloseTextDocument((buffer) => buffer.isClosed && this.store(buffer)),
       vscode.window.onDidChangeWindowState(() => this.storeAll()), // another window may have taken a file over
       { dispose: () => this.storeAll() },
@@ -35,11 +38,26 @@ export class Buffers {
     vscode.workspace.textDocuments.forEach((buffer) => this.track(buffer));
   }
 
+  /** The daemon does not see every text, so each save tells it whether undo has gone back past the service's. */
+  readonly isUndone = (uri: vscode.Uri): boolean => this.arrivals.get(uri.toString())?.side === "before";
+
+  private arrive(buffer: vscode.TextDocument): void {
+    if (buffer.uri.scheme === scheme) this.arrivals.set(buffer.uri.toString(), { text: buffer.getText(), side: "at" });
+  }
+
+  private edited({ document, reason, contentChanges }: vscode.TextDocumentChangeEvent): void {
+    const arrival = contentChanges.length > 0 ? this.arrivals.get(document.uri.toString()) : undefined;
+    if (arrival?.side === "at") arrival.side = reason === vscode.TextDocumentChangeReason.Undo ? "before" : "after";
+    if (arrival && reason && document.getText() === arrival.text) arrival.side = "at";
+    this.track(document);
+  }
+
   private track(buffer: vscode.TextDocument): void {
     const uri = buffer.uri.toString();
     const [read, state] = [this.reads.get(uri), this.kept.get(uri)?.state];
     if (read && !buffer.isDirty && read.text === buffer.getText()) {
       this.reads.delete(uri);
+      this.arrive(buffer);
       this.keep(uri, state ?? "");
       this.daemon.notify("agentstack/document/didLoad", { uri, version: read.version, isNew: buffer.version === 1 });
     } else if (state !== undefined) {
@@ -65,7 +83,7 @@ export class Buffers {
     const kept = this.kept.get(buffer.uri.toString());
     if (kept?.file) fs.rmSync(kept.file, { force: true });
     if (buffer.isClosed) {
-      this.kept.delete(buffer.uri.toString());
+      [this.kept, this.arrivals].forEach((held) => held.delete(buffer.uri.toString()));
     } else if (kept && (kept.file = buffer.isDirty ? this.file(buffer) : undefined)) {
       fs.mkdirSync(dirname(kept.file), { recursive: true });
       fs.writeFileSync(kept.file, kept.state, { mode: 0o600 });

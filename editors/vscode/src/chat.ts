@@ -14,14 +14,10 @@ export function registerChat(daemon: Daemon): vscode.Disposable {
   const participant = vscode.chat.createChatParticipant("agentstack-sidecar.chat", async (request, context, stream, token) => {
     try {
       const answer = await daemon.request("agentstack/chat", { prompt: request.prompt, command: request.command }, token);
-      if (answer.handled) {
-        stream.markdown(answer.markdown ?? "");
-        if (answer.command) {
-          stream.button(answer.command);
-        }
-        return {};
-      }
-      return await askModel(request, context, stream, token);
+      if (!answer.handled) return await askModel(request, context, stream, token);
+      stream.markdown(answer.markdown ?? "");
+      if (answer.command) stream.button(answer.command);
+      return {};
     } catch (error) {
       return { errorDetails: { message: new vscode.MarkdownString().appendText(messageOf(error)).value } };
     }
@@ -55,12 +51,8 @@ async function askModel(
   for (let round = 0; round < mostRounds; round++) {
     const said: (vscode.LanguageModelTextPart | vscode.LanguageModelToolCallPart)[] = [];
     for await (const part of (await request.model.sendRequest(messages, { tools }, token)).stream) {
-      if (part instanceof vscode.LanguageModelTextPart) {
-        stream.markdown(part.value);
-        said.push(part);
-      } else if (part instanceof vscode.LanguageModelToolCallPart) {
-        said.push(part);
-      }
+      if (part instanceof vscode.LanguageModelTextPart) stream.markdown(part.value);
+      if (part instanceof vscode.LanguageModelTextPart || part instanceof vscode.LanguageModelToolCallPart) said.push(part);
     }
     const results = [];
     for (const call of said.filter((part) => part instanceof vscode.LanguageModelToolCallPart)) {

@@ -54,8 +54,9 @@ export class Commands {
     const named = typeof first === "object" && first !== null ? first : { projectId: first };
     // Without a document, the daemon says what it needs.
     if ("uri" in named || !document) return this.execute(id, [named]);
-    const [sent, text] = [document.version, commandSubjects[id] === "document" && document.uri.scheme === scheme ? document.getText() : undefined];
-    const result = await this.execute(id, [{ ...named, uri: document.uri.toString(), text }]);
+    const [sent, isDocument] = [document.version, commandSubjects[id] === "document" && document.uri.scheme === scheme];
+    const buffer = isDocument && { text: document.getText(), undone: this.documents.buffers.isUndone(document.uri) };
+    const result = await this.execute(id, [{ ...named, uri: document.uri.toString(), ...buffer }]);
     if (result?.version && document.isDirty && document.version === sent) {
       // Only a save clears the tab's mark. This one finds nothing left to send.
       await document.save();

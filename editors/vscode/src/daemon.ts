@@ -19,6 +19,7 @@ type Answers = wire.EditorRequests & {
 const unavailable = {
   missing: `The program agentstack-sidecar was not found. Install the .vsix for this platform, put the program on PATH, or set ${section}.programPath.`,
   stopped: 'The program agentstack-sidecar is not running. "AgentStack: Show Log" says why, and "AgentStack: Restart the Daemon" starts it.',
+  unanswered: "The daemon stopped before it answered. If this was a change, check whether it landed before you repeat it.",
 };
 
 /** Returns the data of a failure that the daemon reported. */
@@ -78,14 +79,10 @@ export class Daemon {
     if (!this.client || this.state === "missing" || this.state === "stopped") {
       throw new Error(this.state === "missing" ? unavailable.missing : unavailable.stopped);
     }
-    try {
-      return await this.client.sendRequest(method, params ?? {}, token);
-    } catch (error) {
-      if (error instanceof lsp.ResponseError && error.code === lsp.ErrorCodes.PendingResponseRejected) {
-        throw new Error("The daemon stopped before it answered. If this was a change, check whether it landed before you repeat it.", { cause: error });
-      }
-      throw error;
-    }
+    return this.client.sendRequest<Requests[M]["result"]>(method, params ?? {}, token).catch((error: unknown) => {
+      const isOrphan = error instanceof lsp.ResponseError && error.code === lsp.ErrorCodes.PendingResponseRejected;
+      throw isOrphan ? new Error(unavailable.unanswered, { cause: error }) : error;
+    });
   }
 
   notify<M extends string>(method: M, params: M extends keyof wire.DaemonNotifications ? wire.DaemonNotifications[M] : object): void {
@@ -129,11 +126,7 @@ export class Daemon {
   private async start(): Promise<void> {
     const client = (this.client = this.newClient());
     const states: Partial<Record<lsp.State, DaemonState>> = { [lsp.State.Starting]: "starting", [lsp.State.Running]: "running" };
-    client.onDidChangeState(({ newState }) => {
-      if (client === this.client) {
-        this.setState(states[newState] ?? "stopped");
-      }
-    });
+    client.onDidChangeState(({ newState }) => client === this.client && this.setState(states[newState] ?? "stopped"));
     this.handlers.forEach((add) => add(client));
     try {
       await client.start();

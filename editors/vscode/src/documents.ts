@@ -19,7 +19,7 @@ export class Documents implements vscode.FileSystemProvider {
   private readonly savedByHand = new Set<string>();
   private readonly choices = new Map<string, ErrorData["choice"]>();
 
-  constructor(private readonly daemon: Daemon, private readonly buffers: Buffers, private readonly tree: Tree, subscriptions: vscode.Disposable[]) {
+  constructor(private readonly daemon: Daemon, readonly buffers: Buffers, private readonly tree: Tree, subscriptions: vscode.Disposable[]) {
     subscriptions.push(
       vscode.workspace.registerFileSystemProvider(scheme, this, { isCaseSensitive: true }),
       vscode.workspace.registerTextDocumentContentProvider(theirScheme, {
@@ -79,7 +79,7 @@ export class Documents implements vscode.FileSystemProvider {
     this.reads.delete(uri.toString());
     try {
       const text = new TextDecoder("utf-8", { fatal: true }).decode(content);
-      const { message, reveal } = await this.daemon.request("agentstack/document/write", { uri: uri.toString(), text });
+      const { message, reveal } = await this.daemon.request("agentstack/document/write", { uri: uri.toString(), text, undone: this.buffers.isUndone(uri) });
       showResult(message);
       if (reveal) this.tree.reveal(reveal, false).catch(showFailure);
     } catch (error) {

@@ -153,6 +153,8 @@ export interface WriteParams {
   overwrite?: boolean;
   /** With overwrite: the paths of the conflict that the user was shown. A conflict at another path is then reported, not overwritten. */
   conflicts?: string[];
+  /** With buffers: the editor's undo has gone back past the last reload or merge. The daemon may not have seen that. */
+  undone?: boolean;
   /** Without buffers: the text that version stands for, in case the daemon no longer has it. */
   base?: string;
 }

@@ -16,9 +16,7 @@ export function daemonSettings(): Record<string, unknown> {
     const values = workspace.getConfiguration(section).inspect(name);
     settings[name] = (isOpen ? values?.workspaceValue : undefined) ?? values?.globalValue;
   }
-  if (!settings.proxy) {
-    settings.proxy = userSetting("http.proxy");
-  }
+  settings.proxy ||= userSetting("http.proxy");
   return settings;
 }
 

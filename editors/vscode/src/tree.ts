@@ -30,11 +30,8 @@ export class Tree implements vscode.TreeDataProvider<Node> {
     daemon.onDidChangeState(() => this.changed.fire(undefined));
     daemon.listen("agentstack/tree/didChange", ({ ids }) => {
       const drawn = ids.flatMap((id) => this.parents.get(id) ?? []);
-      if (ids.includes("")) {
-        this.changed.fire(undefined);
-      } else if (drawn.length > 0) {
-        this.changed.fire(drawn);
-      }
+      if (ids.includes("")) this.changed.fire(undefined);
+      else if (drawn.length > 0) this.changed.fire(drawn);
     });
   }
 

@@ -248,6 +248,25 @@ const steps = {
     await editor.row("Summary").getByText("250 users").waitFor();
   },
 
+  async "an undo past a reload that no daemon saw takes nothing back unasked"() {
+    await colleagueSets("banner", "Theirs");
+    await editor.sidebar.hover();
+    await editor.sidebar.getByRole("button", { name: "Refresh" }).first().click();
+    await editor.text.getByText("Theirs").waitFor();
+    stage.write("data/Machine/settings.json", { "agentstack-mcp.programPath": join(stage.folder, "no-such-program") });
+    await editor.sidebar.getByText("was not found").waitFor();
+    await editor.text.click();
+    await page.keyboard.press("ControlOrMeta+z");
+    await editor.retype("Ahoy", "Avast");
+    stage.write("data/Machine/settings.json", {});
+    await editor.row("Summary").waitFor();
+    await editor.save();
+    await editor.dialog.getByText("config.banner").waitFor();
+    await editor.answer("Keep Theirs");
+    await editor.text.getByText("Theirs").waitFor();
+    assert.equal(await config("banner"), "Theirs");
+  },
+
   async "Save All asks before it sends a document that is out of sight"() {
     await editor.retype("autumn", "summer");
     await editor.openFile("stats.agentstack.json");

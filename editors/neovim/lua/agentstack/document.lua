@@ -5,7 +5,7 @@ local private = require("agentstack.private")
 local ui = require("agentstack.ui")
 require("agentstack.runbook") -- for completion
 
----@alias agentstack.Document { uri: string, loaded?: boolean, saving?: boolean } Each read makes a new one.
+---@alias agentstack.Document { uri: string, loaded?: boolean, saving?: boolean, arrived?: integer } New at each read.
 
 local M = {}
 
@@ -54,8 +54,9 @@ local function load(buf, on_loaded)
     if documents[buf] ~= before or (before.loaded and vim.b[buf].changedtick ~= tick) then
       return
     elseif document then
-      documents[buf] = { uri = before.uri, loaded = true }
       fill(buf, document.text, document.title)
+      local arrived = before.loaded and vim.fn.undotree(buf).seq_cur or 0 -- a save says if undo has gone past that
+      documents[buf] = { uri = before.uri, loaded = true, arrived = arrived }
       if before.loaded then mark_saved(buf, false) end
       vim.bo[buf].modifiable, vim.bo[buf].readonly = not document.readOnly, document.readOnly
       notify(buf, "didLoad", { version = document.version, isNew = not before.loaded })
@@ -102,10 +103,14 @@ function M.snapshot(buf)
   local document, tick = documents[buf], vim.b[buf].changedtick
   if not document or not document.loaded then return nil end
   local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), "\n") .. "\n"
-  return { uri = document.uri, text = text }, function(err, result)
+  local undo = vim.fn.undotree(buf) -- its entries are those of the present branch
+  local function is_arrival(change) return change.seq == document.arrived and change.seq <= undo.seq_cur end
+  local undone = document.arrived > 0 and not vim.iter(undo.entries):any(is_arrival)
+  return { uri = document.uri, text = text, undone = undone }, function(err, result)
     local choice = vim.tbl_get(err or {}, "data", "choice")
     if not choice then daemon.report(err, result) end
     if documents[buf] ~= document then return end
+    if choice or undone and result and result.version then document.arrived = vim.fn.undotree(buf).seq_cur end
     if choice == "compare" then compare(buf) end
     if choice == "reload" then load(buf) end
     if result and result.version then

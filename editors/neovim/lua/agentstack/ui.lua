@@ -6,9 +6,7 @@ local M = { open_questions = 0 }
 function M.notify(message, level) vim.notify(message, level or vim.log.levels.INFO, { title = "AgentStack" }) end
 
 ---@param item { title?: string, label?: string, description?: string }
-local function format_item(item)
-  return (item.title or item.label) .. (item.description and "  " .. item.description or "")
-end
+local function format_item(item) return table.concat({ item.title or item.label, item.description }, "  ") end
 
 ---@param question string
 ---@param items table[]
