@@ -3,10 +3,9 @@ package server
 import (
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/uri"
 
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/server/documents"
 	"agentstack-sidecar/server/wire"
 )
@@ -106,7 +105,6 @@ func (s *server) sendState(b *documents.Buffer, t *tab) {
 	if !s.editor.features.Buffers || revision == t.keptRevision {
 		return
 	}
-	encoded, _ := json.Marshal(keptState{stateFormat, b.State()}, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) // the base is valid JSON
 	t.keptRevision = revision
-	s.conn.Notify(wire.MethodKeep, wire.BufferState{URI: t.uri, State: string(encoded)})
+	s.conn.Notify(wire.MethodKeep, wire.BufferState{URI: t.uri, State: string(rawjson.Marshal(keptState{stateFormat, b.State()}))})
 }

@@ -18,6 +18,7 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"agentstack-sidecar/mcpclient"
 	"agentstack-sidecar/server/agent"
 	"agentstack-sidecar/server/commands"
 	"agentstack-sidecar/server/documents"
@@ -137,15 +138,10 @@ func (s *server) watchEditor(pid int) {
 		return
 	}
 	s.background.Go(func() {
-		ticker := time.NewTicker(2 * time.Second)
-		defer ticker.Stop()
-		for process.Signal(syscall.Signal(0)) == nil {
-			select {
-			case <-ticker.C:
-			case <-s.ctx.Done():
-				return
+		for mcpclient.Sleep(s.ctx, 2*time.Second) {
+			if process.Signal(syscall.Signal(0)) != nil {
+				s.stop()
 			}
 		}
-		s.stop()
 	})
 }

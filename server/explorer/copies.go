@@ -43,19 +43,21 @@ func (f *failure) isAbout(text string) bool {
 
 // Copy returns the file that shows a document. It is read afresh, unless the file holds work.
 func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	defer x.redraw()
 	service := x.service()
-	kept, open := x.workOn(service, document)
-	if kept != "" {
-		return kept, nil
+	var open *documents.Buffer
+	for _, f := range x.copiesOf(service, document) {
+		if f.isWork(f.text()) {
+			return f.uri(), nil
+		}
+		open = cmp.Or(open, f.buffer)
 	}
 	fresh, err := x.read(ctx, service, document, open)
 	if err != nil {
 		return "", err
 	}
-
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	defer x.redraw()
 	for _, f := range x.copiesOf(service, document) {
 		if !f.isWork(f.text()) && !f.isWork(f.onDisk()) {
 			return f.uri(), x.refill(f, fresh)
@@ -66,7 +68,7 @@ func (x *Explorer) Copy(ctx context.Context, document string) (uri.URI, error) {
 
 // catchUp brings an open copy with no edits up to date.
 func (x *Explorer) catchUp(f *file) {
-	if f.isCatchingUp || f.incoming != nil || f.view == nil || x.ctx.Err() != nil || f.isWork(f.onDisk()) {
+	if f.isCatchingUp || f.reloading != nil || f.view == nil || x.ctx.Err() != nil || f.isWork(f.onDisk()) {
 		return
 	}
 	f.isCatchingUp = true
@@ -82,8 +84,10 @@ func (x *Explorer) catchUp(f *file) {
 	})
 }
 
-// read reads a document, for a buffer unless that is nil.
+// read reads a document, for a buffer unless that is nil. It lets go of the lock meanwhile.
 func (x *Explorer) read(ctx context.Context, service, document string, into *documents.Buffer) (wire.Document, error) {
+	x.mu.Unlock()
+	defer x.mu.Lock()
 	var fresh documents.Document
 	var err error
 	if request := x.session.BeginOffline(ctx, session.Caller{UI: x.editor}); into != nil {
@@ -97,19 +101,6 @@ func (x *Explorer) read(ctx context.Context, service, document string, into *doc
 	// A copy can outlast read-only mode, so that is left for the push to enforce.
 	fresh.ReadOnly = fresh.Incomplete != "" || !documents.IsWritable(document)
 	return fresh.Document, err
-}
-
-// workOn returns the copy of a document that holds work, or else the buffer of one that is open.
-func (x *Explorer) workOn(service, document string) (kept uri.URI, open *documents.Buffer) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, f := range x.copiesOf(service, document) {
-		if f.isWork(f.text()) {
-			return f.uri(), nil
-		}
-		open = cmp.Or(open, f.buffer)
-	}
-	return "", open
 }
 
 func (x *Explorer) copiesOf(service, document string) (found []*file) {
@@ -151,7 +142,7 @@ func safeStem(stem string) string {
 func (x *Explorer) refill(f *file, fresh wire.Document) error {
 	f.Title, f.readAt = fresh.Title, time.Now()
 	if f.view != nil && f.view.Text != fresh.Text {
-		f.incoming = &incoming{fresh, f.view.Version}
+		f.reloading = &pendingReload{fresh, f.view.Version}
 		return nil
 	}
 	f.ReadOnly = fresh.ReadOnly
@@ -251,12 +242,10 @@ func (r record) elsewhere() error {
 	return mcpclient.Errorf(mcpclient.Conflict, "This is a copy from %s. It can be pushed only while that server is in use.", r.Service)
 }
 
-// readAgain reads a copy's document. It lets go of the lock meanwhile, and fails if the user types.
+// readAgain reads a copy's document, and fails if the user types meanwhile.
 func (x *Explorer) readAgain(ctx context.Context, f *file) (wire.Document, error) {
-	buffer, stamp := f.buffer, f.stamp(f.text())
-	x.mu.Unlock()
-	fresh, err := x.read(ctx, f.Service, f.Document, buffer) // those two never change
-	x.mu.Lock()
+	stamp := f.stamp(f.text())
+	fresh, err := x.read(ctx, f.Service, f.Document, f.buffer)
 	if err == nil && x.offered(string(f.uri()), stamp) != f {
 		err = errStale
 	}

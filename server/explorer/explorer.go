@@ -236,8 +236,8 @@ func (x *Explorer) updates(status wire.Status) (sends []func()) {
 				x.tree.wanted = ""
 				sends = append(sends, func() { x.editor.Select(x.ctx, document, at) })
 			}
-		} else if v.file != nil && v.file.incoming != nil {
-			edits = v.file.incoming.edits(v.Buffer)
+		} else if v.file != nil && v.file.reloading != nil && v.file.reloading.over == v.Version {
+			edits = replaceAll(v.Text, v.file.reloading.Text)
 		}
 		if len(edits) > 0 {
 			b := v.Buffer

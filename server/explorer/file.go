@@ -59,7 +59,7 @@ type file struct {
 	review                *review     // nil until the present text has been looked at
 	isStale               atomic.Bool // the buffer has news since the last review
 	listed                bool        // the last review found work
-	incoming              *incoming
+	reloading             *pendingReload
 	pushing, isCatchingUp bool
 	failure               *failure // of the last push
 }
@@ -140,18 +140,18 @@ func (f *file) outdatedBy(base string) string {
 // rebase moves a file on to a later base. That ends a reload which never showed, since its text would bring an older one back.
 func (x *Explorer) rebase(f *file, version, base, outdated string) {
 	f.Version, f.Base, f.Outdated = version, base, outdated
-	f.review, f.incoming, f.failure = nil, nil, nil
+	f.review, f.reloading, f.failure = nil, nil, nil
 	if f.buffer != nil {
 		if f.buffer.State().Version != version {
 			f.buffer.Loaded(version, false)
 		}
 		f.revision, f.Incoming = f.buffer.Revision(), f.buffer.State().Incoming
 	}
-	x.remember(f)
+	x.storeOrWarn(f)
 }
 
-// remember stores a record. Should that fail, a later server has an older base, which can only cause a conflict.
-func (x *Explorer) remember(f *file) {
+// storeOrWarn stores a record. Should that fail, a later server has an older base, which can only cause a conflict.
+func (x *Explorer) storeOrWarn(f *file) {
 	if x.ctx.Err() != nil {
 		return // the folder has been let go
 	}
@@ -160,19 +160,12 @@ func (x *Explorer) remember(f *file) {
 	}
 }
 
-// An incoming document is on its way into a buffer. It becomes the base only once the buffer shows it,
+// A pendingReload is a document on its way into a buffer. It becomes the base only once the buffer shows it,
 // since some editors report an edit as applied when it was not, and the old text would then undo it.
-type incoming struct {
+type pendingReload struct {
 	wire.Document
 	// over is the version of the buffer that it may replace.
 	over int32
-}
-
-func (in *incoming) edits(b wire.Buffer) []protocol.TextEdit {
-	if b.Version != in.over {
-		return nil
-	}
-	return replaceAll(b.Text, in.Text)
 }
 
 func replaceAll(old, text string) []protocol.TextEdit {
@@ -205,7 +198,7 @@ func (x *Explorer) opened(f *file, v *view) {
 		f.revision = f.buffer.Revision()
 	}
 	if f.isOutdated(v.Text) {
-		f.incoming = &incoming{wire.Document{Text: f.Base, Version: f.Version, ReadOnly: f.ReadOnly}, v.Version}
+		f.reloading = &pendingReload{wire.Document{Text: f.Base, Version: f.Version, ReadOnly: f.ReadOnly}, v.Version}
 	}
 }
 
@@ -213,7 +206,7 @@ func (f *file) closed() {
 	if f.buffer != nil {
 		f.buffer.Closed()
 	}
-	f.view, f.review, f.incoming, f.buffer = nil, nil, nil, nil
+	f.view, f.review, f.reloading, f.buffer = nil, nil, nil, nil
 }
 
 func (x *Explorer) edited(f *file) {
@@ -221,12 +214,12 @@ func (x *Explorer) edited(f *file) {
 		f.buffer.Edited(f.view.Text)
 	}
 	switch text := f.view.Text; {
-	case f.incoming != nil && text == f.incoming.Text:
-		f.ReadOnly = f.incoming.ReadOnly
-		x.rebase(f, f.incoming.Version, text, f.outdatedBy(text))
+	case f.reloading != nil && text == f.reloading.Text:
+		f.ReadOnly = f.reloading.ReadOnly
+		x.rebase(f, f.reloading.Version, text, f.outdatedBy(text))
 	case f.isOutdated(text):
 		f.Outdated = "" // the user has gone back to it on purpose
-		x.remember(f)
+		x.storeOrWarn(f)
 	}
 }
 

@@ -111,5 +111,5 @@ func (x *Explorer) followBuffer(f *file) {
 		}
 		f.Version, f.Base = state.Version, rawjson.Format(state.Base)
 	}
-	x.remember(f)
+	x.storeOrWarn(f)
 }
