@@ -199,3 +199,25 @@ func TestExplorerFollowsMergesAndRemembersAcrossARestart(t *testing.T) {
 	e.Click(e.CodeAction(doc, "{", "Keep Theirs"))
 	wantEqual(t, "the settings", e.setting("theme")+e.setting("banner")+e.setting("max_players"), `"undone""Ahoy"99`)
 }
+
+func TestExplorerAsksAboutAnEditOfTheirChangeThatNoServerSaw(t *testing.T) {
+	e := explore(t)
+	e.service.SetData(emulator.Harbor, "config.crew", `["ann","bob"]`)
+	doc := e.goTo("Settings")
+	old := e.Buffer(doc)
+	e.service.SetData(emulator.Harbor, "config.crew", `["ann","bob","colleague"]`)
+	e.Run("refreshEcosystem", args{})
+	e.see(doc, "colleague")
+	e.Replace(doc, "dark", "light")
+	e.AwaitDiagnostic(doc, "Not pushed")
+	e.Quit()
+
+	// With no server, the user undoes the reload and edits the list.
+	e = e.another(nil)
+	e.OpenBuffer(doc, strings.NewReplacer("bob", "rob", "dark", "light").Replace(old))
+	e.Click(e.push(doc))
+	wantEqual(t, "the list before any answer", e.setting("crew"), `["ann","bob","colleague"]`)
+	wantText(t, e.AwaitDiagnostic(doc, "would take back").Message, "config.crew")
+	e.Click(e.CodeAction(doc, "{", "Keep Theirs"))
+	wantEqual(t, "the settings", e.setting("theme")+e.setting("crew"), `"light"["ann","bob","colleague"]`)
+}

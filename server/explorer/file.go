@@ -194,7 +194,14 @@ func (x *Explorer) opened(f *file, v *view) {
 		if len(v.Text) <= jsonlang.MaxTreeBytes || v.Text != f.Base { // a large one has no use for a parse until it is edited
 			f.buffer.Edited(v.Text)
 		}
-		f.buffer.Restore(documents.State{Version: f.Version, Base: jsontext.Value(f.Base), Incoming: f.Incoming}, f.readAt)
+		state := documents.State{Version: f.Version, Base: jsontext.Value(f.Base), Incoming: slices.Clone(f.Incoming)}
+		if v.Text != f.Base {
+			// No server may have seen these edits made, and an undo may be among them.
+			for i := range state.Incoming {
+				state.Incoming[i].Rewound = true
+			}
+		}
+		f.buffer.Restore(state, f.readAt)
 		f.revision = f.buffer.Revision()
 	}
 	if f.isOutdated(v.Text) {
