@@ -92,7 +92,8 @@ func New(runner *commands.Runner, editor Editor) *Explorer {
 	dirs := runner.Session.Dirs()
 	x := &Explorer{
 		runner: runner, session: runner.Session, editor: editor, root: rootIn(dirs.State), cacheRoot: rootIn(dirs.Cache),
-		wake: make(chan struct{}, 1), views: map[uri.URI]*view{}, tree: newTree(), flagsUsed: map[string]bool{},
+		wake: make(chan struct{}, 1), views: map[uri.URI]*view{}, flagsUsed: map[string]bool{},
+		tree: tree{branches: map[string]*branch{}, expanded: map[string]bool{}},
 	}
 	x.session.Listen(session.Listener{TreeChanged: x.treeChanged, StatusChanged: func(wire.Status) { x.redraw() }})
 	x.ctx, x.stop = context.WithCancel(context.Background())

@@ -99,7 +99,7 @@ func (x *Explorer) palette() (palette []treeview.Command) {
 	return palette
 }
 
-func (t tree) actions(n treeview.Node) (actions []treeview.Command) {
+func (t *tree) actions(n treeview.Node) (actions []treeview.Command) {
 	if t.isExpanded(n) {
 		actions = append(actions, command("collapse", "Collapse", "node", n.ID))
 	} else if n.State != treeview.Leaf {

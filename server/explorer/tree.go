@@ -31,16 +31,12 @@ type tree struct {
 	// wanted is the id of a node to put the cursor on once it is drawn.
 	wanted string
 	// stale has a lock of its own, as the session announces changes from any goroutine.
-	stale *sync.Map
+	stale sync.Map
 }
 
 type branch struct {
 	nodes           []treeview.Node
 	loaded, loading bool
-}
-
-func newTree() tree {
-	return tree{branches: map[string]*branch{}, expanded: map[string]bool{}, stale: &sync.Map{}}
 }
 
 // treeChanged takes note of parents whose children have changed.
@@ -62,7 +58,7 @@ func (x *Explorer) Reveal(id string) {
 	x.redraw()
 }
 
-func (t tree) isExpanded(n treeview.Node) bool {
+func (t *tree) isExpanded(n treeview.Node) bool {
 	if chosen, ok := t.expanded[n.ID]; ok {
 		return chosen && n.State != treeview.Leaf
 	}
@@ -129,7 +125,7 @@ func (x *Explorer) page(status wire.Status) page {
 	return x.tree.appendRows(p, "", 0)
 }
 
-func (t tree) appendRows(p page, parent string, depth int) page {
+func (t *tree) appendRows(p page, parent string, depth int) page {
 	indent := strings.Repeat("  ", depth)
 	b := t.branches[parent]
 	if b == nil || !b.loaded {
