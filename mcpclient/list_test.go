@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -134,7 +135,10 @@ func TestARowThatIsDeletedMeanwhileHidesNoOther(t *testing.T) {
 				ids[i] = i
 			}
 			left := slices.Delete(slices.Clone(ids), deleted[0], deleted[1])
+			var mu sync.Mutex
 			client := scripted(t, func(_ string, body gjson.Result) (int, string) {
+				mu.Lock()
+				defer mu.Unlock()
 				defer func() { ids = left }() // after the first request
 				return 200, eachStep(body, func(step gjson.Result) string {
 					rest := ids[min(int(step.Get("params.offset").Int()), len(ids)):]
@@ -160,7 +164,10 @@ func TestDeletionsOnBothSidesOfAShortPageHideNoRow(t *testing.T) {
 		ids[i] = i
 	}
 	left := slices.Concat(ids[30:220], ids[240:])
+	var mu sync.Mutex
 	client := scripted(t, func(_ string, body gjson.Result) (int, string) {
+		mu.Lock()
+		defer mu.Unlock()
 		return 200, eachStep(body, func(step gjson.Result) string {
 			offset := int(step.Get("params.offset").Int())
 			if offset >= 200 {
