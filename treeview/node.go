@@ -24,7 +24,7 @@ type Node struct {
 	Open        *Command  `json:"open,omitzero" doc:"What a click does. It never writes to the service."`
 	Actions     []Command `json:"actions,omitzero"`
 
-	// Err is the failure that a node of kind error, or a row's part, shows.
+	// Err is the failure that a node of kind error shows.
 	Err error `json:"-"`
 	// Record is a row's, for [Options.Actions]. It is gone once the node is served.
 	Record mcpclient.Record `json:"-"`

@@ -33,7 +33,7 @@ func (r *renderer) parts(row resource.Ref) []Node {
 			Description: resource.Number(len(rows)), State: Collapsed,
 		}
 		if err != nil {
-			n.Description, n.Tooltip, n.Err = trouble(err), err.Error(), err
+			n.Description, n.Tooltip = trouble(err), err.Error()
 		} else if part.ShowsAtFirst && len(rows) > 0 {
 			n.State = Expanded
 		}

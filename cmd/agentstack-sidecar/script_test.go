@@ -25,7 +25,6 @@ type serviceKey struct{}
 //	service OPTIONS      replace the emulator with one of these options, in JSON
 //	exits CODE ARGS…     run the program, and require that exit code
 //	writes COUNT         require that the emulator has applied this many writes
-//	requests COUNT       require that it has got this many requests
 //	data PATH            print Harbor's true data at a path
 //	setdata PATH JSON    change it, as a colleague would
 //	fault JSON           queue a fault for the next write
@@ -73,11 +72,6 @@ func TestScripts(t *testing.T) {
 			"writes": func(ts *testscript.TestScript, _ bool, args []string) {
 				if strconv.Itoa(serviceOf(ts).WriteCount()) != args[0] {
 					ts.Fatalf("the writes are %v, want %s", serviceOf(ts).Writes(), args[0])
-				}
-			},
-			"requests": func(ts *testscript.TestScript, _ bool, args []string) {
-				if got := serviceOf(ts).RequestCount(); strconv.Itoa(got) != args[0] {
-					ts.Fatalf("got %d requests, want %s", got, args[0])
 				}
 			},
 			"data": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -181,18 +181,12 @@ func grow(ctx context.Context, tree *treeview.Tree, id string, depth int) []bran
 	return branches
 }
 
-// readRow returns a row that expands, with its parts, in one round trip. The service cannot be asked
-// for one such row, so one that is beyond the first pages of a long list is named by its id alone.
-func readRow(ctx context.Context, r *session.Request, at resource.Ref, depth int) (_ branch, err error) {
+// readRow returns a row that expands, with its parts. Only its list can show that it exists, and name it.
+func readRow(ctx context.Context, r *session.Request, at resource.Ref, depth int) (branch, error) {
 	parts := make(chan []branch, 1)
 	go func() { parts <- grow(ctx, r.Tree, at.NodeID(), depth) }()
-	record, mayBeFurther := at.Glance(ctx, r.Client)
-	children := <-parts
-	// A part that fails may mean that there is no such row, which only the whole list can tell.
-	if record.JSON == "" && (!mayBeFurther || slices.ContainsFunc(children, func(part branch) bool { return part.Err != nil })) {
-		record, err = at.Read(ctx, r.Client)
-	}
-	return branch{r.Tree.WholeRowNode(at.Kind.Of(at.Project), 0, record), children}, err
+	record, err := at.Read(ctx, r.Client)
+	return branch{r.Tree.WholeRowNode(at.Kind.Of(at.Project), 0, record), <-parts}, err
 }
 
 // leaf finds a node that has no children among its siblings, so that its own row can be printed.

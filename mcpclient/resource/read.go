@@ -46,20 +46,3 @@ func (r Ref) Document(ctx context.Context, client *mcpclient.Client) (jsontext.V
 	record, err := r.Read(ctx, client)
 	return jsontext.Value(record.JSON), err
 }
-
-// Glance looks for the row at r in the first pages of its list, with one request. If it is
-// not there, the record has only its ID, and mayBeFurther says whether the list goes on.
-func (r Ref) Glance(ctx context.Context, client *mcpclient.Client) (_ mcpclient.Record, mayBeFurther bool) {
-	pages := make([]mcpclient.Query, 5)
-	for i := range pages {
-		pages[i] = mcpclient.NewQuery(r.Project, r.Kind.List.Action, mcpclient.Params{"limit": mcpclient.PageSize, "offset": i * mcpclient.PageSize})
-	}
-	var rows []mcpclient.Record
-	for _, page := range client.Read(ctx, pages...) {
-		rows, _ = PageRows(*r.Kind.List, page.Value) // a page that failed has none
-		if row, found := RowWithID(rows, r.ID); found {
-			return row, false
-		}
-	}
-	return mcpclient.Record{ID: r.ID}, len(rows) > 0
-}
