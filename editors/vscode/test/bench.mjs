@@ -188,9 +188,9 @@ try {
     await editor.status.getByText("Harbor").waitFor();
     await settle(editor.page);
     await measureTree(editor, size);
-    await measureLists(editor, size);
     await measureData(editor, size, 30 * scale);
     await measureHistory(editor, 3);
+    await measureLists(editor, size); // Find leaves Users expanded, which pushes History off the screen
     await measureRuns(editor, 5 * scale, 40 * scale);
     await measureFiles(editor, size, 40 * scale);
   }
