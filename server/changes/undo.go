@@ -117,7 +117,7 @@ type UndoOptions struct {
 func (e *Engine) Undo(ctx context.Context, r *session.Request, entry Entry, o UndoOptions) (string, error) {
 	h := e.History(r.Connection, entry.Project)
 	defer r.Tree.AnnounceHistory(entry.Project)
-	go r.Connection.Named(ctx, entry.Project) // the question and the message name it, which must not cost a round trip
+	go r.Named(ctx, entry.Project) // the question and the message name it, which must not cost a round trip
 	switch err := h.checkStands(entry); {
 	case err != nil:
 		return "", err
