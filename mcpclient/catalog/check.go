@@ -129,14 +129,19 @@ func isBlank(param *Param, arg Argument) bool {
 	return param.NamesTarget() && isEmpty || param.Name == "entity_id" && (arg.Text == "0" || arg.Type == "null")
 }
 
-// MisnamesProject reports whether name is a slip for project_id, such as projectId.
-func MisnamesProject(name string) bool {
-	letters := strings.ToLower(strings.Map(func(r rune) rune {
+// Letters keeps only the letters of a name, in lower case, so that project_id, projectId and X-Project-ID end alike.
+func Letters(name string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) {
-			return r
+			return unicode.ToLower(r)
 		}
 		return -1
-	}, name))
+	}, name)
+}
+
+// MisnamesProject reports whether name is a slip for project_id, such as projectId.
+func MisnamesProject(name string) bool {
+	letters := Letters(name)
 	if name == "project_id" || name == "_project_id" || letters == "projectids" {
 		return false
 	}

@@ -152,5 +152,5 @@ func (c *call) checkCall(known *catalog.Catalog, action string, found findings) 
 // yieldsSecret reports whether the point of an action is the key in its answer.
 // The service shows most of those only once.
 func yieldsSecret(action string) bool {
-	return hasSuffix(lettersOf(action), "apikeyscreate", "apikeysrotate", "rotatesecret", "signingsecret", "revealsecrets", "anonymousprovision")
+	return hasSuffix(catalog.Letters(action), "apikeyscreate", "apikeysrotate", "rotatesecret", "signingsecret", "revealsecrets", "anonymousprovision")
 }

@@ -119,7 +119,7 @@ func coerce(name string, value gjson.Result, jsonType string) any {
 
 // changesMeaning reports whether ignoring an unknown argument would make the call do what the model did not mean.
 func changesMeaning(name string, schema *jsonschema.Schema) bool {
-	letters := lettersOf(name)
+	letters := catalog.Letters(name)
 	return letters == "projectid" || catalog.MisnamesProject(name) || letters == "dryrun" || letters == "envuuid" ||
 		schema.Properties["params"] != nil && slices.Contains([]string{"parameters", "arguments", "args", "input"}, letters) ||
 		catalog.Closest(name, slices.Values(schema.PropertyOrder)) != ""

@@ -37,7 +37,7 @@ func (p Policy) checkAction(known *catalog.Catalog, action string) error {
 	case p.Boundary == 0:
 	case isAccountWide(known, action):
 		return p.outside("%s works on the account or across projects", quote(action))
-	case known.Lookup(action) == nil && (known.Complete() || strings.HasPrefix(lettersOf(action), "project")):
+	case known.Lookup(action) == nil && (known.Complete() || strings.HasPrefix(catalog.Letters(action), "project")):
 		return p.outside("%s is not in the catalog, so its reach is unknown", quote(action))
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/redact"
 )
 
@@ -26,7 +26,7 @@ type findings struct {
 
 // inspect reads value, which is that of the member name.
 func inspect(name string, value gjson.Result) (f findings) {
-	f.add(lettersOf(name), value, 0)
+	f.add(catalog.Letters(name), value, 0)
 	return f
 }
 
@@ -55,14 +55,14 @@ func (f *findings) addMembers(name string, object gjson.Result, depth int) {
 	projectIDs := map[string]bool{"id": namesProject(name), "from": namesProject(name)}
 	for key, value := range object.ForEach {
 		for _, suffix := range []string{"kind", "type", "scope"} {
-			if prefix, ok := strings.CutSuffix(lettersOf(key.Str), suffix); ok && lettersOf(value.Str) == "project" {
+			if prefix, ok := strings.CutSuffix(catalog.Letters(key.Str), suffix); ok && catalog.Letters(value.Str) == "project" {
 				projectIDs[prefix+"id"], projectIDs[prefix+suffix+"id"] = true, true
 			}
 		}
 	}
 	for key, value := range object.ForEach {
 		f.holdsMask = f.holdsMask || strings.Contains(key.Str, redact.Mask)
-		member := lettersOf(key.Str)
+		member := catalog.Letters(key.Str)
 		if projectIDs[member] {
 			member = "projectid"
 		}
@@ -101,16 +101,6 @@ func (f *findings) addProject(value gjson.Result) {
 func namesProject(name string) bool {
 	name = strings.TrimSuffix(name, "s")
 	return name == "pid" || hasSuffix(name, "project", "tenantid") || (strings.Contains(name, "project") && hasSuffix(name, "id", "slug"))
-}
-
-// lettersOf makes project_id, projectId and X-Project-ID end alike.
-func lettersOf(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
 }
 
 func hasSuffix(text string, suffixes ...string) bool {

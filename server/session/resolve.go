@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/server/wire"
 )
 
@@ -182,7 +182,7 @@ func (s *Settings) checkVariables(environ []string) {
 
 // settingLike returns the setting of which name looks like a misspelling, or nil.
 func settingLike(name string) *Setting {
-	typed := fold(name)
+	typed := catalog.Letters(name)
 	switch {
 	case strings.Contains(typed, "readonly"):
 		return settingNamed("readOnly")
@@ -191,19 +191,9 @@ func settingLike(name string) *Setting {
 	}
 	for i, setting := range SettingTable {
 		slips := min(len(setting.Name)/4, 2)
-		if len(typed) <= len(setting.Name)+slips && levenshtein.ComputeDistance(typed, fold(setting.Name)) <= slips {
+		if len(typed) <= len(setting.Name)+slips && levenshtein.ComputeDistance(typed, catalog.Letters(setting.Name)) <= slips {
 			return &SettingTable[i]
 		}
 	}
 	return nil
-}
-
-// fold keeps only the letters of a text, in lower case.
-func fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsLetter(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, text)
 }

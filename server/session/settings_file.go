@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentstack-sidecar/mcpclient/catalog"
 	"agentstack-sidecar/mcpclient/privatefile"
 	"agentstack-sidecar/server/jsonc"
 )
@@ -87,5 +88,5 @@ func (f settingsFile) parse() (values Layer, lines map[string]int, err error) {
 
 // mayHold reports whether a file that cannot be parsed may be meant to set this setting.
 func (f settingsFile) mayHold(name string) bool {
-	return f.unreadable != "" || strings.Contains(fold(f.text), fold(name))
+	return f.unreadable != "" || strings.Contains(catalog.Letters(f.text), catalog.Letters(name))
 }
