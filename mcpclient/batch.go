@@ -100,8 +100,8 @@ func (c *Client) Run(ctx context.Context, b Batch) ([]Result, error) {
 	return results, err
 }
 
-// runEach is [Client.Run] with the failure of the whole batch given to each step.
-func (c *Client) runEach(ctx context.Context, b Batch) []Result {
+// RunEach is [Client.Run] with the failure of the whole batch given to each step.
+func (c *Client) RunEach(ctx context.Context, b Batch) []Result {
 	results, err := c.Run(ctx, b)
 	if err != nil {
 		return allFailed(b, err)

@@ -158,7 +158,7 @@ func (f *dataFetcher) send(ctx context.Context, reads []dataRead) []Result {
 			b.Steps = append(b.Steps, read.after(Params{"from": fmt.Sprintf("s%d.result.%s", len(b.Steps), read.cursor)}).step())
 		}
 	}
-	return f.client.runEach(ctx, b)
+	return f.client.RunEach(ctx, b)
 }
 
 // keep files each answer of a chain under the query that its reference stood for.

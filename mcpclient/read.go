@@ -27,7 +27,7 @@ func (c *Client) Read(ctx context.Context, queries ...Query) []Result {
 		for _, i := range indexes {
 			b.Steps = append(b.Steps, queries[i].step())
 		}
-		for n, result := range c.runEach(ctx, b) {
+		for n, result := range c.RunEach(ctx, b) {
 			results[indexes[n]] = result
 		}
 	})

@@ -269,11 +269,7 @@ func (a *applier) send(ctx context.Context, steps []mcpclient.Step) ([]mcpclient
 	if a.KeepPartial {
 		ctx = context.WithoutCancel(ctx)
 	}
-	results, err := a.client.Run(ctx, mcpclient.Batch{Project: a.project, Steps: steps})
-	if err != nil {
-		results = slices.Repeat([]mcpclient.Result{{Err: err}}, len(steps))
-	}
-	return results, nil
+	return a.client.RunEach(ctx, mcpclient.Batch{Project: a.project, Steps: steps}), nil
 }
 
 func (a *applier) report() {
