@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/spf13/cobra"
 
 	"agentstack-sidecar/mcpclient"
@@ -79,8 +77,8 @@ func (a *app) printSaved(saved documents.Saved, dryRun bool) error {
 	case a.json:
 		return printJSON(struct {
 			documents.Saved
-			Changes jsontext.Value `json:"changes"`
-		}{saved, changes.JSON(saved.Plan.Changes)})
+			Changes []changes.Row `json:"changes"`
+		}{saved, changes.Rows(saved.Plan.Changes)})
 	case dryRun:
 		return printText(saved.Message + "\n" + saved.Plan.Text(0))
 	}

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -77,15 +76,15 @@ type failure struct {
 	Error string         `json:"error"`
 	Kind  mcpclient.Kind `json:"kind,omitzero"`
 	// Of a failed save: the paths in conflict, those that landed, and every change with its values.
-	Paths   []string       `json:"paths,omitzero"`
-	Applied []string       `json:"applied,omitzero"`
-	Changes jsontext.Value `json:"changes,omitzero"`
+	Paths   []string      `json:"paths,omitzero"`
+	Applied []string      `json:"applied,omitzero"`
+	Changes []changes.Row `json:"changes,omitzero"`
 }
 
 func failureOf(message string, err error) failure {
 	f := failure{Error: message, Kind: mcpclient.KindOf(err)}
 	if failed, ok := errors.AsType[*changes.Failure](err); ok {
-		f.Paths, f.Applied, f.Changes = failed.Paths, failed.Applied, changes.JSON(failed.Plan.Changes)
+		f.Paths, f.Applied, f.Changes = failed.Paths, failed.Applied, changes.Rows(failed.Plan.Changes)
 	}
 	return f
 }

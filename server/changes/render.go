@@ -212,9 +212,6 @@ func Rows(changes []*Change) []Row {
 	return rows
 }
 
-// JSON returns [Rows] as an array.
-func JSON(changes []*Change) jsontext.Value { return rawjson.Marshal(Rows(changes)) }
-
 // Summary counts and names what changes add, change and delete, as in "changed 2 (a and b), deleted c".
 func Summary(changes []*Change) string {
 	var parts []string

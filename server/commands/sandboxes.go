@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentstack-sidecar/mcpclient"
+	"agentstack-sidecar/mcpclient/rawjson"
 	"agentstack-sidecar/mcpclient/redact"
 	"agentstack-sidecar/mcpclient/resource"
 	"agentstack-sidecar/server/changes"
@@ -83,10 +84,19 @@ func showSandboxChanges(ctx context.Context, c *Call) (Result, error) {
 	if !diff.isRead {
 		return Result{URI: c.resultDocument(c.project, "Changes in "+name, redact.JSON(jsontext.Value(diff.reply.JSON)))}, nil
 	}
-	rows := gjson.GetBytes(changes.JSON(diff.changes), `#.{path,op,"production":base,"sandbox":mine}`) // their secrets are hidden
+	type row struct {
+		Path       string         `json:"path"`
+		Op         changes.Op     `json:"op"`
+		Production jsontext.Value `json:"production,omitzero"`
+		Sandbox    jsontext.Value `json:"sandbox,omitzero"`
+	}
+	var rows []row
+	for _, r := range changes.Rows(diff.changes) { // their secrets are hidden
+		rows = append(rows, row{r.Path, r.Op, r.Base, r.Mine})
+	}
 	return Result{
 		Message: "Promoting " + name + " would make " + resource.Count(len(diff.changes), "change") + c.in(ctx),
-		URI:     c.resultDocument(c.project, "Changes in "+name, jsontext.Value(rows.Raw)),
+		URI:     c.resultDocument(c.project, "Changes in "+name, rawjson.Marshal(rows)),
 	}, nil
 }
 
