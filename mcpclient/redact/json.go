@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"agentstack-sidecar/mcpclient/rawjson"
-
 	"github.com/go-json-experiment/json/jsontext"
+
+	"agentstack-sidecar/mcpclient/rawjson"
 )
 
 // JSON masks members that are secret by name, the value of a pair that names a

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"agentstack-sidecar/mcpclient/rawjson"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/jsonrpc2"
@@ -62,7 +64,7 @@ func decode[P any](raw jsontext.Value) (P, error) {
 	if err == nil {
 		return params, nil
 	}
-	if !raw.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+	if !raw.IsValid(rawjson.Verbatim) {
 		return params, errNotJSON
 	}
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
